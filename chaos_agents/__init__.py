@@ -1,0 +1,1 @@
+"""Chaos engineering for LLM agents. The public surface is the command line and the file formats."""

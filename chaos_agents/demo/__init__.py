@@ -1,0 +1,1 @@
+"""A sales assistant in two versions, fragile and hardened."""

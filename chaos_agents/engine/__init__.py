@@ -1,0 +1,1 @@
+"""Runs a campaign on a stage and records its history."""

@@ -1,0 +1,1 @@
+"""One file for each fault; `catalog` lists them and `interfaces` says what they may use."""

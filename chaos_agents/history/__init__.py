@@ -1,0 +1,1 @@
+"""The events of a run, and the file that holds them."""

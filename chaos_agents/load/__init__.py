@@ -1,0 +1,1 @@
+"""Sends tasks with Locust. Runs in its own process, because Locust patches it for gevent."""

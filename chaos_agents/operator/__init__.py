@@ -1,0 +1,1 @@
+"""The kopf handlers and the injection webhook."""

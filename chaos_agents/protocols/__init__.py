@@ -1,0 +1,1 @@
+"""HTTP messages, and one neutral view of them for each wire format."""

@@ -1,0 +1,1 @@
+"""A judged run as files and as terminal output."""

@@ -1,0 +1,1 @@
+"""The proxy beside each agent. Every fault lives here, and ends with its lease."""

@@ -1,0 +1,1 @@
+"""The files that users write: FaultCampaign, LocalAgents and the shim's wiring."""

@@ -1,0 +1,1 @@
+"""Where the agents run: local processes or Kubernetes pods."""
