@@ -1,0 +1,1 @@
+"""The same agents, built to give the right answer or to fail openly."""
