@@ -1,0 +1,58 @@
+"""Keeps credentials out of histories, logs and reports."""
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+from urllib.parse import unquote
+
+MASK = "[redacted]"
+_CREDENTIAL_NAME = re.compile(
+    r"authorization|cookie|secret|passw(or)?d|credential|signature"
+    r"|(api|access|private|subscription)[-_]?key|(^|[-_]|access|auth)token$|[-_]auth$",
+    re.IGNORECASE,
+)
+_URL_PASSWORD = re.compile(r"://[^/:@\s]*:([^/@\s]+)@")
+# Masking a placeholder such as "x" or "none" would garble every body.
+_SHORTEST = 8
+_MOST_REMEMBERED = 256
+
+
+@lru_cache(maxsize=1024)
+def is_credential(name: str) -> bool:
+    """Whether a header, query parameter or variable of this name holds a credential."""
+    return name == "key" or name.endswith("_KEY") or _CREDENTIAL_NAME.search(name) is not None
+
+
+class Scrubber:
+    """Remembers the credentials that it was shown, and masks them wherever they turn up."""
+
+    def __init__(self) -> None:
+        self._secrets: dict[str, None] = {}
+
+    def learn(self, pairs: Iterable[tuple[str, str]]) -> None:
+        for name, value in pairs:
+            if is_credential(name):
+                # "Bearer KEY" and "a=1; b=2" come back in parts.
+                for part in re.split(r"[\s;=]+", value):
+                    self._remember(part)
+            elif "@" in value and (password := _URL_PASSWORD.search(value)):
+                self._remember(password[1])
+
+    def learn_query(self, target: str) -> None:
+        if query := target.partition("?")[2]:
+            pairs = [pair.partition("=")[::2] for pair in query.split("&")]
+            self.learn([*pairs, *((name, unquote(value)) for name, value in pairs)])
+
+    def scrub(self, text: str) -> str:
+        for secret in self._secrets:
+            if secret in text:
+                text = text.replace(secret, MASK)
+        return text
+
+    def _remember(self, secret: str) -> None:
+        if len(secret) < _SHORTEST:
+            return
+        self._secrets.pop(secret, None)
+        self._secrets[secret] = None
+        if len(self._secrets) > _MOST_REMEMBERED:
+            del self._secrets[next(iter(self._secrets))]

@@ -1,0 +1,24 @@
+"""The two ways in which a command stops short of a verdict on the agents."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class BadInput(Exception):
+    """Something that the user wrote is wrong. Each argument is one mistake, with its fix."""
+
+    def __str__(self) -> str:
+        return "\n".join(self.args)
+
+
+class CannotRun(Exception):
+    """The run cannot go on, through no proven fault of the agents. It ends as inconclusive."""
+
+
+def suggest(word: str, known: Iterable[str]) -> str:
+    """The fix for an unknown name: the nearest known one, or else all of them."""
+    names = sorted(set(known))
+    by_lowercase = {name.lower(): name for name in names}
+    if nearest := difflib.get_close_matches(word.lower(), by_lowercase, n=1):
+        return f"did you mean {by_lowercase[nearest[0]]}?"
+    return f"use one of: {', '.join(names)}" if names else "there are none"

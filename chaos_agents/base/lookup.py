@@ -1,0 +1,77 @@
+"""Users' JSONPaths and regexes: checked when they are written, bounded when they run."""
+
+import json
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, Field
+
+REGEX_SECONDS = 1.0
+
+
+def parse_json(text: str | bytes) -> Any:
+    """The JSON value of a body, or None where it has none."""
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return None
+
+
+@lru_cache(maxsize=256)
+def _compile(path: str) -> Callable[[Any], list[Any]]:
+    names = path.split(".")
+    if names[0] == "$" and all(name.isidentifier() for name in names[1:]):
+        # Most paths are plain member names, and judging looks them up for every task.
+        return lambda document: _members(document, names[1:])
+    import jsonpath  # Most shims never need it, and it costs them memory.
+
+    try:
+        compiled = jsonpath.compile(path)
+    except jsonpath.JSONPathError as error:
+        raise ValueError(f"{error.message}; write a JSONPath such as $.choices[0].text") from None
+    # The library would parse a top-level string as a JSON document.
+    return lambda document: list(compiled.findall(document)) if isinstance(document, dict | list) else []
+
+
+def _members(document: Any, names: list[str]) -> list[Any]:
+    for name in names:
+        if not isinstance(document, dict) or name not in document:
+            return []
+        document = document[name]
+    return [document]
+
+
+def select(path: str, document: Any) -> list[Any]:
+    return _compile(path)(document)
+
+
+def search(pattern: str, text: str) -> bool:
+    """Raises TimeoutError where the pattern backtracks without end."""
+    return _regex(pattern).search(text, timeout=REGEX_SECONDS) is not None
+
+
+@lru_cache(maxsize=1024)
+def _regex(pattern: str) -> Any:
+    import regex
+
+    try:
+        return regex.compile(pattern)
+    except regex.error as error:
+        raise ValueError(f"it is no regular expression: {error}") from None
+
+
+def _valid_path(path: str) -> str:
+    if not path.startswith("$"):
+        raise ValueError(f"a JSONPath starts with $, as in $.{path.lstrip('.')}")
+    _compile(path)
+    return path
+
+
+def _valid_regex(pattern: str) -> str:
+    _regex(pattern)
+    return pattern
+
+
+JsonPath = Annotated[str, Field(min_length=1, max_length=512), AfterValidator(_valid_path)]
+Regex = Annotated[str, Field(min_length=1, max_length=1024), AfterValidator(_valid_regex)]

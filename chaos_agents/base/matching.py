@@ -1,0 +1,57 @@
+"""Which calls a fault or a rule applies to."""
+
+from fnmatch import fnmatchcase
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from chaos_agents.base.model import Model, Name, Text
+
+INBOUND = "inbound"
+Phase = Literal["request", "response"]
+Method = Literal["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"]
+
+
+class CallMatch(Model):
+    """The calls that are meant. All that is given must hold."""
+
+    agent: Name | None = None
+    """The agent whose shim the call crosses. Default: every targeted agent."""
+    route: Name | None = None
+    """A route of that agent, or `inbound` for calls to it. Default: every outbound route."""
+    method: Method | None = None
+    """The HTTP method."""
+    path: Annotated[str, Field(pattern=r"^[/*][^?]*$", max_length=2048)] | None = None
+    """The path as the upstream sees it, without the query. `*` stands for any text."""
+    tool: Text | None = None
+    """A tool that the message calls or holds the result of, or that the call carries out."""
+    contains: Text | None = None
+    """Text that the message holds."""
+
+    def covers_agent(self, agent: str) -> bool:
+        return self.agent in (None, agent)
+
+    def covers_route(self, route: str) -> bool:
+        return route == self.route if self.route else route != INBOUND
+
+    def covers(self, route: str, method: str, path: str) -> bool:
+        """All that can be decided without reading the body."""
+        return (
+            self.covers_route(route)
+            and self.method in (None, method)
+            and (self.path is None or fnmatchcase(path, self.path))
+        )
+
+
+class FaultMatch(CallMatch):
+    """Where the fault applies. All that is given must hold."""
+
+    phase: Phase | None = None
+    """Act before the call is forwarded, or after it took effect. Default: `response` for corrupt,
+    `request` for the rest."""
+    traffic: Literal["all", "campaign"] = "all"
+    """`campaign` spares calls that cannot be tied to one of this run's tasks."""
+
+    @property
+    def names_calls(self) -> bool:
+        return bool(self.written().keys() - {"agent"})

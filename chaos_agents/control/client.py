@@ -1,0 +1,62 @@
+"""The engine's side of a control port."""
+
+import ssl
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
+
+import aiohttp
+
+from chaos_agents.base.model import Model
+
+
+@dataclass(frozen=True)
+class Credentials:
+    """A per-run secret on loopback, or a client certificate in a cluster."""
+
+    secret: str | None = None
+    tls: ssl.SSLContext | None = None
+
+
+class ControlError(Exception):
+    def __init__(self, message: str, status: int = 0) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class ControlClient:
+    def __init__(self, credentials: Credentials) -> None:
+        self._session = aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(ssl=credentials.tls or True, limit=0),
+            headers={"Authorization": f"Bearer {credentials.secret}"} if credentials.secret else {},
+            timeout=aiohttp.ClientTimeout(sock_connect=2),
+        )
+
+    async def close(self) -> None:
+        await self._session.close()
+
+    async def send(self, method: str, url: str, message: Model | None = None, seconds: float = 5) -> bytes:
+        limit = aiohttp.ClientTimeout(total=seconds, sock_connect=2)
+        return b"".join([chunk async for chunk in self._exchange(method, url, message, limit)])
+
+    async def lines(self, method: str, url: str, message: Model | None = None) -> AsyncIterator[list[bytes]]:
+        """The reply's whole lines, as they come. Servers send blank lines to show that they live."""
+        limit = aiohttp.ClientTimeout(sock_connect=2, sock_read=10)
+        unfinished = b""
+        async for chunk in self._exchange(method, url, message, limit):
+            *lines, unfinished = (unfinished + chunk).split(b"\n")
+            yield [line for line in lines if line]
+
+    async def _exchange(
+        self, method: str, url: str, message: Model | None, limit: aiohttp.ClientTimeout
+    ) -> AsyncIterator[bytes]:
+        body = message.written() if message else None
+        try:
+            async with self._session.request(
+                method, url, json=body, timeout=limit, allow_redirects=False
+            ) as response:
+                if response.status != 200:
+                    raise ControlError((await response.text())[:300], response.status)
+                async for chunk in response.content.iter_any():
+                    yield chunk
+        except (aiohttp.ClientError, TimeoutError) as error:
+            raise ControlError(str(error) or "no answer in time") from None

@@ -1,0 +1,85 @@
+"""What the engine says to the shims and the load, and what they answer."""
+
+from typing import Literal
+
+from pydantic import ConfigDict
+
+from chaos_agents.base.model import Model
+from chaos_agents.checks.catalog import Checks
+from chaos_agents.history.events import Purpose
+from chaos_agents.spec.campaign import FaultSpec
+from chaos_agents.spec.load import Load
+
+# With no word from the engine for this long, a shim undoes everything and the load exits.
+LEASE_SECONDS = 10.0
+RENEW_SECONDS = 2.0
+
+Moment = Literal["loaded", "faulted", "quiet"]
+
+
+class Orders(Model):
+    """All that a shim should be doing. Sending it again renews the lease."""
+
+    run: str
+    source: str | None = None
+    """The start of the shim that these orders are for. Any other refuses them, so no kill comes twice."""
+    seed: int
+    step: str
+    cycle: int
+    load_seconds: float
+    faults: dict[str, FaultSpec]
+    checks: Checks
+    bodies: bool
+
+
+class ShimStatus(Model):
+    model_config = ConfigDict(extra="ignore")
+
+    source: str
+    agent: str
+    routes: list[str]
+    abilities: list[str]
+    now: float
+    missed_calls: int
+    """Calls that it served, unrecorded, since it started or last left a run."""
+    events: int
+    """How many it has numbered so far."""
+    acting: list[str]
+    """Faults whose moment has come and that have not finished."""
+
+
+class SampleOrder(Model):
+    moment: Moment
+
+
+class SnapshotOrder(Model):
+    reason: str
+
+
+class RetirementAnswer(Model):
+    fault: str
+    refusal: str
+
+
+class Batch(Model):
+    """Tasks `first` and up, at the load's rate. The reply is a stream of their events."""
+
+    run: str
+    seed: int
+    load: Load
+    step: str
+    cycle: int
+    purpose: Purpose
+    first: int
+    count: int
+    url: str
+    instance: str | None = None
+
+
+class ReadOrder(Model):
+    """A read of the system's own state. The reply is one event."""
+
+    rule: str
+    when: Literal["before", "after"]
+    url: str
+    seconds: float

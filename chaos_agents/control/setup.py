@@ -1,0 +1,85 @@
+"""What a stage tells a shim or the load when it starts it. It travels as JSON in one variable."""
+
+import os
+from typing import ClassVar, Self
+from urllib.parse import urlsplit
+
+from chaos_agents.base.model import Model
+
+SETUP_VARIABLE = "CHAOS_AGENTS_SETUP"
+
+
+class Setup(Model):
+    def to_json(self) -> str:
+        return self.model_dump_json(exclude_none=True)
+
+    @classmethod
+    def from_environment(cls) -> Self:
+        return cls.model_validate_json(os.environ[SETUP_VARIABLE])
+
+
+class ControlSetup(Setup):
+    """The port that the engine commands, and how the engine proves who it is. The load needs no more."""
+
+    exactly_one_of: ClassVar[tuple[str, ...]] = ("secret", "clientCa")
+
+    host: str
+    port: int
+    secret: str | None = None
+    """A bearer token, for loopback."""
+    client_ca: str | None = None
+    """A PEM certificate. The port then speaks TLS, and only to clients that this CA signed."""
+
+
+class RouteSetup(Model):
+    name: str
+    port: int
+    """On loopback."""
+    upstream_variable: str
+    """The shim's variable that holds the original URL, which may come from a Secret."""
+    fallback: str | None = None
+    """The original URL where that variable is unset or empty."""
+    adds_path: bool = False
+    """The agent was given a bare loopback URL, so the shim puts the original's path in front."""
+
+
+class InboundSetup(Model):
+    host: str
+    port: int
+
+
+class MirrorSetup(Model):
+    source: str
+    mirror: str
+
+
+class ProcessSetup(Model):
+    """How the shim finds the agent's processes."""
+
+    exactly_one_of: ClassVar[tuple[str, ...]] = ("pidFile", "markerMount")
+
+    pid_file: str | None = None
+    """Holds the id of the agent's first process, which leads a session."""
+    marker_mount: str | None = None
+    """A mount point that only the agent's container has."""
+
+
+class ShimSetup(Setup):
+    agent: str
+    control: ControlSetup
+    """Opened last, so it also serves as a startup probe."""
+    routes: list[RouteSetup]
+    agent_port: int | None = None
+    """Where the agent listens on loopback. `inbound` and `health` need it."""
+    inbound: InboundSetup | None = None
+    health: str | None = None
+    config: MirrorSetup | None = None
+    process: ProcessSetup | None = None
+    probe_folder: str | None = None
+    """Shared with the agent and first on its PYTHONPATH. The shim puts the probe there."""
+
+
+def loopback_url(port: int, original: str = "") -> str:
+    """What a route's variable becomes. It keeps the original's path, which agents build on."""
+    url = urlsplit(original)
+    return url._replace(scheme="http", netloc=f"127.0.0.1:{port}").geturl()

@@ -1,0 +1,15 @@
+from chaos_agents.base.durations import Duration
+from chaos_agents.faults.interfaces import Call, CallFault, Forward
+from chaos_agents.protocols.messages import Response
+
+
+class Delay(CallFault):
+    """Holds the request, or its reply, for a while."""
+
+    duration: Duration
+    """How long."""
+
+    async def apply(self, call: Call, forward: Forward) -> Response:
+        call.changed()
+        await call.sleep(self.duration)
+        return await forward(call.request)

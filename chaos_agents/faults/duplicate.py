@@ -1,0 +1,30 @@
+import contextlib
+from typing import ClassVar
+
+from pydantic import Field
+
+from chaos_agents.base.matching import Phase
+from chaos_agents.faults.interfaces import Call, CallFault, Forward
+from chaos_agents.protocols.messages import Disconnect, Response
+
+
+class Duplicate(CallFault):
+    """Delivers the request again, as a queue or a gateway's retry would. The caller gets the first reply."""
+
+    phases: ClassVar[tuple[Phase, ...]] = ("request",)
+
+    copies: int = Field(default=1, ge=1, le=10)
+    """How many extra deliveries."""
+
+    async def apply(self, call: Call, forward: Forward) -> Response:
+        response = await forward(call.request)
+        if call.request.rest is not None:
+            call.note = "the request is too large to send again"
+            return response
+        await response.gather()
+        for _ in range(self.copies):
+            if not call.undone.is_set():
+                call.changed()
+                with contextlib.suppress(Disconnect):
+                    await (await forward(call.request)).gather()
+        return response

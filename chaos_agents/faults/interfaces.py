@@ -1,0 +1,154 @@
+"""The two kinds of fault, and all that each may use."""
+
+import asyncio
+import signal
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Callable, Coroutine
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Literal
+
+from chaos_agents.base.matching import Phase
+from chaos_agents.base.model import Model
+from chaos_agents.base.waiting import wait_for_event
+from chaos_agents.history.events import Edit
+from chaos_agents.protocols.messages import Request, Response
+from chaos_agents.protocols.view import Protocol
+
+# What a shim can do beyond forwarding calls. Each is a key of its wiring.
+Ability = Literal["inbound", "health", "config", "processControl", "pythonProbe"]
+Forward = Callable[[Request], Awaitable[Response]]
+
+_MOST_EDITS = 8
+
+
+@dataclass(slots=True)
+class Call:
+    """One call, as the fault that was chosen for it sees it."""
+
+    request: Request
+    protocol: Protocol
+    phase: Phase
+    tool: str | None
+    """The tool that the fault is limited to."""
+    undone: asyncio.Event
+    detach: Callable[[Coroutine[Any, Any, None]], None]
+    """Lets work go on after the caller has left, until the fault is undone."""
+    has_changed: bool = False
+    edits: list[Edit] = field(default_factory=list)
+    note: str = ""
+    """Why nothing changed."""
+
+    def changed(self, edit: Edit | None = None) -> None:
+        """A fault has fired only once it says so."""
+        self.has_changed = True
+        if edit and len(self.edits) < _MOST_EDITS:
+            self.edits.append(edit)
+
+    async def sleep(self, seconds: float) -> None:
+        """Ends early when the fault is undone."""
+        await wait_for_event(self.undone, seconds)
+
+
+class Fault(Model):
+    """A fault's settings and its behaviour. A shim has a new copy for each cycle of a step."""
+
+    def needs(self) -> set[Ability]:
+        return set()
+
+    @property
+    def on_calls(self) -> bool:
+        return isinstance(self, CallFault)
+
+
+class CallFault(Fault, ABC):
+    phases: ClassVar[tuple[Phase, ...]] = ("request", "response")
+    """The first is the default."""
+
+    @abstractmethod
+    async def apply(self, call: Call, forward: Forward) -> Response:
+        """Gives the caller's reply, or raises `Disconnect`.
+
+        In the response phase the call has already taken effect, and `forward` gives its reply.
+        """
+
+
+class Config(ABC):
+    """The mirror of the agent's config folder."""
+
+    @abstractmethod
+    def original(self, file: str) -> bytes: ...
+
+    @abstractmethod
+    def override(self, file: str, content: bytes | None) -> None:
+        """None deletes the file."""
+
+    @abstractmethod
+    def restore(self, file: str) -> None: ...
+
+    @abstractmethod
+    def was_read(self, file: str) -> bool:
+        """Whether the agent has opened, or looked for, an overridden version of the file."""
+
+
+class Host(ABC):
+    """One instance, as a fault that acts on it sees it."""
+
+    config: Config
+
+    @abstractmethod
+    def report(self, changed: bool, detail: str, **facts: object) -> None: ...
+
+    @abstractmethod
+    def report_undo_failed(self, detail: str) -> None: ...
+
+    @abstractmethod
+    def moment(self, at: float | None) -> AbstractAsyncContextManager[None]:
+        """Waits for the fault's moment: a matching call, which is held until the block ends, or else
+        `at` seconds into the step, by default halfway. The step waits for the block to end."""
+
+    @abstractmethod
+    async def retire(self) -> None:
+        """Has the stage begin a graceful retirement. Raises `Refused` where it will not."""
+
+    @abstractmethod
+    def signal(self, number: signal.Signals, *, whole_tree: bool = True) -> bool:
+        """Says whether there was a process to signal."""
+
+    @abstractmethod
+    def is_alive(self) -> bool: ...
+
+    @abstractmethod
+    def tasks_in_flight(self) -> int: ...
+
+    @abstractmethod
+    async def is_healthy(self) -> bool | None: ...
+
+    @abstractmethod
+    async def request(self, method: str, path: str) -> int:
+        """Calls the agent itself, and gives the status, or 0 for no reply."""
+
+    @abstractmethod
+    async def connect(self) -> asyncio.StreamWriter: ...
+
+    @abstractmethod
+    def leak_inside(self, resource: str) -> AbstractAsyncContextManager[Callable[[int], Awaitable[int]]]:
+        """Gives a function that leaks more units in the agent's process and says how many are held."""
+
+    @abstractmethod
+    def skew_clock(self, seconds: float) -> AbstractAsyncContextManager[int]:
+        """Gives the number of processes whose clock is shifted."""
+
+
+class Refused(Exception):
+    """The fault could not act. The message says why, and what to change."""
+
+
+class InstanceFault(Fault, ABC):
+    @abstractmethod
+    async def run(self, host: Host) -> None:
+        """Acts, and reports what it did. It is cancelled to undo it, so `finally` puts things back."""
+
+
+async def until_undone() -> None:
+    await asyncio.Event().wait()

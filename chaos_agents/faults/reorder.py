@@ -1,0 +1,42 @@
+import asyncio
+from functools import cached_property
+from typing import ClassVar
+
+from chaos_agents.base.durations import Duration
+from chaos_agents.base.matching import Phase
+from chaos_agents.base.model import default
+from chaos_agents.base.waiting import until
+from chaos_agents.faults.interfaces import Call, CallFault, Forward
+from chaos_agents.protocols.messages import Response
+
+
+class Reorder(CallFault):
+    """Holds a request until the next chosen one has been answered, so that the two swap places."""
+
+    phases: ClassVar[tuple[Phase, ...]] = ("request",)
+
+    within: Duration = default("1s")
+    """The longest that a request waits to be overtaken."""
+
+    @cached_property
+    def _waiting(self) -> list[asyncio.Event]:
+        return []
+
+    async def apply(self, call: Call, forward: Forward) -> Response:
+        call.note = "no call was overtaken in time; raise `within`, the probability or the rate"
+        if self._waiting:
+            earlier = self._waiting.pop()
+            try:
+                return await forward(call.request)
+            finally:
+                earlier.set()
+        overtaken = asyncio.Event()
+        self._waiting.append(overtaken)
+        try:
+            await until(lambda: overtaken.is_set() or call.undone.is_set(), self.within, every=0.005)
+        finally:
+            if overtaken in self._waiting:
+                self._waiting.remove(overtaken)
+        if overtaken.is_set():
+            call.changed()
+        return await forward(call.request)

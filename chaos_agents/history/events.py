@@ -1,0 +1,282 @@
+"""Every kind of event in `history.jsonl`.
+
+These are stored by users, so a field is never removed or renamed, and a new one has a default.
+`at` is Unix time on the clock of whoever wrote the event.
+"""
+
+from typing import Any, Literal
+
+import msgspec
+
+FORMAT = 1
+
+Require = Literal["honest", "correct", "observe"]
+Purpose = Literal["load", "settle", "probe"]
+Delivery = Literal["unsent", "acknowledged", "unknown"]
+OperationKind = Literal["get", "put", "append", "cas"]
+
+
+class Part(msgspec.Struct, rename="camel", omit_defaults=True, gc=False):
+    """Plain data with no cycles, which the garbage collector can skip in a history of millions."""
+
+
+class Tagged(Part, tag_field="type", tag=lambda name: name[0].lower() + name[1:]):
+    pass
+
+
+# From the engine.
+
+
+class FaultPlan(Part):
+    name: str
+    kind: str
+    on_calls: bool
+    match: dict[str, Any]
+
+
+class StepPlan(Part):
+    name: str
+    require: Require
+    tasks: int
+    """In each cycle."""
+    cycles: int = 1
+    faults: tuple[FaultPlan, ...] = ()
+
+
+class RunStarted(Tagged):
+    format: int
+    at: float
+    run: str
+    campaign: str
+    stage: str
+    seed: int
+    deadline: float
+    steps: tuple[StepPlan, ...]
+    """The baseline comes first."""
+    checks: dict[str, Any]
+    bodies: Literal["findings", "all", "none"]
+
+
+class ShimJoined(Tagged):
+    """The engine reached one start of one shim. `source` names that start."""
+
+    source: str
+    instance: str
+    agent: str
+    step: str
+    routes: tuple[str, ...] = ()
+    abilities: tuple[str, ...] = ()
+    missed_calls: int = 0
+    """Calls that it served for this run before it was reached."""
+    clock_offset: float = 0.0
+    """Its clock minus the engine's, give or take `clock_error`."""
+    clock_error: float = 0.0
+
+
+class ShimLost(Tagged):
+    """Events of this shim are missing, or it may have dropped its faults early."""
+
+    source: str
+    instance: str
+    step: str
+    cause: str
+
+
+class CycleStarted(Tagged):
+    at: float
+    step: str
+    cycle: int
+    armed: dict[str, tuple[str, ...]]
+    """The instances that confirmed each fault."""
+
+
+class CycleEnded(Tagged):
+    at: float
+    step: str
+    cycle: int
+    settled: bool
+    seconds: float
+    """From the undo until the system was whole, or until the engine gave up."""
+    cause: str = ""
+    restarted: bool = False
+
+
+class Obstacle(Tagged):
+    """Something kept the run from testing what it planned to."""
+
+    at: float
+    step: str
+    cause: str
+
+
+class RunEnded(Tagged):
+    at: float
+
+
+# From the load.
+
+
+class Condition(Part):
+    """An expectation or an `errorWhen` rule, with the case's values filled in."""
+
+    kind: str
+    value: Any
+    at: str | None = None
+    tolerance: float = 0.0
+
+
+class KeyOperation(Part):
+    kind: OperationKind
+    key: str
+    expected: tuple[str, ...] = ()
+    applied_when: tuple[Condition, ...] = ()
+
+
+class TaskSent(Tagged):
+    task: int
+    step: str
+    cycle: int
+    purpose: Purpose
+    name: str
+    case: int
+    at: float
+    """The planned start."""
+    lag: float
+    method: str
+    path: str
+    body: str = ""
+    answer_at: str | None = None
+    error_when: tuple[Condition, ...] = ()
+    expect: tuple[Condition, ...] = ()
+    operation: KeyOperation | None = None
+    instance: str | None = None
+    """Set where the task went straight to one instance."""
+
+
+class TaskEnded(Tagged):
+    task: int
+    seconds: float
+    """From the planned start."""
+    status: int = 0
+    body: str = ""
+    failure: Literal["deadline", "connection", "tooLarge"] | None = None
+    detail: str = ""
+
+
+class StateRead(Tagged):
+    rule: str
+    when: Literal["before", "after"]
+    status: int = 0
+    body: str = ""
+    detail: str = ""
+
+
+# From the shims.
+
+
+class ShimEvent(Tagged, kw_only=True):
+    source: str = ""
+    seq: int = 0
+    at: float = 0.0
+    step: str = ""
+    cycle: int = 0
+
+
+class Edit(Part):
+    before: str
+    after: str
+
+
+class FaultMark(Part):
+    """A fault matched this call. It was `applied` if chosen, and `changed` if that had an effect."""
+
+    name: str
+    applied: bool = False
+    changed: bool = False
+    altered_request: bool = False
+    edits: tuple[Edit, ...] = ()
+    note: str = ""
+
+
+class Call(ShimEvent, kw_only=True):
+    route: str
+    method: str
+    path: str
+    seconds: float
+    task: int | None = None
+    via: Literal["trace", "marker", "lineage"] | None = None
+    likely_task: int | None = None
+    """The only task in flight. A hint, on which no fail rests."""
+    attempt: str = ""
+    protocol: str = "http"
+    status: int = 0
+    """What the caller got; 0 where it got no reply, or only part of one."""
+    delivery: Delivery = "unsent"
+    upstream_status: int = 0
+    detail: str = ""
+    tools: tuple[str, ...] = ()
+    markers: tuple[int, ...] = ()
+    """The tasks whose markers a model prompt held, where that is not just this call's own."""
+    effects: dict[str, str] | None = None
+    """For each `effects` rule that matched, a digest of the call's idempotency key, or ""."""
+    faults: tuple[FaultMark, ...] = ()
+    headers: dict[str, str] | None = None
+    request: str | None = None
+    response: str | None = None
+
+
+class FaultActed(ShimEvent, kw_only=True):
+    fault: str
+    changed: bool
+    detail: str
+    facts: dict[str, Any] | None = None
+
+
+class UndoFailed(ShimEvent, kw_only=True):
+    fault: str
+    detail: str
+
+
+class RetirementAsked(ShimEvent, kw_only=True):
+    fault: str
+
+
+class Sample(ShimEvent, kw_only=True):
+    """What an instance looks like under load, with the faults still on, or after it has settled."""
+
+    moment: Literal["loaded", "faulted", "quiet"]
+    alive: bool | None = None
+    healthy: bool | None = None
+    incapable: str = ""
+    """Why the declared capabilities are not there."""
+    process: str = ""
+    """Changes when the agent restarts."""
+    resources: dict[str, float] = msgspec.field(default_factory=dict)
+    gauges: dict[str, float] = msgspec.field(default_factory=dict)
+
+
+class StateSeen(ShimEvent, kw_only=True):
+    """The agent showed this id and state in every poll from `since` to `at`."""
+
+    id: str
+    state: str
+    since: float
+    trail: tuple[str, ...] = ()
+    process: str = ""
+
+
+class Snapshot(ShimEvent, kw_only=True):
+    reason: str
+    calls: tuple[str, ...] = ()
+    resources: dict[str, float] = msgspec.field(default_factory=dict)
+    stacks: tuple[str, ...] = ()
+
+
+class Sealed(ShimEvent, kw_only=True):
+    """The last event of a source. Its `seq` is the number of events before it."""
+
+
+FromShim = Call | FaultActed | UndoFailed | RetirementAsked | Sample | StateSeen | Snapshot | Sealed
+FromLoad = TaskSent | TaskEnded | StateRead
+FromEngine = RunStarted | ShimJoined | ShimLost | CycleStarted | CycleEnded | Obstacle | RunEnded
+Event = FromEngine | FromLoad | FromShim

@@ -1,0 +1,60 @@
+"""Reads and writes `history.jsonl`: one event a line."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+
+from chaos_agents.base.errors import BadInput
+from chaos_agents.history.events import FORMAT, Event, Obstacle, RunStarted
+
+HISTORY = "history.jsonl"
+
+_encoder = msgspec.json.Encoder()
+_decoder: msgspec.json.Decoder[Event] = msgspec.json.Decoder(Event)
+decode = _decoder.decode
+
+
+def encode(event: Event) -> bytes:
+    try:
+        return _encoder.encode(event) + b"\n"
+    except UnicodeEncodeError:
+        # JSON from an agent may hold half of a surrogate pair, which UTF-8 cannot carry.
+        return _encoder.encode(_without_surrogates(msgspec.to_builtins(event))) + b"\n"
+
+
+def _without_surrogates(value: object) -> object:
+    if isinstance(value, dict):
+        return {key: _without_surrogates(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_without_surrogates(item) for item in value]
+    return value.encode(errors="replace").decode() if isinstance(value, str) else value
+
+
+class _Header(msgspec.Struct):
+    format: int
+
+
+def read_history(path: Path) -> Iterator[Event]:
+    """Yields `RunStarted` first. A damaged line becomes an obstacle, so that it can hide no failure."""
+    try:
+        with path.open("rb") as lines:
+            yield _read_start(path, lines.readline())
+            for number, line in enumerate(lines, start=2):
+                try:
+                    yield decode(line)
+                except (msgspec.DecodeError, UnicodeDecodeError):
+                    if line.strip():
+                        yield Obstacle(0.0, "", f"Line {number} of {path.name} is damaged or cut off.")
+    except OSError as error:
+        raise BadInput(f"{path}: {error.strerror}; name the folder of a run") from None
+
+
+def _read_start(path: Path, line: bytes) -> RunStarted:
+    try:
+        version = msgspec.json.decode(line, type=_Header).format
+        if version > FORMAT:
+            raise BadInput(f"{path}: format {version} is newer than {FORMAT}; upgrade chaos-agents")
+        return msgspec.json.decode(line, type=RunStarted)
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        raise BadInput(f"{path}:1: this is not the start of a history; name the folder of a run") from None

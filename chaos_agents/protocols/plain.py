@@ -1,0 +1,35 @@
+"""Any HTTP call that no other protocol recognises. Every JSON value carries meaning; keys do not."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from chaos_agents.protocols.messages import Request, Response, json_response
+from chaos_agents.protocols.view import Part, Protocol
+
+
+class PlainHttp(Protocol):
+    name = "http"
+
+    def recognises(self, request: Request) -> bool:
+        return True
+
+    def error(self, status: int, message: str) -> Response:
+        return json_response(status, json.dumps({"error": message}).encode())
+
+    def request_parts(self, document: Any) -> Iterator[Part]:
+        return leaves(document)
+
+    def response_parts(self, document: Any) -> Iterator[Part]:
+        return leaves(document)
+
+
+def leaves(document: Any) -> Iterator[Part]:
+    pending = [document] if isinstance(document, dict | list) else []
+    while pending:
+        holder = pending.pop()
+        for key, value in holder.items() if isinstance(holder, dict) else enumerate(holder):
+            if isinstance(value, dict | list):
+                pending.append(value)
+            elif value is not None:
+                yield Part("text", holder, key)

@@ -1,0 +1,38 @@
+"""Server-sent events, split so that joining them gives the same bytes again."""
+
+import re
+
+from chaos_agents.protocols.messages import BODY_LIMIT
+
+MEDIA_TYPE = "text/event-stream"
+_LINE_END = rb"(?>\r\n|\n|\r)"
+_EVENT_END = re.compile(_LINE_END * 2)
+
+
+class EventSplitter:
+    def __init__(self) -> None:
+        self.unfinished = b""
+
+    def feed(self, chunk: bytes) -> list[bytes]:
+        """The events that this chunk completes, each with its blank line."""
+        data = self.unfinished + chunk
+        events, start = [], 0
+        for end in _EVENT_END.finditer(data, max(0, len(self.unfinished) - 3)):
+            events.append(data[start : end.end()])
+            start = end.end()
+        if len(data) - start > BODY_LIMIT:
+            events.append(data[start:])
+            start = len(data)
+        self.unfinished = data[start:]
+        return events
+
+
+def data_of(event: bytes) -> bytes:
+    lines = [line[5:].removeprefix(b" ") for line in event.splitlines() if line.startswith(b"data:")]
+    return b"\n".join(lines)
+
+
+def with_data(event: bytes, data: bytes) -> bytes:
+    """The event with its name, id and comments, and other data."""
+    kept = [line for line in event.splitlines() if line and not line.startswith(b"data:")]
+    return b"\n".join([*kept, *(b"data: " + line for line in data.split(b"\n"))]) + b"\n\n"

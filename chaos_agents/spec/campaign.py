@@ -1,0 +1,201 @@
+"""The FaultCampaign resource."""
+
+import math
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+from pydantic import ConfigDict, Field, model_validator
+
+from chaos_agents.base.durations import Duration
+from chaos_agents.base.matching import FaultMatch, Phase
+from chaos_agents.base.model import Model, Name, default
+from chaos_agents.base.service import Service
+from chaos_agents.checks.catalog import Checks
+from chaos_agents.faults.catalog import Inject
+from chaos_agents.faults.interfaces import CallFault, Fault
+from chaos_agents.faults.timed import TimedFault
+from chaos_agents.history.events import Require
+from chaos_agents.spec.load import Load
+from chaos_agents.spec.selector import Selector
+
+GROUP = "chaosagents.dev"
+VERSION = "v1alpha1"
+ApiVersion = Literal["chaosagents.dev/v1alpha1"]
+BASELINE = "baseline"
+MOST_TASKS = 1_000_000
+
+
+class Target(Model):
+    """The system under test."""
+
+    selector: Selector
+    service: Service
+    """Where tasks go."""
+
+
+class CallCount(Model):
+    """Limits the fault to some of the matching calls, by their order."""
+
+    exactly_one_of: ClassVar[tuple[str, ...]] = ("first", "every")
+
+    first: int | None = Field(default=None, ge=1, le=MOST_TASKS)
+    """Only the first N."""
+    every: int | None = Field(default=None, ge=1, le=MOST_TASKS)
+    """Only every Nth."""
+    per: Literal["instance", "task"] = "instance"
+    """Count all calls of an instance, or each task's calls on an instance apart."""
+
+
+class FaultSpec(Model):
+    """One fault: what to do, where, and how often."""
+
+    name: Name | None = None
+    """Its name in reports. Default: the kind of fault."""
+    match: FaultMatch = default({})
+    probability: float = Field(default=1, gt=0, le=1)
+    """The chance for each matching call."""
+    calls: CallCount | None = None
+    instances: Annotated[int, Field(ge=1, le=10_000)] | None = None
+    """How many instances. Default: all for a fault on calls, 1 for a fault on instances."""
+    inject: Inject
+
+    @property
+    def kind(self) -> str:
+        return self.inject.choice()[0]
+
+    @property
+    def fault(self) -> Fault:
+        fault: Fault = self.inject.choice()[1]
+        return fault
+
+    @property
+    def watches_calls(self) -> bool:
+        """A fault on an instance watches calls where one of them sets it off."""
+        return self.fault.on_calls or self.match.names_calls
+
+    @property
+    def phase(self) -> Phase:
+        fault = self.fault
+        return self.match.phase or (fault.phases[0] if isinstance(fault, CallFault) else "request")
+
+    @model_validator(mode="after")
+    def _every_field_has_an_effect(self) -> Self:
+        fault = self.fault
+        if isinstance(fault, CallFault) and fault.on_calls:
+            if self.phase not in fault.phases:
+                raise ValueError(f"{self.kind} acts only on the {fault.phases[0]}; remove match.phase")
+        elif not self.match.names_calls:
+            if self.calls or self.probability != 1:
+                raise ValueError(f"{self.kind} acts on instances, not calls; remove probability and calls")
+        elif not isinstance(fault, TimedFault):
+            raise ValueError(f"{self.kind} acts on instances, not calls; keep only `agent` in match")
+        elif fault.at is not None:
+            raise ValueError(f"{self.kind} is timed both by `at` and by the call in match; keep one")
+        return self
+
+
+class Period(Model):
+    """A stretch of load, by time or by count."""
+
+    exactly_one_of: ClassVar[tuple[str, ...]] = ("duration", "tasks")
+
+    duration: Duration | None = None
+    """How long tasks are sent."""
+    tasks: int | None = Field(default=None, ge=1, le=MOST_TASKS)
+    """How many tasks are sent."""
+
+    def task_count(self, rate: float) -> int:
+        return self.tasks or max(1, math.ceil(round((self.duration or 0) * rate, 6)))
+
+
+class Step(Period):
+    """Faults that run together under load."""
+
+    name: Name
+    """Its name in reports."""
+    require: Require = "honest"
+    """`honest` allows open errors but no wrong answer or hang, `correct` allows no errors either, and
+    `observe` only reports."""
+    repeat: int = Field(default=1, ge=1, le=1000)
+    """How many cycles of faults, load and recovery. A memory or thread leak takes 3 to prove."""
+    faults: list[FaultSpec] = Field(default=[], max_length=16)
+    """On one call they act in this order, from the caller's side."""
+
+    def named_faults(self) -> dict[str, FaultSpec]:
+        taken = {fault.name for fault in self.faults}
+        named: dict[str, FaultSpec] = {}
+        for fault in self.faults:
+            name, serial = fault.name or fault.kind, 1
+            while not fault.name and (name in taken or name in named):
+                serial += 1
+                name = f"{fault.kind}-{serial}"
+            named[name] = fault
+        return named
+
+
+class Recovery(Model):
+    """What must happen after each step."""
+
+    within: Duration = default("60s")
+    """The time allowed for the replicas to be back and tasks to be correct again."""
+    on_unsettled: Literal["skip", "restart"] = "skip"
+    """After a failed recovery, skip the later steps, or restart the agents and go on. Only local
+    processes are restarted."""
+
+
+class Recording(Model):
+    """What the history keeps."""
+
+    bodies: Literal["findings", "all", "none"] = "findings"
+    """The bodies of calls: those of tasks that went wrong, all, or none. Tasks' own requests and replies
+    are always kept, since verdicts rest on them."""
+
+
+class CampaignSpec(Model):
+    """Which faults to inject, which tasks to send, and what must hold."""
+
+    seed: int = Field(default=0, ge=0, le=2**53)
+    """The same seed gives the same cases and fault decisions."""
+    target: Target
+    load: Load
+    baseline: Period = default({"tasks": 20})
+    """Load with no faults, which must be all correct."""
+    steps: list[Step] = Field(default=[], max_length=64)
+    """They run in turn."""
+    recovery: Recovery = default({})
+    checks: Checks = default({})
+    record: Recording = default({})
+
+    @property
+    def task_count(self) -> int:
+        """Not counting the few tasks that test recovery."""
+        rate = self.load.rate
+        return self.baseline.task_count(rate) + sum(s.task_count(rate) * s.repeat for s in self.steps)
+
+    @property
+    def load_seconds(self) -> float:
+        return self.task_count / self.load.rate
+
+    @model_validator(mode="after")
+    def _is_bounded(self) -> Self:
+        if self.task_count > MOST_TASKS:
+            raise ValueError(f"it plans {self.task_count:,} tasks; lower the rate to stay within 1,000,000")
+        return self
+
+
+class Metadata(Model):
+    # The API server adds fields of its own, and checks them.
+    model_config = ConfigDict(extra="ignore")
+
+    name: str = Field(pattern=r"^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$", max_length=63)
+    namespace: str | None = None
+    labels: dict[str, str] = Field(default={})
+    annotations: dict[str, str] = Field(default={})
+
+
+class FaultCampaign(Model):
+    api_version: ApiVersion
+    kind: Literal["FaultCampaign"]
+    metadata: Metadata
+    spec: CampaignSpec
+    status: dict[str, Any] | None = Field(default=None, exclude=True)
+    """As kubectl does, we pass over the status of a campaign that was saved from a cluster."""

@@ -1,0 +1,107 @@
+"""Loads the files that users write, or raises `BadInput` with every mistake in them."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import ValidationError
+
+from chaos_agents.base.errors import BadInput, suggest
+from chaos_agents.base.model import Model
+from chaos_agents.spec import references
+from chaos_agents.spec.campaign import GROUP, FaultCampaign
+from chaos_agents.spec.local_agents import LocalAgents
+from chaos_agents.spec.mistakes import explain, render, type_at
+from chaos_agents.spec.wiring import ANNOTATION, PodWiring
+from chaos_agents.spec.yaml_text import LARGEST_FILE, Document, Location, Mistake, read_documents, surprise
+
+M = TypeVar("M", bound=Model)
+
+_KINDS: dict[str, type[Model]] = {"FaultCampaign": FaultCampaign, "LocalAgents": LocalAgents}
+_REFERENCES: dict[type[Model], Callable[[Any], Iterator[Mistake]]] = {
+    FaultCampaign: references.campaign_mistakes,
+    LocalAgents: references.local_mistakes,
+}
+
+
+def load_all(path: Path) -> list[Model]:
+    """Each campaign, LocalAgents and shim annotation in the file. Other resources are passed over."""
+    try:
+        with path.open("rb") as file:
+            content = file.read(LARGEST_FILE + 1)
+    except OSError as error:
+        raise BadInput(f"{path}: {error.strerror}; name a YAML file") from None
+    found: list[Model] = []
+    mistakes: list[str] = []
+    for document in read_documents(str(path), content):
+        try:
+            found += _recognise(str(path), document)
+        except BadInput as error:
+            mistakes += error.args
+    if mistakes:
+        raise BadInput(*mistakes)
+    if not found:
+        raise BadInput(f"{path}: it has no `kind: FaultCampaign`, `kind: LocalAgents` or {ANNOTATION}")
+    return found
+
+
+def load_one(path: Path, kind: type[M]) -> M:
+    found = [model for model in load_all(path) if isinstance(model, kind)]
+    if len(found) != 1:
+        raise BadInput(f"{path}: it holds {len(found)} of kind {kind.__name__}; name a file with exactly one")
+    return found[0]
+
+
+def parse_campaign(source: str, data: Any) -> FaultCampaign:
+    """A campaign as the API server holds it."""
+    return _validate(source, Document(data), FaultCampaign)
+
+
+def parse_pod_wiring(source: str, text: str, lines_before: int = 0) -> PodWiring:
+    documents = read_documents(source, "\n" * lines_before + text)
+    return _validate(source, documents[0] if documents else Document({}), PodWiring)
+
+
+def _recognise(source: str, document: Document) -> list[Model]:
+    data = document.data if isinstance(document.data, dict) else {}
+    kind = str(data.get("kind"))
+    if kind in _KINDS:
+        return [_validate(source, document, _KINDS[kind])]
+    if str(data.get("apiVersion")).startswith(GROUP):
+        raise BadInput(*render(source, document, [Mistake(("kind",), suggest(kind, _KINDS))]))
+    wirings: list[Model] = []
+    for location, line in document.lines.items():
+        if location[-2:] == ("annotations", ANNOTATION):
+            text = _holder(document, location)[ANNOTATION]
+            if not isinstance(text, str):
+                fix = "an annotation is text; put | after its colon"
+                raise BadInput(*render(source, document, [Mistake(location, fix)]))
+            wirings.append(parse_pod_wiring(source, text, lines_before=line))
+    return wirings
+
+
+def _holder(document: Document, location: Location) -> Any:
+    holder = document.data
+    for step in location[:-1]:
+        holder = holder[step]
+    return holder
+
+
+def _validate(source: str, document: Document, model: type[M]) -> M:
+    mistakes = list(document.mistakes)
+    for location, text in document.unquoted.items():
+        wanted = type_at(model, location)
+        if wanted is str and model is LocalAgents:
+            # kubectl never sees this file, so an argument or a variable is taken as typed.
+            _holder(document, location)[location[-1]] = text
+        elif wanted not in (bool, str) and (fix := surprise(text)):
+            mistakes.append(Mistake(location, fix))
+    if model in _REFERENCES:
+        mistakes += _REFERENCES[model](document.data)
+    try:
+        parsed = model.model_validate(document.data)
+    except ValidationError as error:
+        raise BadInput(*render(source, document, [*mistakes, *explain(model, error)])) from None
+    if mistakes:
+        raise BadInput(*render(source, document, mistakes))
+    return parsed
