@@ -1,0 +1,1 @@
+"""The file that enters a Python agent through PYTHONPATH."""
