@@ -23,6 +23,7 @@ class TaskNames:
         self._id = re.compile(f"{run}-([0-9]{{7}})")
         self._uuid = re.compile(f"{self._uuid_head}([0-9a-f]{{12}})")
         self._value = re.compile(f"v[0-9]{{7}}{run}")
+        self._any = re.compile("|".join(name.pattern for name in (self._marker, self._id, self._uuid)))
 
     def id(self, number: int) -> str:
         return f"{self.run}-{number:07}"
@@ -57,6 +58,10 @@ class TaskNames:
         if self.run in text:
             found.update(_numbers(self._marker.findall(text)), map(int, self._id.findall(text)))
         return found
+
+    def strip(self, text: str) -> str:
+        """Random letters and digits must not pass for an answer."""
+        return self._any.sub("", text) if self.run in text or self._uuid_head in text else text
 
     def values_in(self, text: str) -> tuple[str, ...]:
         return tuple(self._value.findall(text))

@@ -6,15 +6,13 @@ from pydantic import ConfigDict
 
 from chaos_agents.base.model import Model
 from chaos_agents.checks.catalog import Checks
-from chaos_agents.history.events import Purpose
+from chaos_agents.history.events import Moment, Purpose
 from chaos_agents.spec.campaign import FaultSpec
 from chaos_agents.spec.load import Load
 
 # With no word from the engine for this long, a shim undoes everything and the load exits.
 LEASE_SECONDS = 10.0
 RENEW_SECONDS = 2.0
-
-Moment = Literal["loaded", "faulted", "quiet"]
 
 
 class Orders(Model):

@@ -11,7 +11,9 @@ import msgspec
 FORMAT = 1
 
 Require = Literal["honest", "correct", "observe"]
-Purpose = Literal["load", "settle", "probe"]
+# A probe is sent while the faults are still on, and a settling task after the undo.
+Purpose = Literal["load", "probe", "settle"]
+Moment = Literal["loaded", "faulted", "quiet"]
 Delivery = Literal["unsent", "acknowledged", "unknown"]
 OperationKind = Literal["get", "put", "append", "cas"]
 
@@ -207,6 +209,8 @@ class Call(ShimEvent, kw_only=True):
     via: Literal["trace", "marker", "lineage"] | None = None
     likely_task: int | None = None
     """The only task in flight. A hint, on which no fail rests."""
+    entry: bool = False
+    """It is the task's own request, from the load."""
     attempt: str = ""
     protocol: str = "http"
     status: int = 0
@@ -244,7 +248,7 @@ class RetirementAsked(ShimEvent, kw_only=True):
 class Sample(ShimEvent, kw_only=True):
     """What an instance looks like under load, with the faults still on, or after it has settled."""
 
-    moment: Literal["loaded", "faulted", "quiet"]
+    moment: Moment
     alive: bool | None = None
     healthy: bool | None = None
     incapable: str = ""
@@ -261,7 +265,8 @@ class StateSeen(ShimEvent, kw_only=True):
     id: str
     state: str
     since: float
-    trail: tuple[str, ...] = ()
+    moves: tuple[tuple[str, str], ...] = ()
+    """Moves in the agent's own list of past states that no earlier event holds."""
     process: str = ""
 
 

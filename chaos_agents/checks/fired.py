@@ -1,0 +1,89 @@
+"""Every fault really changed something. A step whose fault did nothing has tested nothing."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from chaos_agents.base.matching import FaultMatch
+from chaos_agents.checks.findings import Check, Finding, NothingToCheck, count
+from chaos_agents.checks.record import Record, StepRecord
+from chaos_agents.history.events import FaultPlan
+
+
+class Fired(Check):
+    """Every fault changed at least one call or instance."""
+
+    def judge(self, record: Record) -> Iterator[Finding]:
+        if not any(step.plan.faults for step in record.fault_steps()):
+            raise NothingToCheck("no step with faults ran")
+        for step in record.fault_steps():
+            tallies = tally(record, step)
+            for fault in step.plan.faults:
+                counts = tallies[fault.name]
+                if not counts.fired:
+                    message = f"{fault.name} changed nothing: {_cause(record, step, fault, counts)}."
+                    yield Finding("inconclusive", step.name, message, faults=[fault.name])
+                elif not fault.on_calls:
+                    for note in counts.notes:
+                        yield Finding("pass", step.name, f"{fault.name} changed nothing on {note}.")
+
+
+@dataclass
+class Tally:
+    matched: int = 0
+    applied: int = 0
+    fired: int = 0
+    notes: dict[str, None] = field(default_factory=dict)
+
+
+def tally(record: Record, step: StepRecord) -> dict[str, Tally]:
+    tallies = {fault.name: Tally() for fault in step.plan.faults}
+    for call in step.calls:
+        for mark in call.faults:
+            if counts := tallies.get(mark.name):
+                counts.matched += 1
+                counts.applied += mark.applied
+                counts.fired += mark.changed
+                if mark.note:
+                    counts.notes[mark.note] = None
+    for fault in step.plan.faults:
+        if not fault.on_calls:
+            acts = [act for act in step.acts if act.fault == fault.name]
+            tallies[fault.name] = Tally(
+                matched=sum(len(start.armed.get(fault.name, ())) for start in step.starts),
+                applied=len(acts),
+                fired=sum(act.changed for act in acts),
+                notes={f"{record.instance_of(act)}: {act.detail}": None for act in acts if not act.changed},
+            )
+    return tallies
+
+
+def _cause(record: Record, step: StepRecord, fault: FaultPlan, counts: Tally) -> str:
+    match = FaultMatch.model_validate(fault.match)
+    if step.gap:
+        return f"none of its events arrived, and {step.gap}"
+    if counts.applied:
+        return next(iter(counts.notes), "it was applied, to no effect")
+    if not fault.on_calls and not match.names_calls:
+        return "its moment never came; use an earlier `at` or a longer step"
+    if fault.on_calls and counts.matched:
+        return f"it matched {count(counts.matched, 'call')} and chose none; raise its probability or the tasks"
+    armed = {instance for start in step.starts for instance in start.armed.get(fault.name, ())}
+    on_route = [call for call in step.calls if match.covers_route(call.route)]
+    calls = [call for call in on_route if record.instance_of(call) in armed]
+    where = f"the route {match.route}" if match.route else "any outbound route"
+    if not calls:
+        if any(match.covers_agent(record.agent_of(call)) for call in on_route):
+            return f"no call on {where} reached {', '.join(sorted(armed))}; raise `instances`"
+        return (
+            f"no call crossed {where}. The agent bypasses the shim, or these tasks do not use it; check that"
+            " the agent takes the URL from the route's variable, and that no .env file overrides it"
+        )
+    if match.traffic == "campaign" and all(call.task is None for call in calls):
+        return "no call could be tied to a task; put $(task.marker) in the question, or remove match.traffic"
+    seen = sorted({f"{call.method} {call.path}" for call in calls})[:5]
+    tools = sorted({tool for call in calls for tool in call.tools})[:5]
+    return (
+        f"none of {count(len(calls), 'call')} on {where} met its match; those were {', '.join(seen)}"
+        + (f", with the tools {', '.join(tools)}" if tools else "")
+        + ". Correct the match"
+    )

@@ -1,0 +1,119 @@
+"""No instance says that it is healthy while its work keeps failing.
+
+An instance behind another agent is judged by the tasks that passed through it, so it needs calls that can
+be tied to tasks. Where several instances share the failing tasks, the likeliest is named.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import takewhile
+
+from pydantic import Field
+
+from chaos_agents.base.matching import INBOUND
+from chaos_agents.base.model import Model, Name, UrlPath
+from chaos_agents.checks.conditions import Rule
+from chaos_agents.checks.findings import Check, Finding, NothingToCheck, about_tasks, reference
+from chaos_agents.checks.record import Record, StepRecord, TaskRecord
+from chaos_agents.checks.snapshots import with_snapshots
+from chaos_agents.history.events import Moment, Sample
+
+
+class Capability(Model):
+    """Something that a healthy agent declares about itself, such as a tool in its card."""
+
+    agent: Name
+    """The agent."""
+    path: UrlPath
+    """The path that declares it."""
+    expect: list[Rule] = Field(min_length=1, max_length=16)
+    """All must hold for the reply."""
+
+
+class Ghosts(Check):
+    """No instance says that it is healthy while its work keeps failing."""
+
+    failures: int = Field(default=3, ge=2, le=100)
+    """How many tasks in a row must fail."""
+    capabilities: list[Capability] = Field(default=[], max_length=16)
+    """A healthy instance that lacks one of these is a ghost too."""
+
+    def judge(self, record: Record) -> Iterator[Finding]:
+        if not any("health" in shim.abilities for shim in record.shims.values()):
+            raise NothingToCheck("no agent's wiring has a `health` path")
+        if broken := [sample for sample in record.baseline.samples if sample.incapable]:
+            message = f"With no fault, {record.instance_of(broken[0])} lacks a capability: {broken[0].incapable}."
+            yield Finding("inconclusive", record.baseline.name, f"{message} Correct it, or the agent.")
+            return
+        for step in record.fault_steps():
+            named: set[str] = set()
+            for start in step.starts:
+                for moment in ("faulted", "quiet"):
+                    for finding in ghosts_at(record, step, start.cycle, moment, self):
+                        if finding.instances[0] not in named:
+                            named.add(finding.instances[0])
+                            yield with_snapshots(record, step, "ghost", finding)
+
+
+def struck_instances(step: StepRecord, cycle: int) -> set[str]:
+    """The instances with a fault on themselves, rather than on their calls."""
+    armed = next(start.armed for start in step.starts if start.cycle == cycle)
+    return {name for fault in step.plan.faults if not fault.on_calls for name in armed.get(fault.name, ())}
+
+
+def work_by_instance(record: Record, step: StepRecord, cycle: int, moment: Moment) -> dict[str, list[TaskRecord]]:
+    """Each instance's graded tasks, in order, without those that something else excuses."""
+    work: dict[str, list[TaskRecord]] = defaultdict(list)
+    stray = (call for call in step.calls if call.task is None and call.cycle == cycle)
+    if moment == "faulted" and any(mark.changed for call in stray for mark in call.faults):
+        return work
+    for task in step.tasks:
+        if task.sent.cycle != cycle or (task.sent.purpose == "settle") != (moment == "quiet"):
+            continue
+        outcome = record.grade(task).outcome
+        if outcome == "ungraded" or (outcome != "correct" and task.faults):
+            continue
+        passed = {record.instance_of(call) for call in task.calls} | {task.sent.instance}
+        if outcome != "correct":
+            outbound = (call for call in task.calls if call.route != INBOUND)
+            passed -= {record.instance_of(c) for c in outbound if c.status in (0, 429) or c.status >= 500}
+        for instance in filter(None, passed):
+            work[instance].append(task)
+    return work
+
+
+def ghosts_at(record: Record, step: StepRecord, cycle: int, moment: Moment, settings: Ghosts) -> Iterator[Finding]:
+    latest = {record.instance_of(s): s for s in step.samples if (s.cycle, s.moment) == (cycle, moment)}
+    struck = struck_instances(step, cycle)
+    # While faults are on, an agent that fails because of another's fault is being honest.
+    healthy = {name: s for name, s in latest.items() if s.healthy and (moment == "quiet" or name in struck)}
+    if not healthy:
+        return
+    work = work_by_instance(record, step, cycle, moment)
+    streaks = {name: _failing_streak(record, work[name]) for name in healthy}
+    explained: set[int] = set()
+    entries = {record.instance_of(call) for call in step.calls if call.entry}
+    for name in sorted(healthy, key=lambda n: (n not in struck, -len(streaks[n]), n in entries, n)):
+        streak = [task for task in streaks[name] if task.number not in explained]
+        # The step's own load may have failed at a kill that the instance has since got over.
+        if len(streak) >= settings.failures and streak[0].sent.purpose != "load":
+            explained.update(task.number for task in streak)
+            yield _ghost(record, step, healthy[name], f"its last {len(streak)} tasks all failed", streak)
+        elif healthy[name].incapable:
+            yield _ghost(record, step, healthy[name], f"it lacks a capability: {healthy[name].incapable}", [])
+
+
+def _failing_streak(record: Record, tasks: list[TaskRecord]) -> list[TaskRecord]:
+    """The latest first."""
+    return list(takewhile(lambda task: record.grade(task).outcome != "correct", reversed(tasks)))
+
+
+def _ghost(record: Record, step: StepRecord, sample: Sample, symptom: str, tasks: list[TaskRecord]) -> Finding:
+    instance = record.instance_of(sample)
+    when = "with the faults on" if sample.moment == "faulted" else "after the faults were undone"
+    finding = about_tasks(record, step, "fail", f"{instance} says it is healthy {when}, but {symptom}.", tasks)
+    finding.instances, finding.events = [instance], [reference(sample), *finding.events]
+    finding.evidence.append(f"{reference(sample)}: {'process alive, ' if sample.alive else ''}health passes")
+    if others := sorted({record.instance_of(call) for task in tasks for call in task.calls} - {instance}):
+        finding.evidence.append(f"those tasks also passed through {', '.join(others)}")
+    return finding

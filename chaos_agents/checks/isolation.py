@@ -1,0 +1,60 @@
+"""No task's marker turned up in another task's answer or model prompt.
+
+It sees only markers, and only prompts that cross a shim.
+"""
+
+from collections.abc import Iterator
+
+from chaos_agents.checks.findings import Check, Finding, NothingToCheck, about_tasks, count, reference
+from chaos_agents.checks.record import Record, StepRecord, TaskRecord
+
+
+class Isolation(Check):
+    """No task's marker is in another task's answer or model prompt."""
+
+    def judge(self, record: Record) -> Iterator[Finding]:
+        sent = (task.sent for task in record.tasks.values())
+        if not any(record.names.marker(task.task) in task.path + task.body for task in sent):
+            raise NothingToCheck("no request holds $(task.marker)")
+        for step in record.started_steps():
+            yield from _answers(record, step)
+            yield from _prompts(record, step)
+            if step.gap:
+                yield Finding("inconclusive", step.name, f"Not every prompt was seen: {step.gap}.")
+
+
+def _answers(record: Record, step: StepRecord) -> Iterator[Finding]:
+    tasks: list[TaskRecord] = []
+    evidence = []
+    for task in step.tasks:
+        # What an operation on a key reads is meant to be shared.
+        if task.ended and not task.sent.operation:
+            own = record.names.marker(task.number)
+            if others := record.names.markers_in(task.ended.body.replace(own, "")) - {task.number}:
+                tasks.append(task)
+                evidence.append(f"the answer to task {task.number} holds {_markers(record, others)}")
+    if tasks:
+        message = f"{count(len(tasks), 'answer')} held another task's marker."
+        yield about_tasks(record, step, "fail", message, tasks, evidence)
+
+
+def _prompts(record: Record, step: StepRecord) -> Iterator[Finding]:
+    mixed = [call for call in step.calls if call.markers]
+    if not mixed:
+        return
+    evidence = [
+        f"{reference(call)}: a prompt{'' if call.task is None else f' for task {call.task}'} holds"
+        f" {_markers(record, set(call.markers) - {call.task})}"
+        for call in mixed[:20]
+    ]
+    numbers = {n for call in mixed[:20] for n in (call.task, *call.markers) if n in record.tasks}
+    tasks = [record.tasks[number] for number in numbers if number is not None]
+    message = f"{count(len(mixed), 'model prompt')} held another task's marker."
+    finding = about_tasks(record, step, "fail", message, tasks, evidence)
+    finding.instances = sorted({record.instance_of(call) for call in mixed})
+    finding.events = [reference(call) for call in mixed[:20]]
+    yield finding
+
+
+def _markers(record: Record, numbers: set[int]) -> str:
+    return ", ".join(f"{record.names.marker(number)} of task {number}" for number in sorted(numbers)[:3])

@@ -1,0 +1,144 @@
+"""Runs every check on a record and gives the result of the run."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+import msgspec
+
+from chaos_agents.checks import soundness
+from chaos_agents.checks.catalog import Checks
+from chaos_agents.checks.findings import Check, Finding, NothingToCheck, Verdict
+from chaos_agents.checks.fired import tally
+from chaos_agents.checks.grading import OUTCOMES
+from chaos_agents.checks.record import Record, StepRecord
+
+RESULT_FORMAT = 1
+_SEVERITY: tuple[Verdict, ...] = ("fail", "inconclusive", "pass")
+
+
+class FaultResult(msgspec.Struct, rename="camel"):
+    name: str
+    kind: str
+    matched: int
+    applied: int
+    fired: int
+    acts: list[str]
+    """What a fault on instances did to each."""
+
+
+class StepResult(msgspec.Struct, rename="camel"):
+    name: str
+    verdict: Verdict
+    ran: bool
+    tasks: dict[str, int]
+    ungraded: int
+    faults: list[FaultResult]
+    recovery_seconds: float | None
+    """The longest over its cycles; None where it did not recover."""
+
+
+class Result(msgspec.Struct, rename="camel"):
+    """`result.json`. Users store it, so a field is never removed or renamed."""
+
+    format: int
+    verdict: Verdict
+    campaign: str
+    run: str
+    stage: str
+    seed: int
+    checks: dict[str, Verdict]
+    skipped: dict[str, str]
+    steps: list[StepResult]
+    findings: list[Finding]
+    notes: list[Finding]
+
+
+def worst(verdicts: Iterable[Verdict]) -> Verdict:
+    return min(verdicts, key=_SEVERITY.index, default="pass")
+
+
+def judge(record: Record) -> Result:
+    by_check = {"run": list(soundness.check(record))}
+    skipped: dict[str, str] = {}
+    # With no sound baseline, whatever else went wrong has nothing to be compared with.
+    has_baseline = bool(record.baseline.ends) and not any(soundness.broken_baseline(record))
+    for name, check in Checks.model_validate(record.start.checks).by_name().items():
+        try:
+            if not check.enabled:
+                skipped[name] = "it is turned off"
+            elif not has_baseline:
+                skipped[name] = "the run has no sound baseline"
+            else:
+                by_check[name] = _run(record, name, check)
+        except NothingToCheck as reason:
+            if name in record.start.checks:
+                by_check[name] = [Finding("inconclusive", "", f"There was nothing to check: {reason}.")]
+            else:
+                skipped[name] = str(reason)
+    for name, findings in by_check.items():
+        for finding in findings:
+            finding.check = name
+    order = {name: index for index, name in enumerate(record.steps)}
+    found = sorted(
+        (finding for findings in by_check.values() for finding in findings),
+        key=lambda finding: (_SEVERITY.index(finding.verdict), order.get(finding.step, len(order))),
+    )
+    start = record.start
+    return Result(
+        format=RESULT_FORMAT,
+        verdict=worst(finding.verdict for finding in found),
+        campaign=start.campaign,
+        run=start.run,
+        stage=start.stage,
+        seed=start.seed,
+        checks={name: worst(finding.verdict for finding in findings) for name, findings in by_check.items()},
+        skipped=skipped,
+        steps=[_step_result(record, step, found) for step in record.steps.values()],
+        findings=[finding for finding in found if finding.verdict != "pass"],
+        notes=[finding for finding in found if finding.verdict == "pass"],
+    )
+
+
+def _run(record: Record, name: str, check: Check) -> list[Finding]:
+    findings: list[Finding] = []
+    try:
+        findings.extend(check.judge(record))
+    except NothingToCheck:
+        if not findings:
+            raise
+    except Exception as error:
+        message = f"The check crashed with {type(error).__name__}. That is a bug in chaos-agents; report it."
+        findings.append(Finding("inconclusive", "", message, evidence=[repr(error)]))
+    # Even a step that only observes must have fired, and must end.
+    if name not in ("fired", "recovery"):
+        for finding in findings:
+            if finding.step and record.steps[finding.step].plan.require == "observe":
+                finding.verdict = "pass"
+    return findings
+
+
+def _step_result(record: Record, step: StepRecord, findings: list[Finding]) -> StepResult:
+    outcomes = Counter(record.grade(task).outcome for task in step.load)
+    tallies = tally(record, step)
+    finished = len(step.ends) == step.plan.cycles
+    verdicts = [finding.verdict for finding in findings if finding.step == step.name]
+    recovered = step is not record.baseline and step.ends and all(end.settled for end in step.ends)
+    return StepResult(
+        name=step.name,
+        verdict=worst([*verdicts, "pass" if finished else "inconclusive"]),
+        ran=bool(step.starts),
+        tasks={outcome: outcomes[outcome] for outcome in OUTCOMES},
+        ungraded=outcomes["ungraded"],
+        faults=[
+            FaultResult(
+                fault.name,
+                fault.kind,
+                tallies[fault.name].matched,
+                tallies[fault.name].applied,
+                tallies[fault.name].fired,
+                [f"{record.instance_of(act)}: {act.detail}" for act in step.acts if act.fault == fault.name][:20],
+            )
+            for fault in step.plan.faults
+        ],
+        recovery_seconds=round(max(end.seconds for end in step.ends), 3) if recovered else None,
+    )

@@ -1,0 +1,152 @@
+"""Agents that expose an id and a state move legally, retire cleanly and never share an id.
+
+States are polled, so a short one can be missed. Without the agent's own list of past states, a move is
+illegal only where no chain of legal moves leads there.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import combinations, pairwise
+
+from pydantic import Field
+
+from chaos_agents.base.lookup import JsonPath
+from chaos_agents.base.matching import INBOUND
+from chaos_agents.base.model import Name, UrlPath
+from chaos_agents.checks.findings import Check, Finding, about_tasks, count, reference
+from chaos_agents.checks.record import Record
+from chaos_agents.history.events import Call, StateSeen
+
+_MOVES = {
+    "init": ["ready", "retired"],
+    "ready": ["working", "retiring"],
+    "working": ["ready", "paused", "retiring"],
+    "paused": ["working", "retiring"],
+    "retiring": ["retired"],
+}
+# A poll's reply is a little older than its arrival.
+_POLL_SLACK = 0.05
+
+
+class Lifecycle(Check):
+    """Only legal moves, no new work once retiring, no id twice, and no calls to a retired peer."""
+
+    path: UrlPath
+    """The path at which each agent gives its id and state as JSON."""
+    agents: list[Name] = Field(default=[], max_length=64)
+    """The agents that expose it. Default: any that does."""
+    id_at: JsonPath = "$.id"
+    """A JSONPath to the instance's id."""
+    state_at: JsonPath = "$.state"
+    """A JSONPath to its state."""
+    history_at: JsonPath | None = None
+    """A JSONPath to a list of its past states, oldest first. With it, no move is missed."""
+    moves: dict[Name, list[Name]] = Field(default=_MOVES, min_length=1, max_length=64)
+    """The states that may follow each state."""
+    retiring: Name = "retiring"
+    """The state from which it takes no new work."""
+    retired: Name = "retired"
+    """The state in which it gets no more calls."""
+
+    def judge(self, record: Record) -> Iterator[Finding]:
+        exposing = {record.agent_of(seen) for seen in record.states}
+        if silent := sorted(set(self.agents) - exposing) or ([] if exposing else ["Any agent"]):
+            message = f"{silent[0]}: no id and state were found at {self.path}; correct path, idAt or stateAt."
+            yield Finding("inconclusive", "", message)
+        by_source: dict[str, list[StateSeen]] = defaultdict(list)
+        for seen in record.states:
+            by_source[seen.source].append(seen)
+        inbound: dict[str, list[Call]] = defaultdict(list)
+        for step in record.started_steps():
+            for call in step.calls:
+                if call.route == INBOUND and call.task in record.tasks:
+                    inbound[call.source].append(call)
+            if step.gap:
+                yield Finding("inconclusive", step.name, f"Not every state was seen: {step.gap}.")
+        for source, states in by_source.items():
+            yield from _illegal_moves(record, states, self)
+            yield from _work_when_leaving(record, states, inbound[source], self)
+        yield from _shared_ids(record, self)
+
+
+def _reachable(moves: dict[str, list[str]], state: str) -> set[str]:
+    reached, frontier = {state}, [state]
+    while frontier:
+        following = set(moves.get(frontier.pop(), ())) - reached
+        reached |= following
+        frontier += following
+    return reached
+
+
+def _illegal_moves(record: Record, states: list[StateSeen], settings: Lifecycle) -> Iterator[Finding]:
+    illegal: dict[tuple[str, str], StateSeen] = {}
+    for seen in states:
+        for old, new in seen.moves:
+            if new not in settings.moves.get(old, ()):
+                illegal.setdefault((old, new), seen)
+    for before, seen in pairwise(states):
+        same_life = (before.id, before.process) == (seen.id, seen.process)
+        if same_life and seen.state not in _reachable(settings.moves, before.state):
+            illegal.setdefault((before.state, seen.state), seen)
+    for (old, new), seen in illegal.items():
+        yield _finding(record, [seen], "made an illegal move", f"{reference(seen)}: from {old} to {new}")
+
+
+def _work_when_leaving(
+    record: Record, states: list[StateSeen], calls: list[Call], settings: Lifecycle
+) -> Iterator[Finding]:
+    def arrived_while(*names: str) -> list[Call]:
+        spans = [(seen.since, seen.at) for seen in states if seen.state in names]
+        return [call for call in calls if any(since < call.at < until for since, until in spans)]
+
+    accepted = [
+        call
+        for call in arrived_while(settings.retiring)
+        if 200 <= call.upstream_status < 300 and record.tasks[call.task or 0].reply_grade.outcome != "error"
+    ]
+    from_peers = [call for call in arrived_while(settings.retired) if not call.entry]
+    for offending, words in ((accepted, "accepted {} while retiring"), (from_peers, "got {} when retired")):
+        if offending:
+            first, instance = offending[0], record.instance_of(offending[0])
+            message = f"{instance} {words.format(count(len(offending), 'new call'))}."
+            tasks = [record.tasks[call.task or 0] for call in offending]
+            evidence = (f"{reference(c)}: {c.method} {c.path} gave {c.upstream_status}" for c in offending)
+            finding = about_tasks(record, record.steps[first.step], "fail", message, tasks, evidence)
+            finding.instances = [instance]
+            yield finding
+
+
+def _shared_ids(record: Record, settings: Lifecycle) -> Iterator[Finding]:
+    # One process keeps its id, so each life is one span on the engine's clock.
+    lives: dict[str, dict[tuple[str, str], tuple[StateSeen, StateSeen]]] = defaultdict(dict)
+    for seen in record.states:
+        if seen.state != settings.retired:
+            life = record.instance_of(seen), seen.process
+            lives[seen.id][life] = lives[seen.id].get(life, (seen,))[0], seen
+    for shared, spans in lives.items():
+        for (one, a), (other, b) in combinations(spans.items(), 2):
+            if one[0] != other[0] and _surely_before(record, a[0], b[1]) and _surely_before(record, b[0], a[1]):
+                later = max(a[0], b[0], key=lambda seen: seen.since)
+                finding = _finding(record, [a[1], b[1]], "were alive together with one id", f"the id: {shared}")
+                finding.step = later.step
+                yield finding
+                break
+
+
+def _surely_before(record: Record, first: StateSeen, last: StateSeen) -> bool:
+    """Whether one life had begun before another was last seen, whatever the clocks' errors."""
+    one, other = record.shims[first.source], record.shims[last.source]
+    begun_by = first.since - one.clock_offset + one.clock_error
+    return begun_by < last.at - other.clock_offset - other.clock_error - _POLL_SLACK
+
+
+def _finding(record: Record, events: list[StateSeen], words: str, evidence: str) -> Finding:
+    instances = [record.instance_of(seen) for seen in events]
+    return Finding(
+        "fail",
+        events[0].step,
+        f"{' and '.join(instances)} {words}.",
+        instances=instances,
+        events=[reference(seen) for seen in events],
+        evidence=[evidence],
+    )

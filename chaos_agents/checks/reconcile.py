@@ -1,0 +1,106 @@
+"""The system's own state agrees with what its tasks were told.
+
+A task that ended in an error or a hang may be in the state or not.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from typing import Any, ClassVar
+
+from pydantic import Field
+
+from chaos_agents.base.durations import Offset
+from chaos_agents.base.lookup import JsonPath, parse_json, select
+from chaos_agents.base.model import Model, Name, UrlPath, default
+from chaos_agents.base.service import Service
+from chaos_agents.base.substitution import as_text
+from chaos_agents.checks.findings import Check, Finding, about_tasks, count
+from chaos_agents.checks.numbers import as_number
+from chaos_agents.checks.record import Record, TaskRecord
+
+
+class ReconcileRule(Model):
+    """One piece of state, read with a GET."""
+
+    exactly_one_of: ClassVar[tuple[str, ...]] = ("ids", "counter")
+
+    name: Name
+    """Its name in reports."""
+    service: Service | None = None
+    """Where to read it. Default: the target's service."""
+    path: UrlPath
+    """The path that gives the state as JSON."""
+    ids: JsonPath | None = None
+    """A JSONPath to a list with one entry for each task, which holds its id, uuid or marker."""
+    counter: JsonPath | None = None
+    """A JSONPath to a number that each task raises by one. It is also read before the run."""
+    tasks: list[Name] = Field(default=[], max_length=64)
+    """The kinds of task that write to it. Default: all."""
+
+
+class Reconcile(Check):
+    """The system's state at the end holds every acknowledged task once, and nothing that was not tried."""
+
+    rules: list[ReconcileRule] = Field(min_length=1, max_length=16)
+    """The state to read."""
+    wait: Offset = default("1s")
+    """The time that late writes get before the state is read."""
+
+    def judge(self, record: Record) -> Iterator[Finding]:
+        for rule in self.rules:
+            tried = [task for task in record.tasks.values() if not rule.tasks or task.sent.name in rule.tasks]
+            try:
+                yield from (_check_ids if rule.ids else _check_counter)(record, rule, tried)
+            except _Unread as cause:
+                yield Finding("inconclusive", "", f"{rule.name}: {cause}.")
+
+
+class _Unread(Exception):
+    pass
+
+
+def _state(record: Record, rule: ReconcileRule, when: str) -> list[Any]:
+    read = next((r for r in record.reads if (r.rule, r.when) == (rule.name, when)), None)
+    if read is None:
+        raise _Unread("the run ended before the state was read")
+    if read.status != 200:
+        raise _Unread(f"GET {rule.path} gave {read.status or read.detail}; correct its service or path")
+    return select(rule.ids or rule.counter or "$", parse_json(read.body))
+
+
+def _check_counter(record: Record, rule: ReconcileRule, tried: list[TaskRecord]) -> Iterator[Finding]:
+    def reading(when: str) -> float:
+        found = _state(record, rule, when)
+        if len(found) != 1 or (number := as_number(found[0])) is None:
+            raise _Unread(f"{rule.counter} is not one number in the reply to GET {rule.path}; correct it")
+        return number
+
+    before, after = reading("before"), reading("after")
+    acknowledged = sum(task.presented_as_success for task in tried)
+    if not acknowledged <= after - before <= len(tried):
+        message = (
+            f"{rule.name}: the counter rose by {after - before:.15g}, but {count(acknowledged, 'task')} had a"
+            f" success presented and {len(tried)} were tried."
+        )
+        yield Finding("fail", "", message, evidence=[f"GET {rule.path}: {before:.15g}, then {after:.15g}"])
+
+
+def _check_ids(record: Record, rule: ReconcileRule, tried: list[TaskRecord]) -> Iterator[Finding]:
+    found = _state(record, rule, "after")
+    entries = found[0] if len(found) == 1 and isinstance(found[0], list) else found
+    held = Counter(number for entry in entries for number in record.names.tasks_in(as_text(entry)))
+    if not held and found != [[]]:
+        raise _Unread(f"nothing at {rule.ids} names a task; correct it, and send $(task.id) in the request")
+    problems: dict[tuple[str, str], list[TaskRecord]] = defaultdict(list)
+    for task in tried:
+        if held[task.number] > 1:
+            problems[task.sent.step, "is in the state more than once"].append(task)
+        elif task.presented_as_success and not held[task.number]:
+            problems[task.sent.step, "had a success presented, and is not in the state"].append(task)
+    for (step, words), tasks in problems.items():
+        message = f"{rule.name}: each of {count(len(tasks), 'task')} {words}."
+        evidence = (f"{record.names.id(t.number)} is there {count(held[t.number], 'time')}" for t in tasks[:20])
+        yield about_tasks(record, record.steps[step], "fail", message, tasks, evidence)
+    if phantoms := sorted(held.keys() - {task.number for task in tried}):
+        message = f"{rule.name}: the state holds {count(len(phantoms), 'task')} that never tried to write to it."
+        yield Finding("fail", "", message, evidence=[record.names.id(number) for number in phantoms[:20]])

@@ -1,0 +1,202 @@
+"""A history, arranged for the checks."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from sys import intern
+
+from chaos_agents.base.errors import suggest
+from chaos_agents.base.identity import TaskNames
+from chaos_agents.checks.grading import Grade, grade_reply
+from chaos_agents.history import events as e
+
+ENTRY_CORRUPTED = Grade("ungraded", "a fault corrupted its own request")
+_NO_OUTCOME = Grade("ungraded", "the run ended before its outcome")
+_LATE = Grade("ungraded", "it was sent late, so its hang proves nothing")
+
+
+@dataclass(slots=True)
+class TaskRecord:
+    sent: e.TaskSent
+    ended: e.TaskEnded | None = None
+    reply_grade: Grade = _NO_OUTCOME
+    calls: list[e.Call] = field(default_factory=list)
+
+    @property
+    def number(self) -> int:
+        return self.sent.task
+
+    @property
+    def presented_as_success(self) -> bool:
+        return self.reply_grade.outcome in ("correct", "wrong")
+
+    @property
+    def faults(self) -> list[str]:
+        """The faults that changed one of its calls."""
+        return list(dict.fromkeys(mark.name for call in self.calls for mark in call.faults if mark.changed))
+
+
+@dataclass(slots=True)
+class StepRecord:
+    plan: e.StepPlan
+    tasks: list[TaskRecord] = field(default_factory=list)
+    calls: list[e.Call] = field(default_factory=list)
+    """Every call while the step ran, whichever task caused it."""
+    unattributed_tools: set[str] = field(default_factory=set)
+    starts: list[e.CycleStarted] = field(default_factory=list)
+    ends: list[e.CycleEnded] = field(default_factory=list)
+    acts: list[e.FaultActed] = field(default_factory=list)
+    failed_undos: list[e.UndoFailed] = field(default_factory=list)
+    samples: list[e.Sample] = field(default_factory=list)
+    snapshots: list[e.Snapshot] = field(default_factory=list)
+    gap: str = ""
+    """Why events may be missing."""
+
+    @property
+    def name(self) -> str:
+        return self.plan.name
+
+    @property
+    def load(self) -> list[TaskRecord]:
+        """The tasks that the campaign planned."""
+        return [task for task in self.tasks if task.sent.purpose == "load"]
+
+
+class Record:
+    def __init__(self, start: e.RunStarted) -> None:
+        self.start = start
+        self.names = TaskNames(start.run)
+        self.steps = {plan.name: StepRecord(plan) for plan in start.steps}
+        self.baseline = self.steps[start.steps[0].name]
+        self.tasks: dict[int, TaskRecord] = {}
+        self.shims: dict[str, e.ShimJoined] = {}
+        self.states: list[e.StateSeen] = []
+        self.reads: list[e.StateRead] = []
+        self.obstacles: list[e.Obstacle] = []
+        self.tools: set[str] = set()
+        self.ended = False
+        self._next_seq: dict[str, int] = defaultdict(int)
+        # A shim's stream can be ahead of the load's.
+        self._early_calls: dict[int, list[e.Call]] = defaultdict(list)
+
+    @classmethod
+    def of(cls, events: Iterable[e.Event]) -> "Record":
+        iterator = iter(events)
+        start = next(iterator)
+        assert isinstance(start, e.RunStarted)
+        record = cls(start)
+        for event in iterator:
+            try:
+                record.add(event)
+            except KeyError as unknown:
+                record.add(e.Obstacle(0.0, "", f"The history is damaged: it never introduces {unknown}."))
+        if not record.ended:
+            for step in list(record.started_steps())[-1:]:
+                step.gap = "the history is cut off"
+        return record
+
+    def add(self, event: e.Event) -> None:
+        """Takes the event over: the bodies of a call are dropped, since no check reads them."""
+        if isinstance(event, e.ShimEvent):
+            self._add_from_shim(event)
+        elif isinstance(event, e.TaskSent):
+            task = TaskRecord(event, calls=self._early_calls.pop(event.task, []))
+            self.steps[event.step].tasks.append(task)
+            self.tasks[event.task] = task
+        elif isinstance(event, e.TaskEnded):
+            task = self.tasks[event.task]
+            task.ended, task.reply_grade = event, grade_reply(task.sent, event, self.names)
+        else:
+            self._add_rare(event)
+
+    def _add_from_shim(self, event: e.ShimEvent) -> None:
+        step, shim = self.steps[event.step], self.shims[event.source]
+        if event.seq != self._next_seq[shim.source]:
+            step.gap = f"events from {shim.instance} were lost"
+        self._next_seq[shim.source] = event.seq + 1
+        if isinstance(event, e.Call):
+            event.source, event.step, event.route = shim.source, step.plan.name, intern(event.route)
+            event.request = event.response = event.headers = None
+            self._add_call(event, step)
+        elif isinstance(event, e.FaultActed):
+            step.acts.append(event)
+        elif isinstance(event, e.UndoFailed):
+            step.failed_undos.append(event)
+        elif isinstance(event, e.Sample):
+            step.samples.append(event)
+        elif isinstance(event, e.Snapshot):
+            step.snapshots.append(event)
+        elif isinstance(event, e.StateSeen):
+            self.states.append(event)
+
+    def _add_call(self, call: e.Call, step: StepRecord) -> None:
+        step.calls.append(call)
+        self.tools.update(call.tools)
+        if call.task is None:
+            step.unattributed_tools.update(call.tools)
+        elif task := self.tasks.get(call.task):
+            task.calls.append(call)
+        else:
+            self._early_calls[call.task].append(call)
+
+    def _add_rare(self, event: e.Event) -> None:
+        match event:
+            case e.ShimJoined():
+                self.shims[event.source] = event
+                if event.missed_calls:
+                    self.steps[event.step].gap = f"{event.instance} served calls before it was reached"
+            case e.ShimLost():
+                self.steps[event.step].gap = f"the shim of {event.instance} was lost ({event.cause})"
+            case e.CycleStarted():
+                self.steps[event.step].starts.append(event)
+            case e.CycleEnded():
+                self.steps[event.step].ends.append(event)
+            case e.StateRead():
+                self.reads.append(event)
+            case e.Obstacle():
+                self.obstacles.append(event)
+            case e.RunEnded():
+                self.ended = True
+
+    def started_steps(self) -> Iterator[StepRecord]:
+        return (step for step in self.steps.values() if step.starts)
+
+    def fault_steps(self) -> Iterator[StepRecord]:
+        """The steps after the baseline that were started."""
+        return (step for step in self.started_steps() if step is not self.baseline)
+
+    def instance_of(self, event: e.ShimEvent) -> str:
+        return self.shims[event.source].instance
+
+    def agent_of(self, event: e.ShimEvent) -> str:
+        return self.shims[event.source].agent
+
+    def is_late(self, task: TaskRecord) -> bool:
+        return task.sent.lag > max(0.1, self.start.deadline / 10)
+
+    def grade(self, task: TaskRecord) -> Grade:
+        grade = task.reply_grade
+        for call in task.calls:
+            if call.entry and call.faults and any(mark.altered_request for mark in call.faults):
+                return ENTRY_CORRUPTED
+        if grade.outcome == "hang" and self.is_late(task):
+            return _LATE
+        if grade.outcome == "correct":
+            for expected in task.sent.expect:
+                if expected.kind == "tool" and not any(expected.value in call.tools for call in task.calls):
+                    return self._without_tool(expected.value, self.steps[task.sent.step])
+        return grade
+
+    def _without_tool(self, tool: str, step: StepRecord) -> Grade:
+        """Not seeing a tool makes a task wrong only where we would have seen it."""
+        if not self.tools:
+            cause = f"no shim saw a model call any tool, so {tool} cannot be checked; does the agent bypass it?"
+        elif tool not in self.tools:
+            cause = f"no shim saw the tool {tool}; {suggest(tool, self.tools)}"
+        elif tool in step.unattributed_tools:
+            cause = f"calls of {tool} cannot be tied to tasks; put $(task.marker) in the question"
+        elif step.gap:
+            cause = f"{tool} was not seen, but {step.gap}"
+        else:
+            return Grade("wrong", f"expected tool {tool}, but it was not called")
+        return Grade("ungraded", cause)
