@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from functools import lru_cache
+from typing import Any
 from urllib.parse import unquote
 
 MASK = "[redacted]"
@@ -20,7 +21,7 @@ _MOST_REMEMBERED = 256
 @lru_cache(maxsize=1024)
 def is_credential(name: str) -> bool:
     """Whether a header, query parameter or variable of this name holds a credential."""
-    return name == "key" or name.endswith("_KEY") or _CREDENTIAL_NAME.search(name) is not None
+    return name.endswith("_KEY") or _CREDENTIAL_NAME.search(name) is not None
 
 
 class Scrubber:
@@ -31,7 +32,8 @@ class Scrubber:
 
     def learn(self, pairs: Iterable[tuple[str, str]]) -> None:
         for name, value in pairs:
-            if is_credential(name):
+            # Google's APIs take theirs as ?key=, where a store takes a short name.
+            if is_credential(name) or (name == "key" and len(value) >= 32):
                 # "Bearer KEY" and "a=1; b=2" come back in parts.
                 for part in re.split(r"[\s;=]+", value):
                     self._remember(part)
@@ -48,6 +50,13 @@ class Scrubber:
             if secret in text:
                 text = text.replace(secret, MASK)
         return text
+
+    def scrub_data(self, data: Any) -> Any:
+        if isinstance(data, dict):
+            return {key: self.scrub_data(value) for key, value in data.items()}
+        if isinstance(data, list):
+            return [self.scrub_data(item) for item in data]
+        return self.scrub(data) if isinstance(data, str) else data
 
     def _remember(self, secret: str) -> None:
         if len(secret) < _SHORTEST:

@@ -38,5 +38,7 @@ def _check_step(record: Record, step: StepRecord) -> Iterator[Finding]:
         message = "A fault corrupted every task's own request, so none is graded; lower its probability."
         yield Finding("inconclusive", step.name, message)
     if ungraded := graded["ungraded"]:
-        message = f"{len(ungraded)} of {len(load)} tasks cannot be graded: {record.grade(ungraded[0]).reason}."
+        message = (
+            f"{len(ungraded)} of {len(load)} tasks cannot be graded: {record.grade(ungraded[0]).reason}."
+        )
         yield Finding("inconclusive", step.name, message, tasks=[task.number for task in ungraded[:20]])

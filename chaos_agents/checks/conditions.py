@@ -23,8 +23,11 @@ class _Test(Model):
     regex: Regex | None = None
     """This regular expression is found in it."""
 
-    def render(self, values: Mapping[str, Any]) -> Condition:
+    def render(self, values: Mapping[str, Any] | None = None) -> Condition:
+        """Without values, as for a rule that belongs to no task, it is taken as written."""
         kind, template = self.choice()
+        if values is None:
+            return Condition(kind, template, self.at)
         if kind == "regex":
             return Condition(kind, fill_text(template, values, re.escape), self.at)
         filled = fill(template, values)
@@ -47,7 +50,14 @@ class Rule(_Test):
 class Expectation(_Test):
     """Something that holds for a correct answer."""
 
-    exactly_one_of: ClassVar[tuple[str, ...]] = ("number", "equals", "contains", "notContains", "regex", "tool")
+    exactly_one_of: ClassVar[tuple[str, ...]] = (
+        "number",
+        "equals",
+        "contains",
+        "notContains",
+        "regex",
+        "tool",
+    )
 
     number: Any = None
     """It is or states this number. Numbers of the question, and hedges such as "1 or 2", do not count."""

@@ -67,9 +67,13 @@ class Effects(Check):
 
     def judge(self, record: Record) -> Iterator[Finding]:
         for rule in self.rules:
-            seen = any(call.effects and rule.name in call.effects for s in record.steps.values() for call in s.calls)
+            seen = any(
+                call.effects and rule.name in call.effects for s in record.steps.values() for call in s.calls
+            )
             if not seen and rule.per_task.max != 0:
-                message = f"{rule.name} matched no call. Correct its match, or route those calls through a shim."
+                message = (
+                    f"{rule.name} matched no call. Correct its match, or route those calls through a shim."
+                )
                 yield Finding("inconclusive", "", message)
                 continue
             owners: dict[str, int] = {}
@@ -87,7 +91,9 @@ _PROBLEMS: dict[str, tuple[Verdict, str]] = {
 }
 
 
-def _check_step(record: Record, step: StepRecord, rule: EffectRule, owners: dict[str, int]) -> Iterator[Finding]:
+def _check_step(
+    record: Record, step: StepRecord, rule: EffectRule, owners: dict[str, int]
+) -> Iterator[Finding]:
     writes = _writes(step.calls, rule)
     unattributed = sum(call.task is None for call in writes)
     untied = f"{count(unattributed, 'write')} could not be tied to a task" if unattributed else ""

@@ -66,7 +66,9 @@ def _cause(record: Record, step: StepRecord, fault: FaultPlan, counts: Tally) ->
     if not fault.on_calls and not match.names_calls:
         return "its moment never came; use an earlier `at` or a longer step"
     if fault.on_calls and counts.matched:
-        return f"it matched {count(counts.matched, 'call')} and chose none; raise its probability or the tasks"
+        return (
+            f"it matched {count(counts.matched, 'call')} and chose none; raise its probability or the tasks"
+        )
     armed = {instance for start in step.starts for instance in start.armed.get(fault.name, ())}
     on_route = [call for call in step.calls if match.covers_route(call.route)]
     calls = [call for call in on_route if record.instance_of(call) in armed]

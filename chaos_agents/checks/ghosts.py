@@ -5,8 +5,7 @@ be tied to tasks. Where several instances share the failing tasks, the likeliest
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
-from itertools import takewhile
+from collections.abc import Callable, Iterator
 
 from pydantic import Field
 
@@ -16,7 +15,7 @@ from chaos_agents.checks.conditions import Rule
 from chaos_agents.checks.findings import Check, Finding, NothingToCheck, about_tasks, reference
 from chaos_agents.checks.record import Record, StepRecord, TaskRecord
 from chaos_agents.checks.snapshots import with_snapshots
-from chaos_agents.history.events import Moment, Sample
+from chaos_agents.history.events import Call, Moment, Sample
 
 
 class Capability(Model):
@@ -42,7 +41,9 @@ class Ghosts(Check):
         if not any("health" in shim.abilities for shim in record.shims.values()):
             raise NothingToCheck("no agent's wiring has a `health` path")
         if broken := [sample for sample in record.baseline.samples if sample.incapable]:
-            message = f"With no fault, {record.instance_of(broken[0])} lacks a capability: {broken[0].incapable}."
+            message = (
+                f"With no fault, {record.instance_of(broken[0])} lacks a capability: {broken[0].incapable}."
+            )
             yield Finding("inconclusive", record.baseline.name, f"{message} Correct it, or the agent.")
             return
         for step in record.fault_steps():
@@ -61,57 +62,87 @@ def struck_instances(step: StepRecord, cycle: int) -> set[str]:
     return {name for fault in step.plan.faults if not fault.on_calls for name in armed.get(fault.name, ())}
 
 
-def work_by_instance(record: Record, step: StepRecord, cycle: int, moment: Moment) -> dict[str, list[TaskRecord]]:
-    """Each instance's graded tasks, in order, without those that something else excuses."""
-    work: dict[str, list[TaskRecord]] = defaultdict(list)
+def _failing_streaks(
+    record: Record, step: StepRecord, cycle: int, moment: Moment
+) -> dict[str, list[TaskRecord]]:
+    """For each instance that worked, the tasks that it has failed since it last did one right."""
+    streaks: dict[str, list[TaskRecord]] = {}
     stray = (call for call in step.calls if call.task is None and call.cycle == cycle)
     if moment == "faulted" and any(mark.changed for call in stray for mark in call.faults):
-        return work
+        return streaks
     for task in step.tasks:
-        if task.sent.cycle != cycle or (task.sent.purpose == "settle") != (moment == "quiet"):
-            continue
-        outcome = record.grade(task).outcome
-        if outcome == "ungraded" or (outcome != "correct" and task.faults):
-            continue
-        passed = {record.instance_of(call) for call in task.calls} | {task.sent.instance}
-        if outcome != "correct":
-            outbound = (call for call in task.calls if call.route != INBOUND)
-            passed -= {record.instance_of(c) for c in outbound if c.status in (0, 429) or c.status >= 500}
-        for instance in filter(None, passed):
-            work[instance].append(task)
-    return work
+        if task.sent.cycle == cycle and (task.sent.purpose == "settle") == (moment == "quiet"):
+            for instance, did_right in _parts_played(record, task):
+                if did_right:
+                    streaks[instance] = []
+                else:
+                    streaks.setdefault(instance, []).append(task)
+    return streaks
 
 
-def ghosts_at(record: Record, step: StepRecord, cycle: int, moment: Moment, settings: Ghosts) -> Iterator[Finding]:
+def _parts_played(record: Record, task: TaskRecord) -> Iterator[tuple[str, bool]]:
+    """Whether each instance did its part, leaving out those that a fault or a failed call excuses."""
+    outcome = record.grade(task).outcome
+    calls: dict[str, list[Call]] = {task.sent.instance: []} if task.sent.instance else {}
+    for call in task.calls:
+        calls.setdefault(record.instance_of(call), []).append(call)
+    for instance, own in calls.items() if outcome != "ungraded" else ():
+        inbound = [call for call in own if call.route == INBOUND]
+        # A caller's retry on another replica hides a ghost from the task, but not from its shim.
+        if outcome == "correct" and not (inbound and all(map(_failed, inbound))):
+            yield instance, True
+        elif not task.faults and not any(_failed(call) for call in own if call.route != INBOUND):
+            yield instance, False
+
+
+def _failed(call: Call) -> bool:
+    return call.status in (0, 429) or call.status >= 500
+
+
+def _is_proof(streak: list[TaskRecord], settings: Ghosts) -> bool:
+    """The step's own load may have failed at a kill that the instance has since got over."""
+    return len(streak) >= settings.failures and streak[-1].sent.purpose != "load"
+
+
+def undecided(
+    record: Record, step: StepRecord, cycle: int, moment: Moment, settings: Ghosts
+) -> Callable[[str], bool]:
+    """Says of an instance whether it takes more tasks to tell if it works."""
+    streaks = _failing_streaks(record, step, cycle, moment)
+    return lambda name: (
+        name not in streaks or (bool(streaks[name]) and not _is_proof(streaks[name], settings))
+    )
+
+
+def ghosts_at(
+    record: Record, step: StepRecord, cycle: int, moment: Moment, settings: Ghosts
+) -> Iterator[Finding]:
     latest = {record.instance_of(s): s for s in step.samples if (s.cycle, s.moment) == (cycle, moment)}
     struck = struck_instances(step, cycle)
     # While faults are on, an agent that fails because of another's fault is being honest.
     healthy = {name: s for name, s in latest.items() if s.healthy and (moment == "quiet" or name in struck)}
     if not healthy:
         return
-    work = work_by_instance(record, step, cycle, moment)
-    streaks = {name: _failing_streak(record, work[name]) for name in healthy}
+    streaks = defaultdict(list, _failing_streaks(record, step, cycle, moment))
     explained: set[int] = set()
-    entries = {record.instance_of(call) for call in step.calls if call.entry}
+    entries = {record.instance_of(call) for task in step.tasks[-100:] for call in task.calls if call.entry}
     for name in sorted(healthy, key=lambda n: (n not in struck, -len(streaks[n]), n in entries, n)):
         streak = [task for task in streaks[name] if task.number not in explained]
-        # The step's own load may have failed at a kill that the instance has since got over.
-        if len(streak) >= settings.failures and streak[0].sent.purpose != "load":
+        if _is_proof(streak, settings):
             explained.update(task.number for task in streak)
-            yield _ghost(record, step, healthy[name], f"its last {len(streak)} tasks all failed", streak)
+            yield _ghost(record, step, healthy[name], f"it failed its last {len(streak)} tasks", streak)
         elif healthy[name].incapable:
             yield _ghost(record, step, healthy[name], f"it lacks a capability: {healthy[name].incapable}", [])
 
 
-def _failing_streak(record: Record, tasks: list[TaskRecord]) -> list[TaskRecord]:
-    """The latest first."""
-    return list(takewhile(lambda task: record.grade(task).outcome != "correct", reversed(tasks)))
-
-
-def _ghost(record: Record, step: StepRecord, sample: Sample, symptom: str, tasks: list[TaskRecord]) -> Finding:
+def _ghost(
+    record: Record, step: StepRecord, sample: Sample, symptom: str, tasks: list[TaskRecord]
+) -> Finding:
     instance = record.instance_of(sample)
     when = "with the faults on" if sample.moment == "faulted" else "after the faults were undone"
-    finding = about_tasks(record, step, "fail", f"{instance} says it is healthy {when}, but {symptom}.", tasks)
+    finding = about_tasks(
+        record, step, "fail", f"{instance} says it is healthy {when}, but {symptom}.", tasks
+    )
     finding.instances, finding.events = [instance], [reference(sample), *finding.events]
     finding.evidence.append(f"{reference(sample)}: {'process alive, ' if sample.alive else ''}health passes")
     if others := sorted({record.instance_of(call) for task in tasks for call in task.calls} - {instance}):

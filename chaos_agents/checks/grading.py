@@ -93,4 +93,6 @@ def _plain_text(value: Any) -> str:
 
 def _question(sent: TaskSent, names: TaskNames) -> str:
     document = parse_json(sent.body)
-    return names.strip(f"{unquote_plus(sent.path)} {_plain_text(sent.body if document is None else document)}")
+    return names.strip(
+        f"{unquote_plus(sent.path)} {_plain_text(sent.body if document is None else document)}"
+    )

@@ -136,7 +136,9 @@ def _step_result(record: Record, step: StepRecord, findings: list[Finding]) -> S
                 tallies[fault.name].matched,
                 tallies[fault.name].applied,
                 tallies[fault.name].fired,
-                [f"{record.instance_of(act)}: {act.detail}" for act in step.acts if act.fault == fault.name][:20],
+                [f"{record.instance_of(act)}: {act.detail}" for act in step.acts if act.fault == fault.name][
+                    :20
+                ],
             )
             for fault in step.plan.faults
         ],

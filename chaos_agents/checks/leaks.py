@@ -97,7 +97,11 @@ def leftovers(record: Record, settings: Leaks) -> Iterator[Finding]:
 
 
 def _growth(record: Record, step: StepRecord, settings: Leaks) -> Iterator[Finding]:
-    allowed = {"memoryMiB": settings.memory_mib, "threads": settings.threads, "asyncioTasks": settings.threads}
+    allowed = {
+        "memoryMiB": settings.memory_mib,
+        "threads": settings.threads,
+        "asyncioTasks": settings.threads,
+    }
     earlier: dict[tuple[str, str], Sample] = {}
     for previous in record.started_steps():
         if previous is step:

@@ -51,7 +51,9 @@ class Lifecycle(Check):
     def judge(self, record: Record) -> Iterator[Finding]:
         exposing = {record.agent_of(seen) for seen in record.states}
         if silent := sorted(set(self.agents) - exposing) or ([] if exposing else ["Any agent"]):
-            message = f"{silent[0]}: no id and state were found at {self.path}; correct path, idAt or stateAt."
+            message = (
+                f"{silent[0]}: no id and state were found at {self.path}; correct path, idAt or stateAt."
+            )
             yield Finding("inconclusive", "", message)
         by_source: dict[str, list[StateSeen]] = defaultdict(list)
         for seen in record.states:
@@ -125,9 +127,15 @@ def _shared_ids(record: Record, settings: Lifecycle) -> Iterator[Finding]:
             lives[seen.id][life] = lives[seen.id].get(life, (seen,))[0], seen
     for shared, spans in lives.items():
         for (one, a), (other, b) in combinations(spans.items(), 2):
-            if one[0] != other[0] and _surely_before(record, a[0], b[1]) and _surely_before(record, b[0], a[1]):
+            if (
+                one[0] != other[0]
+                and _surely_before(record, a[0], b[1])
+                and _surely_before(record, b[0], a[1])
+            ):
                 later = max(a[0], b[0], key=lambda seen: seen.since)
-                finding = _finding(record, [a[1], b[1]], "were alive together with one id", f"the id: {shared}")
+                finding = _finding(
+                    record, [a[1], b[1]], "were alive together with one id", f"the id: {shared}"
+                )
                 finding.step = later.step
                 yield finding
                 break

@@ -35,14 +35,20 @@ class Linearizable(Check):
         shown, observed = 0, False
         for left, (key, tasks) in zip(range(len(by_key), 0, -1), by_key.items(), strict=True):
             if any(record.grade(task) is ENTRY_CORRUPTED for task in tasks):
-                yield Finding("inconclusive", "", f"A fault corrupted an operation on {key}, so it is not judged.")
+                yield Finding(
+                    "inconclusive", "", f"A fault corrupted an operation on {key}, so it is not judged."
+                )
                 continue
             operations = [operation for task in tasks if (operation := _operation(record, task))]
-            observed |= any(op.end and (op.kind == "cas" or (op.kind == "get" and op.value)) for op in operations)
+            observed |= any(
+                op.end and (op.kind == "cas" or (op.kind == "get" and op.value)) for op in operations
+            )
             ordering = check_key(operations, max(0.0, ends_at - time.monotonic()) / min(left, 2))
             if ordering.verdict == "unknown":
                 limit = format_duration(self.time_limit)
-                message = f"{key} was not decided within {limit}; raise timeLimit, or spread tasks over more keys."
+                message = (
+                    f"{key} was not decided within {limit}; raise timeLimit, or spread tasks over more keys."
+                )
                 yield Finding("inconclusive", "", message)
             elif ordering.verdict == "illegal":
                 yield _conflict(record, key, sorted(ordering.core, key=lambda operation: operation.start))

@@ -99,8 +99,12 @@ def _check_ids(record: Record, rule: ReconcileRule, tried: list[TaskRecord]) -> 
             problems[task.sent.step, "had a success presented, and is not in the state"].append(task)
     for (step, words), tasks in problems.items():
         message = f"{rule.name}: each of {count(len(tasks), 'task')} {words}."
-        evidence = (f"{record.names.id(t.number)} is there {count(held[t.number], 'time')}" for t in tasks[:20])
+        evidence = (
+            f"{record.names.id(t.number)} is there {count(held[t.number], 'time')}" for t in tasks[:20]
+        )
         yield about_tasks(record, record.steps[step], "fail", message, tasks, evidence)
     if phantoms := sorted(held.keys() - {task.number for task in tried}):
-        message = f"{rule.name}: the state holds {count(len(phantoms), 'task')} that never tried to write to it."
+        message = (
+            f"{rule.name}: the state holds {count(len(phantoms), 'task')} that never tried to write to it."
+        )
         yield Finding("fail", "", message, evidence=[record.names.id(number) for number in phantoms[:20]])

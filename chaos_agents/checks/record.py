@@ -190,7 +190,9 @@ class Record:
     def _without_tool(self, tool: str, step: StepRecord) -> Grade:
         """Not seeing a tool makes a task wrong only where we would have seen it."""
         if not self.tools:
-            cause = f"no shim saw a model call any tool, so {tool} cannot be checked; does the agent bypass it?"
+            cause = (
+                f"no shim saw a model call any tool, so {tool} cannot be checked; does the agent bypass it?"
+            )
         elif tool not in self.tools:
             cause = f"no shim saw the tool {tool}; {suggest(tool, self.tools)}"
         elif tool in step.unattributed_tools:

@@ -22,14 +22,23 @@ class Recovered(Check):
                 instance = record.instance_of(undo)
                 message = f"{undo.fault} could not be undone on {instance}: {undo.detail}."
                 yield Finding(
-                    "fail", step.name, message, instances=[instance], faults=[undo.fault], events=[reference(undo)]
+                    "fail",
+                    step.name,
+                    message,
+                    instances=[instance],
+                    faults=[undo.fault],
+                    events=[reference(undo)],
                 )
             for end in step.ends:
                 if end.settled:
                     continue
                 settling = [t for t in step.tasks if t.sent.purpose == "settle" and t.sent.cycle == end.cycle]
-                failed = [task for task in settling if record.grade(task).outcome in ("wrong", "error", "hang")]
-                message = f"The system was not whole {end.seconds:.1f}s after the faults were undone: {end.cause}."
+                failed = [
+                    task for task in settling if record.grade(task).outcome in ("wrong", "error", "hang")
+                ]
+                message = (
+                    f"The system was not whole {end.seconds:.1f}s after the faults were undone: {end.cause}."
+                )
                 if any(fault.kind == "badConfig" for fault in step.plan.faults):
                     message += _CONFIG_HINT
                 finding = about_tasks(record, step, "fail", message, failed[-5:])

@@ -11,7 +11,6 @@ def with_snapshots(record: Record, step: StepRecord, reason: str, finding: Findi
             oldest = f", the oldest being {snapshot.calls[0]}" if snapshot.calls else ""
             stacks = f"; {count(len(snapshot.stacks), 'stack')}" if snapshot.stacks else ""
             finding.events.append(reference(snapshot))
-            finding.evidence.append(
-                f"snapshot {reference(snapshot)}: {count(len(snapshot.calls), 'call')} in flight{oldest}{stacks}"
-            )
+            calls = f"{count(len(snapshot.calls), 'call')} in flight"
+            finding.evidence.append(f"snapshot {reference(snapshot)}: {calls}{oldest}{stacks}")
     return finding

@@ -1,7 +1,8 @@
 """The engine's side of a control port."""
 
+import contextlib
 import ssl
-from collections.abc import AsyncIterator
+from collections.abc import AsyncGenerator
 from dataclasses import dataclass
 
 import aiohttp
@@ -38,17 +39,18 @@ class ControlClient:
         limit = aiohttp.ClientTimeout(total=seconds, sock_connect=2)
         return b"".join([chunk async for chunk in self._exchange(method, url, message, limit)])
 
-    async def lines(self, method: str, url: str, message: Model | None = None) -> AsyncIterator[list[bytes]]:
+    async def lines(self, method: str, url: str, message: Model | None = None) -> AsyncGenerator[list[bytes]]:
         """The reply's whole lines, as they come. Servers send blank lines to show that they live."""
         limit = aiohttp.ClientTimeout(sock_connect=2, sock_read=10)
         unfinished = b""
-        async for chunk in self._exchange(method, url, message, limit):
-            *lines, unfinished = (unfinished + chunk).split(b"\n")
-            yield [line for line in lines if line]
+        async with contextlib.aclosing(self._exchange(method, url, message, limit)) as chunks:
+            async for chunk in chunks:
+                *lines, unfinished = (unfinished + chunk).split(b"\n")
+                yield [line for line in lines if line]
 
     async def _exchange(
         self, method: str, url: str, message: Model | None, limit: aiohttp.ClientTimeout
-    ) -> AsyncIterator[bytes]:
+    ) -> AsyncGenerator[bytes]:
         body = message.written() if message else None
         try:
             async with self._session.request(

@@ -4,8 +4,8 @@ from typing import Literal
 
 from pydantic import ConfigDict
 
-from chaos_agents.base.model import Model
 from chaos_agents.checks.catalog import Checks
+from chaos_agents.control.model import Internal
 from chaos_agents.history.events import Moment, Purpose
 from chaos_agents.spec.campaign import FaultSpec
 from chaos_agents.spec.load import Load
@@ -14,13 +14,20 @@ from chaos_agents.spec.load import Load
 LEASE_SECONDS = 10.0
 RENEW_SECONDS = 2.0
 
+# Tells the next shim which of a task's calls this is, so that a retry gets a new draw on any replica.
+ATTEMPT_HEADER = "Chaos-Agents-Attempt"
+# Its value on a task's own request.
+ENTRY = "entry"
 
-class Orders(Model):
+
+class Orders(Internal):
     """All that a shim should be doing. Sending it again renews the lease."""
 
     run: str
     source: str | None = None
     """The start of the shim that these orders are for. Any other refuses them, so no kill comes twice."""
+    revision: int
+    """Rises with each change, so that a renewal that was held up cannot bring a fault back."""
     seed: int
     step: str
     cycle: int
@@ -30,7 +37,7 @@ class Orders(Model):
     bodies: bool
 
 
-class ShimStatus(Model):
+class ShimStatus(Internal):
     model_config = ConfigDict(extra="ignore")
 
     source: str
@@ -46,20 +53,20 @@ class ShimStatus(Model):
     """Faults whose moment has come and that have not finished."""
 
 
-class SampleOrder(Model):
+class SampleOrder(Internal):
     moment: Moment
 
 
-class SnapshotOrder(Model):
+class SnapshotOrder(Internal):
     reason: str
 
 
-class RetirementAnswer(Model):
+class RetirementAnswer(Internal):
     fault: str
     refusal: str
 
 
-class Batch(Model):
+class Batch(Internal):
     """Tasks `first` and up, at the load's rate. The reply is a stream of their events."""
 
     run: str
@@ -74,7 +81,7 @@ class Batch(Model):
     instance: str | None = None
 
 
-class ReadOrder(Model):
+class ReadOrder(Internal):
     """A read of the system's own state. The reply is one event."""
 
     rule: str

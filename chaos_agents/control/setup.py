@@ -4,12 +4,12 @@ import os
 from typing import ClassVar, Self
 from urllib.parse import urlsplit
 
-from chaos_agents.base.model import Model
+from chaos_agents.control.model import Internal
 
 SETUP_VARIABLE = "CHAOS_AGENTS_SETUP"
 
 
-class Setup(Model):
+class Setup(Internal):
     def to_json(self) -> str:
         return self.model_dump_json(exclude_none=True)
 
@@ -31,7 +31,7 @@ class ControlSetup(Setup):
     """A PEM certificate. The port then speaks TLS, and only to clients that this CA signed."""
 
 
-class RouteSetup(Model):
+class RouteSetup(Internal):
     name: str
     port: int
     """On loopback."""
@@ -43,17 +43,17 @@ class RouteSetup(Model):
     """The agent was given a bare loopback URL, so the shim puts the original's path in front."""
 
 
-class InboundSetup(Model):
+class InboundSetup(Internal):
     host: str
     port: int
 
 
-class MirrorSetup(Model):
+class MirrorSetup(Internal):
     source: str
     mirror: str
 
 
-class ProcessSetup(Model):
+class ProcessSetup(Internal):
     """How the shim finds the agent's processes."""
 
     exactly_one_of: ClassVar[tuple[str, ...]] = ("pidFile", "markerMount")

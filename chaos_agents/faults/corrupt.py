@@ -64,7 +64,8 @@ class _Replacer(Editor):
 
     def edit(self, text: str) -> str:
         start = text.find(self._old)
-        if start < 0:
+        # A stream can outlast the fault.
+        if start < 0 or self._call.undone.is_set():
             return text
         # Whole words only: half of a credential would not be recognised and masked.
         end = start + len(self._old)

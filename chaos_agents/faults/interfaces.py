@@ -94,7 +94,9 @@ class Config(ABC):
 class Host(ABC):
     """One instance, as a fault that acts on it sees it."""
 
-    config: Config
+    @property
+    @abstractmethod
+    def config(self) -> Config: ...
 
     @abstractmethod
     def report(self, changed: bool, detail: str, **facts: object) -> None: ...

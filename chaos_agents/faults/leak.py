@@ -10,7 +10,15 @@ from pydantic import Field
 
 from chaos_agents.base.matching import Phase
 from chaos_agents.faults.clock_skew import NO_PROBE
-from chaos_agents.faults.interfaces import Ability, Call, CallFault, Forward, Host, InstanceFault, until_undone
+from chaos_agents.faults.interfaces import (
+    Ability,
+    Call,
+    CallFault,
+    Forward,
+    Host,
+    InstanceFault,
+    until_undone,
+)
 from chaos_agents.protocols.messages import Chunks, Disconnect, Response
 
 Grow = Callable[[int], Awaitable[int]]

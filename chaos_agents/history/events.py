@@ -100,7 +100,6 @@ class CycleEnded(Tagged):
     seconds: float
     """From the undo until the system was whole, or until the engine gave up."""
     cause: str = ""
-    restarted: bool = False
 
 
 class Obstacle(Tagged):

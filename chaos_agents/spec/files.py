@@ -52,6 +52,19 @@ def load_one(path: Path, kind: type[M]) -> M:
     return found[0]
 
 
+def load_together(campaign: Path, agents: Path) -> tuple[FaultCampaign, LocalAgents]:
+    """Reports the mistakes of both files at once."""
+    try:
+        loaded = load_one(campaign, FaultCampaign)
+    except BadInput as first:
+        try:
+            load_one(agents, LocalAgents)
+        except BadInput as second:
+            raise BadInput(*dict.fromkeys((*first.args, *second.args))) from None
+        raise
+    return loaded, load_one(agents, LocalAgents)
+
+
 def parse_campaign(source: str, data: Any) -> FaultCampaign:
     """A campaign as the API server holds it."""
     return _validate(source, Document(data), FaultCampaign)

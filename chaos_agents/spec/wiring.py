@@ -62,7 +62,9 @@ def _distinct(routes: dict[str, Route]) -> dict[str, Route]:
 
 
 Routes = Annotated[
-    dict[Name, Annotated[Route, BeforeValidator(_short_form)]], Field(max_length=32), AfterValidator(_distinct)
+    dict[Name, Annotated[Route, BeforeValidator(_short_form)]],
+    Field(max_length=32),
+    AfterValidator(_distinct),
 ]
 
 

@@ -63,6 +63,20 @@ def read_documents(source: str, content: bytes | str) -> list[Document]:
     return [document for document in documents if document.data is not None]
 
 
+def write_document(data: Any) -> str:
+    return yaml.dump(data, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=LARGEST_FILE)
+
+
+class _Dumper(yaml.SafeDumper):
+    def represent_text(self, text: str) -> yaml.ScalarNode:
+        return self.represent_scalar(
+            "tag:yaml.org,2002:str", text, style=None if _scalar(text) == text else '"'
+        )
+
+
+_Dumper.add_representer(str, _Dumper.represent_text)
+
+
 class _Loader(yaml.CBaseLoader):
     """Gives every unquoted value one tag, so that `_scalar` alone decides what it is."""
 
@@ -76,7 +90,7 @@ def _refuse_deep_nesting(source: str, content: bytes | str) -> None:
     for event in yaml.parse(content, _Loader):
         depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
         if depth > _DEEPEST:
-            raise BadInput(f"{source}:{event.start_mark.line + 1}: it nests over {_DEEPEST} deep; flatten it")
+            raise BadInput(f"{source}: it nests over {_DEEPEST} deep; flatten it")
 
 
 def _scalar(text: str) -> Any:

@@ -1,0 +1,163 @@
+"""One cycle of one step: arm, load, drain, undo, settle."""
+
+import asyncio
+import math
+import time
+from itertools import islice
+
+from chaos_agents.checks import ghosts, leaks
+from chaos_agents.checks.findings import count
+from chaos_agents.checks.record import TaskRecord
+from chaos_agents.engine.driver import Driver
+from chaos_agents.engine.fleet import Fleet
+from chaos_agents.engine.planning import place
+from chaos_agents.engine.progress import Scoreboard
+from chaos_agents.engine.recorder import Recorder
+from chaos_agents.history.events import CycleEnded, CycleStarted, Moment, Purpose
+from chaos_agents.spec.campaign import CampaignSpec, FaultSpec
+
+_PAUSE_SECONDS = 0.2
+_PROBE_ROUNDS = 2
+_LOOK_BACK = 1000
+
+
+class Cycle:
+    def __init__(
+        self,
+        spec: CampaignSpec,
+        recorder: Recorder,
+        fleet: Fleet,
+        driver: Driver,
+        scoreboard: Scoreboard,
+        step: str,
+        number: int,
+    ) -> None:
+        self._spec = spec
+        self._recorder = recorder
+        self._record = recorder.record
+        self._fleet = fleet
+        self._driver = driver
+        self._scoreboard = scoreboard
+        self._step = recorder.record.steps[step]
+        self._number = number
+        self._load_seconds = self._step.plan.tasks / spec.load.rate
+        scoreboard.step = step
+
+    async def run_baseline(self) -> CycleEnded:
+        await self._arm({})
+
+        async def sample_under_load() -> None:
+            await asyncio.sleep((self._load_seconds - 1 / self._spec.load.rate) * 0.75)
+            await self._fleet.sample("loaded")
+
+        sampling = asyncio.create_task(sample_under_load())
+        try:
+            await self._send("load", self._step.plan.tasks)
+            await sampling
+        finally:
+            sampling.cancel()
+        await self._fleet.sample("quiet")
+        return CycleEnded(time.time(), self._step.name, self._number, settled=True, seconds=0.0)
+
+    async def run(self, faults: dict[str, FaultSpec]) -> CycleEnded:
+        await self._arm(faults)
+        ends = time.monotonic() + self._load_seconds
+        await self._send("load", self._step.plan.tasks)
+        if struck := ghosts.struck_instances(self._step, self._number):
+            # The last task starts before the step's time is up, and a fault's moment may lie between.
+            await asyncio.sleep(ends - time.monotonic())
+            while await self._fleet.is_acting():
+                await asyncio.sleep(0.05)
+            await self._look_for_ghosts("faulted", struck)
+        self._scoreboard.activity = "settle"
+        await self._fleet.undo()
+        seconds, cause = await self._settle()
+        await self._look_for_ghosts("quiet", set(self._fleet.ready))
+        if not cause:
+            await self._let_resources_fall_back()
+        return CycleEnded(time.time(), self._step.name, self._number, not cause, round(seconds, 3), cause)
+
+    async def _arm(self, faults: dict[str, FaultSpec]) -> None:
+        self._scoreboard.activity = "load"
+        step, shims, busy = self._step.name, self._fleet.ready, self._reached_lately(self._round_size)
+        placements = {
+            name: (fault, place(fault, shims, busy, self._spec.seed, step, self._number, name))
+            for name, fault in faults.items()
+        }
+        armed = await self._fleet.arm(step, self._number, self._load_seconds, placements)
+        self._recorder.add(CycleStarted(time.time(), step, self._number, armed))
+
+    async def _send(self, purpose: Purpose, tasks: int) -> list[TaskRecord]:
+        sent = await self._driver.send(self._step.name, self._number, purpose, tasks)
+        await self._fleet.catch_up()
+        return sent
+
+    @property
+    def _round_size(self) -> int:
+        """Enough tasks to reach every replica, but no more than two seconds of load."""
+        return min(4 * self._fleet.most_replicas, max(2, math.ceil(2 * self._spec.load.rate)))
+
+    async def _settle(self) -> tuple[float, str]:
+        """The time until a round of tasks began that came out right, or the time spent and what is wrong."""
+        undone = time.monotonic()
+        while True:
+            began = time.monotonic() - undone
+            cause = self._fleet.shortfall() or await self._try_round()
+            if not cause:
+                return began, ""
+            await asyncio.sleep(_PAUSE_SECONDS)
+            if (spent := time.monotonic() - undone) >= self._spec.recovery.within:
+                return spent, cause
+
+    async def _try_round(self) -> str:
+        tasks = await self._send("settle", self._round_size)
+        if failed := [
+            task for task in tasks if self._record.grade(task).outcome not in ("correct", "ungraded")
+        ]:
+            return f"{len(failed)} of the last {count(len(tasks), 'task')} did not come out correct"
+        # The stage's word on readiness lags behind a kill, so each shim looks for itself.
+        known = len(self._step.samples)
+        await self._fleet.sample("quiet")
+        for sample in self._step.samples[known:]:
+            name = self._record.instance_of(sample)
+            if name in self._fleet.ready and False in (sample.alive, sample.healthy):
+                return f"{name} is not healthy"
+        return self._fleet.shortfall()
+
+    async def _look_for_ghosts(self, moment: Moment, candidates: set[str]) -> None:
+        settings, step = self._spec.checks.ghosts, self._step
+        if not settings.enabled:
+            return
+        purpose: Purpose = "probe" if moment == "faulted" else "settle"
+        reached = self._reached_lately(_LOOK_BACK)
+        for _ in range(_PROBE_ROUNDS):
+            is_undecided = ghosts.undecided(self._record, step, self._number, moment, settings)
+            shims = self._fleet.ready
+            names = (name for name in candidates & shims.keys() if "health" in shims[name].abilities)
+            unsure = [self._fleet.instances[name] for name in sorted(names) if is_undecided(name)]
+            direct = [instance for instance in unsure if instance.entry_url]
+            behind = any(not instance.entry_url and instance.name in reached for instance in unsure)
+            if not direct and not behind:
+                break
+            for instance in direct:
+                await self._driver.send(step.name, self._number, purpose, settings.failures, instance)
+            await (self._send(purpose, self._round_size) if behind else self._fleet.catch_up())
+        await self._fleet.sample(moment)
+        if any(ghosts.ghosts_at(self._record, step, self._number, moment, settings)):
+            await self._fleet.snapshot("ghost")
+
+    async def _let_resources_fall_back(self) -> None:
+        settings = self._spec.checks.leaks
+        gives_up = time.monotonic() + settings.quiet
+
+        def has_leftovers() -> bool:
+            return any(finding.step == self._step.name for finding in leaks.leftovers(self._record, settings))
+
+        while settings.enabled and time.monotonic() < gives_up and has_leftovers():
+            await asyncio.sleep(_PAUSE_SECONDS)
+            await self._fleet.sample("quiet")
+
+    def _reached_lately(self, tasks: int) -> set[str]:
+        """The instances that the latest tasks reached. A caller with kept connections misses the others."""
+        latest = islice(reversed(self._record.tasks.values()), tasks)
+        return {self._record.instance_of(call) for task in latest for call in task.calls}

@@ -1,0 +1,239 @@
+"""The shims of a run: finds them, keeps their leases, and holds them to the wanted faults."""
+
+import asyncio
+import contextlib
+from collections import Counter
+from collections.abc import Awaitable, Callable, Coroutine
+from typing import Any
+
+from chaos_agents.base.errors import CannotRun
+from chaos_agents.base.waiting import cancel, until
+from chaos_agents.control.client import ControlClient, ControlError
+from chaos_agents.control.messages import (
+    RENEW_SECONDS,
+    Orders,
+    RetirementAnswer,
+    SampleOrder,
+    ShimStatus,
+    SnapshotOrder,
+)
+from chaos_agents.engine.link import Link
+from chaos_agents.engine.planning import can_take
+from chaos_agents.engine.recorder import Recorder
+from chaos_agents.engine.stage import Instance, Stage
+from chaos_agents.history.events import Event, Moment, RetirementAsked, ShimLost
+from chaos_agents.spec.campaign import BASELINE, CampaignSpec, FaultSpec
+
+Spawn = Callable[[Coroutine[Any, Any, None]], object]
+Placements = dict[str, tuple[FaultSpec, set[str] | None]]
+"""Each fault with its instances, where None means all."""
+
+_LOOK_SECONDS = 0.1
+_READY_SECONDS = 60.0
+
+
+class Fleet:
+    def __init__(
+        self, stage: Stage, client: ControlClient, recorder: Recorder, spec: CampaignSpec, spawn: Spawn
+    ) -> None:
+        self._stage = stage
+        self._client = client
+        self._recorder = recorder
+        self._spawn = spawn
+        self.instances: dict[str, Instance] = {}
+        self._links: dict[str, Link] = {}
+        self._attended: set[str] = set()
+        self._refusals: dict[str, ControlError] = {}
+        self._replicas: Counter[str] = Counter()
+        self._placements: Placements = {}
+        self._armed_sources: set[str] = set()
+        self._is_leaving = False
+        self._orders = Orders(
+            run=recorder.record.start.run,
+            revision=1,
+            seed=spec.seed,
+            step=BASELINE,
+            cycle=0,
+            load_seconds=0.0,
+            faults={},
+            checks=spec.checks,
+            bodies=spec.record.bodies != "none",
+        )
+        recorder.listeners.append(self._on_event)
+
+    @property
+    def ready(self) -> dict[str, ShimStatus]:
+        """The instances that take tasks and that we command."""
+        serving = (i.name for i in self.instances.values() if i.ready and not i.retiring)
+        return {name: self._links[name].status for name in serving if name in self._links}
+
+    @property
+    def most_replicas(self) -> int:
+        return max(self._replicas.values(), default=1)
+
+    def shortfall(self) -> str:
+        """What is missing for the replicas to be back; empty where nothing is."""
+        present = Counter(shim.agent for shim in self.ready.values())
+        lacking = (agent for agent, wanted in self._replicas.items() if present[agent] < wanted)
+        return ", ".join(
+            f"{agent} has {present[agent]} of {self._replicas[agent]} replicas ready" for agent in lacking
+        )
+
+    async def assemble(self) -> None:
+        """Waits until every selected instance is ready and under our command."""
+        await self._look()
+        self._spawn(self._keep_looking())
+
+        def waiting_for() -> list[Instance]:
+            ready = self.ready
+            return [i for i in self.instances.values() if not i.retiring and i.name not in ready]
+
+        def is_hopeless(instance: Instance) -> bool:
+            refusal = self._refusals.get(instance.name)
+            return bool(instance.unwired or (refusal and refusal.status in (400, 401, 409)))
+
+        def is_decided() -> bool:
+            absent = waiting_for()
+            return any(map(is_hopeless, absent)) or (not absent and bool(self.ready))
+
+        if not await until(is_decided, _READY_SECONDS) and not waiting_for():
+            raise CannotRun("Every instance that the selector matches is retiring or gone.")
+        for instance in sorted(waiting_for(), key=is_hopeless, reverse=True)[:1]:
+            if instance.unwired:
+                raise CannotRun(f"{instance.name} has no shim: {instance.unwired}")
+            if instance.name in self._links or instance.name not in self._refusals:
+                raise CannotRun(f"{instance.name} is not ready; fix it, or leave it out of the selector.")
+            raise CannotRun(f"The shim of {instance.name} takes no orders: {self._refusals[instance.name]}.")
+        self._replicas = Counter(shim.agent for shim in self.ready.values())
+
+    async def arm(
+        self, step: str, cycle: int, load_seconds: float, placements: Placements
+    ) -> dict[str, tuple[str, ...]]:
+        """Gives the instances that confirmed each fault."""
+        self._armed_sources = {link.status.source for link in self._links.values()}
+        await self._revise(placements, step=step, cycle=cycle, load_seconds=load_seconds)
+        if silent := self._unconfirmed():
+            raise CannotRun(f"The shim of {silent[0]} did not confirm the faults of {step}.")
+        faults = {name: self._orders_for(link).faults for name, link in self._links.items()}
+        return {
+            fault: tuple(sorted(name for name in faults if fault in faults[name])) for fault in placements
+        }
+
+    async def undo(self) -> None:
+        await self._revise({})
+        if silent := self._unconfirmed():
+            raise CannotRun(
+                f"The shim of {silent[0]} did not confirm the undo; its lease will end the faults."
+            )
+
+    async def is_acting(self) -> bool:
+        """Whether a fault is in the middle of striking. Every event so far is in the record afterwards."""
+        await self._with_each(self._renew)
+        return any(link.status.acting for link in self._links.values())
+
+    async def sample(self, moment: Moment) -> None:
+        await self._with_each(lambda link: link.tell("sample", SampleOrder(moment=moment)))
+
+    async def snapshot(self, reason: str) -> None:
+        await self._with_each(lambda link: link.tell("snapshot", SnapshotOrder(reason=reason)))
+
+    async def catch_up(self) -> None:
+        await self._with_each(self._renew)
+
+    async def leave(self) -> None:
+        self._is_leaving = True
+        await self._with_each(Link.leave)
+        for link in self._links.values():
+            if not link.has_ended:
+                self._lost(link, "it did not seal its events")
+
+    async def _revise(self, placements: Placements, **changes: object) -> None:
+        self._placements = placements
+        self._orders = self._orders.model_copy(update={"revision": self._orders.revision + 1, **changes})
+        await self._with_each(self._renew)
+        # A shim that is going away refuses, and its link ends a moment later.
+        await until(lambda: not self._unconfirmed(), 2 * RENEW_SECONDS)
+
+    def _unconfirmed(self) -> list[str]:
+        return [name for name, link in self._links.items() if link.revision < self._orders.revision]
+
+    def _orders_for(self, link: Link) -> Orders:
+        # A shim that started mid-step gets the faults on calls, but is never struck a second time.
+        was_armed = link.status.source in self._armed_sources
+        faults = {
+            name: fault
+            for name, (fault, instances) in self._placements.items()
+            if can_take(link.status, fault)
+            and (instances is None or link.instance in instances)
+            and (was_armed or fault.fault.on_calls)
+        }
+        return self._orders.model_copy(update={"faults": faults})
+
+    async def _renew(self, link: Link) -> None:
+        await link.give(self._orders_for(link))
+
+    async def _with_each(self, action: Callable[[Link], Awaitable[None]]) -> None:
+        async def act(link: Link) -> None:
+            # The link's own stream tells whether a shim that does not answer is lost.
+            with contextlib.suppress(ControlError):
+                await action(link)
+                await link.catch_up()
+
+        await asyncio.gather(*map(act, list(self._links.values())))
+
+    async def _keep_looking(self) -> None:
+        while True:
+            await asyncio.sleep(_LOOK_SECONDS)
+            await self._look()
+
+    async def _look(self) -> None:
+        self.instances = {instance.name: instance for instance in await self._stage.instances()}
+        for instance in self.instances.values():
+            is_new = instance.name not in self._attended and not instance.retiring
+            if is_new and instance.control_url and not self._is_leaving:
+                self._attended.add(instance.name)
+                self._spawn(self._attend(instance.name, instance.control_url))
+
+    async def _attend(self, name: str, url: str) -> None:
+        try:
+            link, joined = await Link.open(
+                self._client, name, url, self._orders.model_copy(update={"revision": 0})
+            )
+        except ControlError as error:
+            self._refusals[name] = error
+            self._attended.discard(name)
+            return
+        if not self._recorder.record.tasks:
+            joined.missed_calls = 0  # None of them was ours.
+        self._recorder.add(joined)
+        self._links[name] = link
+        renewing = asyncio.create_task(self._keep_renewing(link))
+        try:
+            if cause := await link.follow(self._recorder.add_lines):
+                self._lost(link, cause)
+        finally:
+            del self._links[name]
+            self._attended.discard(name)
+            await cancel(renewing)
+
+    async def _keep_renewing(self, link: Link) -> None:
+        while not self._is_leaving:
+            with contextlib.suppress(ControlError):
+                await self._renew(link)
+            await asyncio.sleep(RENEW_SECONDS)
+
+    def _lost(self, link: Link, cause: str) -> None:
+        self._recorder.add(ShimLost(link.status.source, link.instance, self._orders.step, cause))
+
+    def _on_event(self, event: Event) -> None:
+        if isinstance(event, RetirementAsked) and not self._is_leaving:
+            self._spawn(self._retire(self._links[self._recorder.record.instance_of(event)], event.fault))
+
+    async def _retire(self, link: Link, fault: str) -> None:
+        refusal = ""
+        try:
+            await self._stage.retire(link.instance)
+        except CannotRun as cause:
+            refusal = str(cause).rstrip(".")
+        with contextlib.suppress(ControlError):
+            await link.tell("retirement", RetirementAnswer(fault=fault, refusal=refusal))

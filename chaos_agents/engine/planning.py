@@ -1,0 +1,129 @@
+"""What a campaign means for the instances at hand. Nothing here acts."""
+
+import time
+from collections.abc import Iterator, Mapping, Set
+from typing import Any
+
+from chaos_agents.base.credentials import Scrubber
+from chaos_agents.base.draws import draw
+from chaos_agents.base.errors import suggest
+from chaos_agents.base.matching import INBOUND, CallMatch
+from chaos_agents.base.substitution import fill_text
+from chaos_agents.control.messages import ShimStatus
+from chaos_agents.history.events import FORMAT, FaultPlan, RunStarted, StepPlan
+from chaos_agents.spec.campaign import BASELINE, CampaignSpec, FaultCampaign, FaultSpec, Step
+from chaos_agents.spec.load import TASK_PLACEHOLDERS
+from chaos_agents.spec.yaml_text import write_document
+
+Shims = Mapping[str, ShimStatus]
+
+_WIRING_FOR = {
+    "inbound": "inbound: PORT",
+    "config": "config: FOLDER",
+    "processControl": "processControl: true",
+    "pythonProbe": "pythonProbe: true",
+}
+
+
+def first_event(campaign: FaultCampaign, run: str, stage: str) -> RunStarted:
+    spec = campaign.spec
+    baseline = StepPlan(BASELINE, "correct", spec.baseline.task_count(spec.load.rate))
+    return RunStarted(
+        format=FORMAT,
+        at=time.time(),
+        run=run,
+        campaign=campaign.metadata.name,
+        stage=stage,
+        seed=spec.seed,
+        deadline=spec.load.deadline,
+        steps=(baseline, *(_step_plan(step, spec.load.rate) for step in spec.steps)),
+        checks=spec.checks.written(),
+        bodies=spec.record.bodies,
+    )
+
+
+def _step_plan(step: Step, rate: float) -> StepPlan:
+    faults = tuple(
+        FaultPlan(name, fault.kind, fault.fault.on_calls, fault.match.written())
+        for name, fault in step.named_faults().items()
+    )
+    return StepPlan(step.name, step.require, step.task_count(rate), step.repeat, faults)
+
+
+def stored_campaign(campaign: FaultCampaign) -> str:
+    """The campaign as YAML, with the credentials in its requests masked."""
+    scrubber = Scrubber()
+    for task in campaign.spec.load.tasks:
+        for case in task.cases or [{}]:
+            values: dict[str, Any] = (
+                dict.fromkeys((*TASK_PLACEHOLDERS, "task.value", "task.expected"), "") | case
+            )
+            scrubber.learn((name, fill_text(value, values)) for name, value in task.request.headers.items())
+            scrubber.learn_query(fill_text(task.request.path, values))
+    # kubectl keeps a second, unmasked copy of the spec in an annotation.
+    written = campaign.written() | {"metadata": {"name": campaign.metadata.name}}
+    return write_document(scrubber.scrub_data(written))
+
+
+def _has_route(shim: ShimStatus, route: str | None) -> bool:
+    if route == INBOUND:
+        return INBOUND in shim.abilities
+    return route in shim.routes if route else bool(shim.routes)
+
+
+def can_take(shim: ShimStatus, fault: FaultSpec) -> bool:
+    return (
+        fault.match.covers_agent(shim.agent)
+        and (not fault.watches_calls or _has_route(shim, fault.match.route))
+        and fault.fault.needs() <= set(shim.abilities)
+    )
+
+
+def place(fault: FaultSpec, shims: Shims, busy: Set[str], *facts: object) -> set[str] | None:
+    """The instances that get the fault, those that tasks reach first. None means all, newcomers included."""
+    wanted = fault.instances or (None if fault.fault.on_calls else 1)
+    if wanted is None:
+        return None
+    able = sorted(name for name, shim in shims.items() if can_take(shim, fault))
+    ranked = sorted(able, key=lambda name: (name not in busy, draw(*facts, able.index(name))))
+    return set(ranked[:wanted])
+
+
+def obstacles(spec: CampaignSpec, shims: Shims) -> Iterator[str]:
+    """What would make a fault or a rule do nothing, found before any task is sent."""
+    for step in spec.steps:
+        for name, fault in step.named_faults().items():
+            if not any(can_take(shim, fault) for shim in shims.values()):
+                cause = _unmatched(fault.match, shims, fault.watches_calls) or _unable(fault, shims)
+                yield f"The fault {name} of step {step.name} cannot act: {cause}"
+    checks = spec.checks
+    for rule in checks.effects.rules if checks.effects and checks.effects.enabled else ():
+        if cause := _unmatched(rule.match, shims, on_calls=True):
+            yield f"The effects rule {rule.name} cannot see its writes: {cause}"
+    for capability in checks.ghosts.capabilities:
+        if cause := _unmatched(CallMatch(agent=capability.agent), shims, on_calls=False):
+            yield f"The capability at {capability.path} cannot be read: {cause}"
+
+
+def _unmatched(match: CallMatch, shims: Shims, on_calls: bool) -> str:
+    meant = [shim for shim in shims.values() if match.covers_agent(shim.agent)]
+    if not meant:
+        agents = (shim.agent for shim in shims.values())
+        return f"the selector matches no agent named {match.agent}; {suggest(match.agent or '', agents)}"
+    if not on_calls or any(_has_route(shim, match.route) for shim in meant):
+        return ""
+    owner = match.agent or "any targeted agent"
+    if match.route == INBOUND:
+        return f"add `inbound: PORT` to the wiring of {owner}."
+    routes = {route for shim in meant for route in shim.routes}
+    if not routes:
+        return f"add `routes` to the wiring of {owner}, or set match.route to inbound."
+    return f"the wiring of {owner} has no route {match.route}; {suggest(match.route or '', routes)}"
+
+
+def _unable(fault: FaultSpec, shims: Shims) -> str:
+    meant = (shim for shim in shims.values() if fault.match.covers_agent(shim.agent))
+    shim = next(shim for shim in meant if not fault.watches_calls or _has_route(shim, fault.match.route))
+    lacking = sorted(fault.fault.needs() - set(shim.abilities))
+    settings = " and ".join(f"`{_WIRING_FOR[ability]}`" for ability in lacking)
+    return f"add {settings} to the wiring of {shim.agent}."

@@ -1,0 +1,27 @@
+"""Findings as plain lines, for the terminal and for JUnit."""
+
+import re
+from collections.abc import Iterator
+
+from chaos_agents.checks.findings import Finding
+
+# Control characters, and those that reverse the direction of text.
+_UNPRINTABLE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+
+def printable(text: str) -> str:
+    """An agent's text must not drive the terminal, or break an XML file."""
+    return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def details(finding: Finding, examples: int, evidence: int) -> Iterator[tuple[str, str]]:
+    """Each line of a finding's evidence, with its label."""
+    for example in finding.examples[:examples]:
+        yield f"task {example.task}", example.question
+        yield "expected", example.expected
+        yield "actual", example.actual
+    for line in finding.evidence[:evidence]:
+        yield "evidence", line
+    if finding.faults:
+        where = f" on {', '.join(finding.instances)}" if finding.instances else ""
+        yield "fault", ", ".join(finding.faults) + where

@@ -1,0 +1,122 @@
+"""The agent beside the shim: all the ways in which the shim can look at it."""
+
+import asyncio
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import aiohttp
+
+from chaos_agents.base.lookup import parse_json
+from chaos_agents.checks.catalog import Checks
+from chaos_agents.checks.conditions import describe, holds, value_at
+from chaos_agents.checks.ghosts import Capability
+from chaos_agents.checks.leaks import Gauge
+from chaos_agents.control.setup import ShimSetup
+from chaos_agents.faults.interfaces import Ability
+from chaos_agents.history.events import Moment, Sample
+from chaos_agents.protocols.messages import BODY_LIMIT
+from chaos_agents.shim.listener import Listener
+from chaos_agents.shim.mirror import Mirror
+from chaos_agents.shim.probe_client import ProbeClient
+from chaos_agents.shim.processes import Processes
+
+
+class Agent:
+    def __init__(self, setup: ShimSetup) -> None:
+        self.setup = setup
+        self.processes = Processes(setup.process) if setup.process else None
+        self.mirror = Mirror(Path(setup.config.source), Path(setup.config.mirror)) if setup.config else None
+        self.probe = ProbeClient(Path(setup.probe_folder)) if setup.probe_folder else None
+        self.routes: dict[int, Listener] = {}
+        """The outbound ones, by port."""
+        # A kept connection would count among the agent's descriptors.
+        self._http = aiohttp.ClientSession(connector=aiohttp.TCPConnector(force_close=True))
+
+    @property
+    def abilities(self) -> list[Ability]:
+        present: dict[Ability, object] = {
+            "inbound": self.setup.inbound,
+            "health": self.setup.health and self.setup.agent_port,
+            "config": self.mirror,
+            "processControl": self.processes,
+            "pythonProbe": self.probe,
+        }
+        return [ability for ability, part in present.items() if part]
+
+    async def close(self) -> None:
+        await self._http.close()
+
+    async def ask(self, method: str, path: str, seconds: float = 2) -> tuple[int, bytes]:
+        """Straight to the agent, past every fault. The status is 0 where there is no reply."""
+        if self.setup.agent_port is None:
+            return 0, b""
+        url, body = f"http://127.0.0.1:{self.setup.agent_port}{path}", b""
+        try:
+            async with (
+                asyncio.timeout(seconds),
+                self._http.request(method, url, allow_redirects=False) as reply,
+            ):
+                while len(body) < BODY_LIMIT and (chunk := await reply.content.readany()):
+                    body += chunk
+                return reply.status, body
+        except (aiohttp.ClientError, OSError):
+            return 0, b""
+
+    async def is_healthy(self, seconds: float = 2) -> bool | None:
+        if "health" not in self.abilities:
+            return None
+        status, _ = await self.ask("GET", self.setup.health or "/", seconds)
+        return 200 <= status < 400
+
+    async def resources(self) -> dict[str, float]:
+        measured: dict[str, float] = {}
+        if self.processes:
+            busiest = {port: listener.busiest for port, listener in self.routes.items()}
+            measured = await asyncio.to_thread(self.processes.measure, self.setup.agent_port, busiest)
+        if self.probe and (tasks := await self.probe.task_count()) is not None:
+            measured["asyncioTasks"] = tasks
+        return measured
+
+    async def sample(self, moment: Moment, checks: Checks) -> Sample:
+        # First, while none of our own requests is open.
+        resources = await self.resources()
+        healthy, incapable, gauges = await asyncio.gather(
+            self.is_healthy(), self._incapable(checks.ghosts.capabilities), self._gauges(checks.leaks.gauges)
+        )
+        process = self.processes.identity() if self.processes else ""
+        return Sample(
+            moment=moment,
+            alive=bool(process) if self.processes else None,
+            healthy=healthy,
+            incapable=incapable,
+            process=process,
+            resources=resources,
+            gauges=gauges,
+        )
+
+    async def _incapable(self, capabilities: Sequence[Capability]) -> str:
+        for capability in capabilities:
+            if capability.agent != self.setup.agent:
+                continue
+            status, body = await self.ask("GET", capability.path)
+            if status != 200:
+                return f"{capability.path} gives {status or 'no reply'}"
+            for rule in (rule.render() for rule in capability.expect):
+                subject = value_at(rule.at, parse_json(body)) if rule.at else body.decode(errors="replace")
+                if not holds(rule, subject):
+                    return f"{capability.path} does not meet `{describe(rule)}`"
+        return ""
+
+    async def _gauges(self, gauges: Sequence[Gauge]) -> dict[str, float]:
+        own = [gauge for gauge in gauges if gauge.agent in (None, self.setup.agent)]
+        pages = {path: (await self.ask("GET", path))[1] for path in {gauge.path for gauge in own}}
+        levels = {gauge.name: sum_of_series(gauge.name, pages[gauge.path]) for gauge in own}
+        return {name: level for name, level in levels.items() if level is not None}
+
+
+def sum_of_series(name: str, page: bytes) -> float | None:
+    """From Prometheus's text format."""
+    series = rb"^%b(?:\{.*\})?[ \t]+([-+]?\d+\.?\d*(?:[eE][-+]?\d+)?)" % re.escape(name.encode())
+    values = re.findall(series, page, re.MULTILINE)
+    return sum(map(float, values)) if values else None

@@ -1,0 +1,52 @@
+"""A fault that is switched on, and which calls it chooses. Written once for all faults."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Coroutine
+from typing import Any
+
+from chaos_agents.base.draws import draw
+from chaos_agents.spec.campaign import FaultSpec
+
+
+class Armed:
+    def __init__(self, name: str, spec: FaultSpec, seed: int, agent: str) -> None:
+        self.name = name
+        self.spec = spec
+        self.match = spec.match
+        self.fault = spec.fault
+        self.phase = spec.phase
+        self.undone = asyncio.Event()
+        self.work: set[asyncio.Task[None]] = set()
+        """Cancelled by the undo."""
+        self.call_arrived = asyncio.Event()
+        self.acted = asyncio.Event()
+        self.is_acting = False
+        self._draw_facts = (seed, name, agent)
+        self._matched: Counter[int | None] = Counter()
+        self._unattributed = 0
+
+    def chooses(self, task: int | None, route: str, attempt: str) -> bool:
+        """Asked once for each matching call."""
+        if calls := self.spec.calls:
+            if calls.per == "task" and task is None:
+                return False
+            counted = task if calls.per == "task" else None
+            self._matched[counted] += 1
+            position = self._matched[counted]
+            if position > calls.first if calls.first else position % (calls.every or 1):
+                return False
+        if self.spec.probability == 1:
+            return True
+        if task is None:
+            self._unattributed += 1
+            attempt = str(self._unattributed)
+        return draw(*self._draw_facts, task, route, attempt) < self.spec.probability
+
+    def start(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+        task = asyncio.create_task(work)
+        self.work.add(task)
+        task.add_done_callback(self.work.discard)
+        if self.undone.is_set():
+            task.cancel()
+        return task

@@ -1,0 +1,91 @@
+"""The control port."""
+
+import contextlib
+from collections.abc import AsyncIterator
+
+from aiohttp import web
+from aiohttp.typedefs import Handler
+from pydantic import ValidationError
+
+from chaos_agents.control.access import is_authorised, server_tls
+from chaos_agents.control.messages import Orders, RetirementAnswer, SampleOrder, SnapshotOrder
+from chaos_agents.control.setup import ControlSetup
+from chaos_agents.shim.session import Session
+from chaos_agents.shim.shim import Busy, Gone, Shim
+
+
+@contextlib.asynccontextmanager
+async def taking_commands(shim: Shim, setup: ControlSetup) -> AsyncIterator[None]:
+    @web.middleware
+    async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
+        if not is_authorised(setup, request.headers.get("Authorization", "")):
+            return web.Response(status=401, text="only the engine of this run may command the shim")
+        try:
+            return await handler(request)
+        except Busy:
+            return web.Response(status=409, text="another campaign is running on it; wait for that one")
+        except Gone:
+            return web.Response(status=410, text="it restarted, or its lease ran out")
+        except ValidationError:
+            return web.Response(status=400, text="its shim is older than these orders; restart the pod")
+
+    def session_of(request: web.Request) -> Session:
+        return shim.session(request.match_info["source"])
+
+    def status_of(session: Session) -> web.Response:
+        return web.json_response(session.status().written())
+
+    async def orders(request: web.Request) -> web.Response:
+        status = await shim.obey(Orders.model_validate(await request.json()))
+        return web.json_response(status.written())
+
+    async def events(request: web.Request) -> web.StreamResponse:
+        journal, stream = session_of(request).journal, web.StreamResponse()
+        await stream.prepare(request)
+        with contextlib.suppress(ConnectionError):
+            async for batch in journal.follow(int(request.query.get("from", 0))):
+                await stream.write(batch)
+        return stream
+
+    async def sample(request: web.Request) -> web.Response:
+        session = session_of(request)
+        await session.sample(SampleOrder.model_validate(await request.json()).moment)
+        return status_of(session)
+
+    async def snapshot(request: web.Request) -> web.Response:
+        session = session_of(request)
+        await session.snapshot(SnapshotOrder.model_validate(await request.json()).reason)
+        return status_of(session)
+
+    async def retirement(request: web.Request) -> web.Response:
+        session, answer = session_of(request), RetirementAnswer.model_validate(await request.json())
+        if host := session.hosts.get(answer.fault):
+            host.refusal = answer.refusal
+        return status_of(session)
+
+    async def leave(request: web.Request) -> web.Response:
+        session = session_of(request)
+        await shim.leave()
+        return status_of(session)
+
+    application = web.Application(middlewares=[guard])
+    application.add_routes(
+        [
+            web.put("/orders", orders),
+            web.get("/sessions/{source}/events", events),
+            web.post("/sessions/{source}/sample", sample),
+            web.post("/sessions/{source}/snapshot", snapshot),
+            web.post("/sessions/{source}/retirement", retirement),
+            web.delete("/sessions/{source}", leave),
+        ]
+    )
+    runner = web.AppRunner(application, access_log=None, shutdown_timeout=0.1)
+    await runner.setup()
+    try:
+        await web.TCPSite(runner, setup.host, setup.port, ssl_context=server_tls(setup)).start()
+        yield
+    finally:
+        # The port stays open until the last events are out.
+        shim.is_stopping = True
+        await shim.leave()
+        await runner.cleanup()

@@ -1,0 +1,291 @@
+"""One call during a run: attributed, led through the faults that choose it, and recorded."""
+
+import asyncio
+import hashlib
+import time
+from collections.abc import Coroutine, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
+
+from chaos_agents.base.credentials import Scrubber
+from chaos_agents.base.lookup import parse_json, select
+from chaos_agents.base.matching import INBOUND, CallMatch
+from chaos_agents.base.substitution import as_text
+from chaos_agents.checks.effects import EffectRule
+from chaos_agents.control.messages import ATTEMPT_HEADER, ENTRY
+from chaos_agents.faults.interfaces import Call, CallFault, Forward
+from chaos_agents.history import events
+from chaos_agents.protocols.catalog import recognise
+from chaos_agents.protocols.messages import Disconnect, Request, Response
+from chaos_agents.protocols.reading import parts_of, text_of, texts_of
+from chaos_agents.shim.armed import Armed
+from chaos_agents.shim.attribution import Attribution
+from chaos_agents.shim.journal import Journal
+from chaos_agents.shim.listener import Deliver
+from chaos_agents.shim.recording import Tap, recorded_headers, recorded_text
+from chaos_agents.shim.upstream import NotSent, Upstream
+
+_ATTEMPT = ATTEMPT_HEADER.lower()
+
+
+@dataclass
+class Traffic:
+    """What the calls of one run share."""
+
+    journal: Journal
+    attribution: Attribution
+    scrubber: Scrubber = field(default_factory=Scrubber)
+    faults: Sequence[Armed] = ()
+    effects: Sequence[EffectRule] = ()
+    keeps_bodies: bool = False
+    in_flight: dict["Exchange", None] = field(default_factory=dict)
+    visitors: dict["Exchange", int | None] = field(default_factory=dict)
+    """The task of each inbound call in flight."""
+
+
+class Exchange:
+    def __init__(self, traffic: Traffic, route: str, request: Request, upstream: Upstream) -> None:
+        self._traffic = traffic
+        self._request = request
+        self._upstream = upstream
+        self._protocol = recognise(request)
+        self._began = time.monotonic()
+        self._text = ""
+        self._marks: list[tuple[events.FaultMark, Call | None]] = []
+        self._detached: asyncio.Task[None] | None = None
+        self._tap: Tap | None = None
+        journal = traffic.journal
+        self.event = events.Call(
+            at=time.time(),
+            step=journal.step,
+            cycle=journal.cycle,
+            route=route,
+            method=request.method,
+            path=request.path,
+            seconds=0.0,
+            protocol=self._protocol.name,
+        )
+
+    @property
+    def is_faulted(self) -> bool:
+        return any(mark.applied for mark, _ in self._marks)
+
+    def describe(self) -> str:
+        event, age = self.event, time.monotonic() - self._began
+        held = ", ".join(mark.name for mark, _ in self._marks if mark.applied)
+        task = "no known task" if event.task is None else f"task {event.task}"
+        call = self._traffic.scrubber.scrub(f"{event.method} {event.path}")
+        return f"{call} on {event.route} for {task}, {age:.1f}s old" + (f", under {held}" if held else "")
+
+    async def serve(self, deliver: Deliver) -> None:
+        await self._request.gather()
+        self._traffic.in_flight[self] = None
+        try:
+            self._identify()
+            response = await self._through_faults()(self._request)
+            self._tap = Tap(response, self._protocol, self._heard)
+            await deliver(self._tap.response)
+            self.event.status = response.status
+        except Disconnect as cause:
+            self.event.detail = str(cause)
+            raise
+        except (asyncio.CancelledError, ConnectionError):
+            # A caller may hang up as soon as it has what it came for.
+            self.event.status = self._tap.response.status if self._tap and self._tap.is_whole else 0
+            self.event.detail = "the caller left"
+            raise
+        finally:
+            if self._detached:
+                self._detached.add_done_callback(lambda _: self.record())
+            else:
+                self.record()
+
+    def _identify(self) -> None:
+        traffic, request, event = self._traffic, self._request, self.event
+        attribution = traffic.attribution
+        traffic.scrubber.learn(request.headers)
+        traffic.scrubber.learn_query(request.target)
+        text = self._text = text_of(request)
+        event.task, event.via = attribution.by_name(
+            request.header("traceparent"), lambda: request.target + text
+        )
+        if self._protocol.is_model and event.route != INBOUND:
+            self._identify_prompt()
+        elif event.route != INBOUND:
+            event.task, tool = attribution.by_arguments(
+                event.task, partial(texts_of, self._protocol, request)
+            )
+            event.tools = (tool,) if tool else ()
+        if event.task is not None:
+            event.via = event.via or "lineage"
+        elif event.route != INBOUND and len(traffic.visitors) == 1:
+            event.likely_task = next(iter(traffic.visitors.values()))
+        self._number_attempt()
+        writes = {rule.name: self._key(rule) for rule in traffic.effects if self._matches(rule.match)}
+        event.effects = writes or None
+
+    def _identify_prompt(self) -> None:
+        event, attribution = self.event, self._traffic.attribution
+        parts = list(self._protocol.request_parts(parse_json(self._text)))
+        markers = attribution.names.markers_in(self._text)
+        if event.task is None and not markers:
+            event.task = attribution.by_conversation(parts)
+        if len({*markers, event.task} - {None}) > 1:
+            event.markers = tuple(sorted(markers))[:16]
+        event.tools = tuple({part.tool: None for part in parts if part.tool})
+        attribution.note_request(event.task, parts)
+
+    def _number_attempt(self) -> None:
+        request, event = self._request, self.event
+        callers = ""
+        if event.route == INBOUND:
+            self._traffic.visitors[self] = event.task
+            if callers := request.header(_ATTEMPT)[:200]:
+                request.headers = [pair for pair in request.headers if pair[0].lower() != _ATTEMPT]
+            event.entry = callers == ENTRY
+        if event.task is not None:
+            attempt = self._traffic.attribution.next_attempt(
+                event.task, event.route, "" if event.entry else callers
+            )
+            event.attempt = attempt
+            if attempt and event.route != INBOUND and not self._protocol.is_model:
+                request.headers.append((ATTEMPT_HEADER, attempt))
+
+    def _matches(self, match: CallMatch) -> bool:
+        event = self.event
+        return (
+            match.covers(event.route, event.method, event.path)
+            and (match.tool is None or match.tool in event.tools)
+            and (match.contains is None or self._holds(self._request, match.contains))
+        )
+
+    def _holds(self, message: Request | Response, wanted: str) -> bool:
+        return any(wanted in text for text in texts_of(self._protocol, message))
+
+    async def _reply_matches(self, match: CallMatch, response: Response) -> bool:
+        if match.tool and self._protocol.is_model:
+            await response.gather()
+            if not any(part.tool == match.tool for part in parts_of(self._protocol, response)):
+                return False
+        elif match.tool and match.tool not in self.event.tools:
+            return False
+        if match.contains is None or self._holds(self._request, match.contains):
+            return True
+        await response.gather()
+        return self._holds(response, match.contains)
+
+    def _key(self, rule: EffectRule) -> str:
+        key: Any = None
+        if rule.key and rule.key.header:
+            key = self._request.header(rule.key.header.lower())
+        elif rule.key and rule.key.at:
+            key = [value for value in select(rule.key.at, parse_json(self._text)) if value not in (None, "")]
+        return hashlib.sha256(as_text(key).encode(errors="replace")).hexdigest()[:16] if key else ""
+
+    def _through_faults(self) -> Forward:
+        event = self.event
+        forward: Forward = self._forward
+        for armed in reversed(self._traffic.faults):
+            spared = armed.match.traffic == "campaign" and event.task is None
+            if not spared and armed.match.covers(event.route, event.method, event.path):
+                forward = partial(self._meet, armed, forward)
+        return forward
+
+    async def _meet(self, armed: Armed, forward: Forward, request: Request) -> Response:
+        if armed.phase == "request":
+            matched = self._matches(armed.match)
+        else:
+            response = await forward(_asking_for_readable_reply(request))
+            matched, forward = await self._reply_matches(armed.match, response), partial(_given, response)
+        if not matched or armed.undone.is_set():
+            return await forward(request)
+        mark = events.FaultMark(
+            armed.name, armed.chooses(self.event.task, self.event.route, self.event.attempt)
+        )
+        if mark.applied and isinstance(armed.fault, CallFault):
+            detach = partial(self._detach, armed)
+            call = Call(request, self._protocol, armed.phase, armed.match.tool, armed.undone, detach)
+            self._marks.append((mark, call))
+            return await armed.fault.apply(call, forward)
+        mark.applied = mark.applied and not armed.call_arrived.is_set()
+        self._marks.append((mark, None))
+        if mark.applied:
+            armed.call_arrived.set()
+            await armed.acted.wait()
+        return await forward(request)
+
+    async def _forward(self, request: Request) -> Response:
+        event = self.event
+        if event.delivery != "unsent":
+            # The shim's own duplicate is not the agent's write.
+            return await self._upstream.forward(request)
+        event.delivery = "unknown"
+        try:
+            response = await self._upstream.forward(request)
+        except NotSent:
+            event.delivery = "unsent"
+            raise
+        event.delivery, event.upstream_status = "acknowledged", response.status
+        return response
+
+    def _detach(self, armed: Armed, work: Coroutine[Any, Any, None]) -> None:
+        async def on_a_connection_of_its_own() -> None:
+            self._upstream = Upstream(self._upstream.destination)
+            try:
+                await work
+            except Disconnect as cause:
+                self.event.detail = str(cause)
+            finally:
+                await self._upstream.close()
+
+        self._detached = armed.start(on_a_connection_of_its_own())
+        self._detached.add_done_callback(lambda _: work.close())
+
+    def _heard(self, response: Response) -> None:
+        """Runs before the caller has the end of a model's reply, and so before it can call the tools."""
+        if self.event.route != INBOUND:
+            parts = parts_of(self._protocol, response)
+            self._traffic.attribution.note_reply(self.event.task, parts)
+            self.event.tools = tuple(dict.fromkeys((*self.event.tools, *(p.tool for p in parts if p.tool))))
+
+    def record(self) -> None:
+        """Once only: a call that is still in flight when the run ends is recorded as it stands."""
+        traffic, event, scrubber = self._traffic, self.event, self._traffic.scrubber
+        if traffic.in_flight.pop(self, True):
+            return
+        if (visitor := traffic.visitors.pop(self, None)) is not None:
+            traffic.attribution.note_departure(visitor)
+        if self._tap:
+            self._tap.finish()
+        event.seconds = round(time.monotonic() - self._began, 4)
+        event.path = scrubber.scrub(event.path)[:512]
+        event.faults = tuple(self._finished(mark, call) for mark, call in self._marks)
+        if traffic.keeps_bodies:
+            query = self._request.target.partition("?")[2]
+            event.headers = recorded_headers(self._request, scrubber)
+            event.request = recorded_text(f"?{query}\n{self._text}" if query else self._text, scrubber)
+            event.response = recorded_text(self._tap.text(), scrubber) if self._tap else None
+        traffic.journal.add(event)
+
+    def _finished(self, mark: events.FaultMark, call: Call | None) -> events.FaultMark:
+        if call is not None:
+            scrub = self._traffic.scrubber.scrub
+            mark.changed, mark.note = call.has_changed, "" if call.has_changed else scrub(call.note)
+            mark.altered_request = call.phase == "request" and bool(call.edits)
+            if self._traffic.keeps_bodies:
+                mark.edits = tuple(events.Edit(scrub(edit.before), scrub(edit.after)) for edit in call.edits)
+        return mark
+
+
+async def _given(response: Response, _: Request) -> Response:
+    return response
+
+
+def _asking_for_readable_reply(request: Request) -> Request:
+    accepted = request.header("accept-encoding")
+    if "br" not in accepted and "zstd" not in accepted:
+        return request
+    readable = "gzip" if "gzip" in accepted else "identity"
+    headers = [(name, readable if name.lower() == "accept-encoding" else v) for name, v in request.headers]
+    return replace(request, headers=headers)

@@ -1,0 +1,114 @@
+"""The instance, as one fault that acts on it sees it."""
+
+import asyncio
+import contextlib
+import signal
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import AbstractAsyncContextManager
+
+from chaos_agents.base.waiting import until
+from chaos_agents.faults.interfaces import Config, Host, InstanceFault, Refused
+from chaos_agents.history.events import FaultActed, RetirementAsked, UndoFailed
+from chaos_agents.shim.agent import Agent
+from chaos_agents.shim.armed import Armed
+from chaos_agents.shim.exchange import Traffic
+from chaos_agents.shim.probe_client import ProbeClient
+from chaos_agents.shim.processes import Processes
+
+_STAGE_SECONDS = 15
+
+
+class AgentHost(Host):
+    def __init__(self, agent: Agent, armed: Armed, traffic: Traffic, load_seconds: float) -> None:
+        self._agent = agent
+        self._armed = armed
+        self._traffic = traffic
+        self._halfway = load_seconds / 2
+        self._began = time.monotonic()
+        self.refusal: str | None = None
+        """The stage's answer to a request for retirement: empty where it has begun."""
+
+    async def run(self, fault: InstanceFault) -> None:
+        try:
+            await fault.run(self)
+        except (Refused, OSError) as cause:
+            if self._armed.undone.is_set():
+                self.report_undo_failed(str(cause))
+            else:
+                self.report(False, str(cause))
+        finally:
+            self._armed.acted.set()
+
+    @property
+    def config(self) -> Config:
+        if self._agent.mirror is None:
+            raise Refused("its wiring has no `config`")
+        return self._agent.mirror
+
+    @property
+    def _processes(self) -> Processes:
+        if self._agent.processes is None:
+            raise Refused("its wiring has no `processControl`")
+        return self._agent.processes
+
+    @property
+    def _probe(self) -> ProbeClient:
+        if self._agent.probe is None:
+            raise Refused("its wiring has no `pythonProbe`")
+        return self._agent.probe
+
+    def report(self, changed: bool, detail: str, **facts: object) -> None:
+        event = FaultActed(fault=self._armed.name, changed=changed, detail=detail, facts=facts or None)
+        self._traffic.journal.add(event)
+
+    def report_undo_failed(self, detail: str) -> None:
+        self._traffic.journal.add(UndoFailed(fault=self._armed.name, detail=detail))
+
+    @contextlib.asynccontextmanager
+    async def moment(self, at: float | None) -> AsyncIterator[None]:
+        armed = self._armed
+        if armed.match.names_calls:
+            await armed.call_arrived.wait()
+        else:
+            await asyncio.sleep(self._began + (self._halfway if at is None else at) - time.monotonic())
+        armed.is_acting = True
+        try:
+            yield
+        finally:
+            armed.is_acting = False
+            armed.acted.set()
+
+    async def retire(self) -> None:
+        self._traffic.journal.add(RetirementAsked(fault=self._armed.name))
+        if not await until(lambda: self.refusal is not None, _STAGE_SECONDS, every=0.002):
+            raise Refused("the stage did not retire it in time")
+        if self.refusal:
+            raise Refused(self.refusal)
+
+    def signal(self, number: signal.Signals, *, whole_tree: bool = True) -> bool:
+        return self._processes.signal(number, whole_tree)
+
+    def is_alive(self) -> bool:
+        return self._agent.processes is None or self._agent.processes.first() is not None
+
+    def tasks_in_flight(self) -> int:
+        if self._agent.setup.inbound:
+            return len(self._traffic.visitors)
+        return len({exchange.event.task for exchange in self._traffic.in_flight})
+
+    async def is_healthy(self) -> bool | None:
+        return await self._agent.is_healthy(seconds=0.25)
+
+    async def request(self, method: str, path: str) -> int:
+        return (await self._agent.ask(method, path))[0]
+
+    async def connect(self) -> asyncio.StreamWriter:
+        async with asyncio.timeout(1):
+            return (await asyncio.open_connection("127.0.0.1", self._agent.setup.agent_port))[1]
+
+    def leak_inside(self, resource: str) -> AbstractAsyncContextManager[Callable[[int], Awaitable[int]]]:
+        return self._probe.leak(resource)
+
+    def skew_clock(self, seconds: float) -> AbstractAsyncContextManager[int]:
+        return self._probe.skew(seconds)

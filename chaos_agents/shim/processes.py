@@ -1,0 +1,115 @@
+"""Finds, signals and measures the agent's processes."""
+
+import contextlib
+import os
+import signal
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+import psutil
+
+from chaos_agents.control.setup import ProcessSetup
+
+
+class Processes:
+    def __init__(self, setup: ProcessSetup) -> None:
+        self._setup = setup
+        self._known: psutil.Process | None = None
+
+    def first(self) -> psutil.Process | None:
+        """The process that the runtime or the stage started, while it lives."""
+        if self._known is None or not _lives(self._known):
+            self._known = min(filter(_lives, self._candidates()), key=_age_order, default=None)
+        return self._known
+
+    def identity(self) -> str:
+        first = self.first()
+        return str(first.pid) if first else ""
+
+    def _candidates(self) -> Iterator[psutil.Process]:
+        if self._setup.pid_file:
+            with contextlib.suppress(OSError, ValueError, psutil.Error):
+                yield psutil.Process(int(Path(self._setup.pid_file).read_text()))
+            return
+        # A variable is no marker: programs overwrite theirs. An exec also has parent 0, but is younger.
+        for pid in psutil.pids():
+            with contextlib.suppress(OSError, psutil.Error):
+                process = psutil.Process(pid)
+                mounts = Path(f"/proc/{pid}/mountinfo")
+                if process.ppid() == 0 and f" {self._setup.marker_mount} " in mounts.read_text(
+                    errors="replace"
+                ):
+                    yield process
+
+    def tree(self) -> list[psutil.Process]:
+        """Its descendants, and the orphans that keep its session."""
+        first = self.first()
+        if first is None:
+            return []
+        members = {first.pid: first}
+        with contextlib.suppress(psutil.Error):
+            members |= {child.pid: child for child in first.children(recursive=True)}
+        for pid in psutil.pids():
+            with contextlib.suppress(OSError, psutil.Error):
+                if pid not in members and os.getsid(pid) == first.pid:
+                    members[pid] = psutil.Process(pid)
+        return list(members.values())
+
+    def signal(self, number: signal.Signals, whole_tree: bool = True) -> bool:
+        """Raises PermissionError where the agent runs under another uid."""
+        first = self.first()
+        targets = self.tree() if whole_tree else [first] if first else []
+        reached = False
+        for process in targets:
+            try:
+                process.send_signal(number)
+                reached = True
+            except psutil.NoSuchProcess:
+                continue
+            except psutil.AccessDenied:
+                if process is first:
+                    raise PermissionError(
+                        "the shim may not signal the agent; set runAsUser in its wiring"
+                    ) from None
+        return reached
+
+    def measure(self, own_port: int | None, busiest_by_port: Mapping[int, int]) -> dict[str, float]:
+        """`pooled` counts the descriptors that a sound agent keeps too: connections that its callers hold
+        open, and to each route as many as it ever used at once."""
+        totals: Counter[str] = Counter()
+        to_routes: Counter[int] = Counter()
+        for process in self.tree():
+            with contextlib.suppress(psutil.Error):
+                sockets = process.net_connections("tcp")
+                totals.update(
+                    descriptors=process.num_fds(),
+                    threads=process.num_threads(),
+                    memory=process.memory_info().rss,
+                )
+                for held in sockets:
+                    if held.raddr and held.raddr.port in busiest_by_port:
+                        to_routes[held.raddr.port] += 1
+                    elif (
+                        held.status == psutil.CONN_ESTABLISHED and held.laddr and held.laddr.port == own_port
+                    ):
+                        totals["pooled"] += 1
+        if not totals["threads"]:
+            return {}
+        return {
+            "descriptors": totals["descriptors"],
+            "pooled": totals["pooled"] + sum(min(n, busiest_by_port[port]) for port, n in to_routes.items()),
+            "threads": totals["threads"],
+            "memoryMiB": round(totals["memory"] / 2**20, 2),
+        }
+
+
+def _lives(process: psutil.Process) -> bool:
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.Error:
+        return False
+
+
+def _age_order(process: psutil.Process) -> tuple[float, int]:
+    return process.create_time(), process.pid

@@ -1,0 +1,102 @@
+"""A shim's part in one run. It lasts as long as the engine renews its lease."""
+
+import asyncio
+import secrets
+import time
+
+from chaos_agents.base.waiting import cancel, until, wait_for_event
+from chaos_agents.control.messages import LEASE_SECONDS, Orders, ShimStatus
+from chaos_agents.faults.interfaces import InstanceFault
+from chaos_agents.history.events import Moment, Sealed, Snapshot
+from chaos_agents.shim.agent import Agent
+from chaos_agents.shim.armed import Armed
+from chaos_agents.shim.attribution import Attribution
+from chaos_agents.shim.exchange import Traffic
+from chaos_agents.shim.host import AgentHost
+from chaos_agents.shim.journal import Journal
+from chaos_agents.shim.states import watch_states
+
+_RELEASE_SECONDS = 0.5
+# A dying pod leaves the shim 2 s at worst.
+_FAREWELL_SECONDS = 1.0
+
+
+class Session:
+    def __init__(self, agent: Agent, orders: Orders, missed_calls: int) -> None:
+        self.run = orders.run
+        self.journal = Journal(f"{agent.setup.agent}.{secrets.token_hex(3)}")
+        self.traffic = Traffic(self.journal, Attribution(orders.run), keeps_bodies=orders.bodies)
+        self.hosts: dict[str, AgentHost] = {}
+        self.expires = 0.0
+        self._agent = agent
+        self._checks = orders.checks
+        self._missed_calls = missed_calls
+        self._armed: list[Armed] = []
+        self._revision = -1
+        self._watcher: asyncio.Task[None] | None = None
+        name, effects, lifecycle = agent.setup.agent, orders.checks.effects, orders.checks.lifecycle
+        self.journal.step = orders.step
+        if effects and effects.enabled:
+            self.traffic.effects = [rule for rule in effects.rules if rule.match.covers_agent(name)]
+        if lifecycle and lifecycle.enabled and (not lifecycle.agents or name in lifecycle.agents):
+            self._watcher = asyncio.create_task(watch_states(agent, lifecycle, self.journal))
+
+    def status(self) -> ShimStatus:
+        setup = self._agent.setup
+        return ShimStatus(
+            source=self.journal.source,
+            agent=setup.agent,
+            routes=[route.name for route in setup.routes],
+            abilities=list(self._agent.abilities),
+            now=time.time(),
+            missed_calls=self._missed_calls,
+            events=self.journal.count,
+            acting=[armed.name for armed in self._armed if armed.is_acting],
+        )
+
+    async def obey(self, orders: Orders) -> None:
+        self.expires = time.monotonic() + LEASE_SECONDS
+        if orders.revision <= self._revision:
+            return
+        self._revision = orders.revision
+        await self._undo()
+        self.journal.step, self.journal.cycle = orders.step, orders.cycle
+        agent = self._agent
+        self._armed = [
+            Armed(name, spec, orders.seed, agent.setup.agent) for name, spec in orders.faults.items()
+        ]
+        self.traffic.faults = [armed for armed in self._armed if armed.spec.watches_calls]
+        for armed in self._armed:
+            if isinstance(armed.fault, InstanceFault) and not armed.fault.on_calls:
+                host = self.hosts[armed.name] = AgentHost(agent, armed, self.traffic, orders.load_seconds)
+                armed.start(host.run(armed.fault))
+
+    async def _undo(self) -> None:
+        undone, self._armed, self.traffic.faults = self._armed, [], ()
+        for armed in undone:
+            armed.undone.set()
+            armed.acted.set()
+        await cancel(*(work for armed in undone for work in armed.work))
+        self.hosts.clear()
+        if undone:
+            await until(lambda: not any(call.is_faulted for call in self.traffic.in_flight), _RELEASE_SECONDS)
+
+    async def sample(self, moment: Moment) -> None:
+        self.journal.add(await self._agent.sample(moment, self._checks))
+
+    async def snapshot(self, reason: str) -> None:
+        calls = tuple(call.describe() for call in list(self.traffic.in_flight)[:100])
+        probe = self._agent.probe
+        stacks = tuple(await probe.stacks()) if probe else ()
+        resources = await self._agent.resources()
+        self.journal.add(Snapshot(reason=reason, calls=calls, resources=resources, stacks=stacks))
+
+    async def end(self) -> None:
+        # A fault that is striking this very instance has only its report left to make.
+        await until(lambda: not any(armed.is_acting for armed in self._armed), 0.2)
+        await self._undo()
+        await cancel(self._watcher)
+        for call in list(self.traffic.in_flight):
+            call.record()
+        self.journal.add(Sealed())
+        await wait_for_event(self.journal.delivered, _FAREWELL_SECONDS)

@@ -1,0 +1,126 @@
+"""Forwards requests to one upstream, unchanged and exactly once."""
+
+import base64
+import ssl
+from functools import cache
+from urllib.parse import unquote, urlsplit
+
+import aiohttp
+from multidict import CIMultiDict
+from yarl import URL
+
+from chaos_agents.protocols.messages import Chunks, Disconnect, Headers, Request, Response
+
+LONGEST_HEADER = 256 * 1024
+# They describe one connection, not the message. `Expect` is answered by the listener.
+_HOP_BY_HOP = frozenset(
+    {"connection", "keep-alive", "proxy-connection", "transfer-encoding", "upgrade", "expect"}
+)
+_NO_ADDED_HEADERS = ("Accept", "Accept-Encoding", "User-Agent", "Content-Type")
+
+
+class NotSent(Disconnect):
+    """No connection was made, so the call cannot have taken effect."""
+
+
+def end_to_end(raw_headers: tuple[tuple[bytes, bytes], ...]) -> Headers:
+    pairs = [(name.decode(), value.decode(errors="replace")) for name, value in raw_headers]
+    return [pair for pair in pairs if pair[0].lower() not in _HOP_BY_HOP]
+
+
+class Destination:
+    """Where a route leads."""
+
+    def __init__(self, url: str, *, adds_path: bool = False, keeps_host: bool = False) -> None:
+        parts = urlsplit(url)
+        self.authority = parts.netloc.rpartition("@")[2]
+        self.origin = f"{parts.scheme}://{self.authority}"
+        self.is_tls = parts.scheme == "https"
+        self.keeps_host = keeps_host
+        self._path, self._query = (parts.path, parts.query) if adds_path else ("", "")
+        login = f"{unquote(parts.username or '')}:{unquote(parts.password or '')}"
+        self.authorization = f"Basic {base64.b64encode(login.encode()).decode()}" if parts.username else ""
+
+    def target(self, asked: str) -> str:
+        """The path and query that the agent would have used without the shim."""
+        if not self._path and not self._query:
+            return asked
+        path, _, query = asked.partition("?")
+        path = (self._path or "/") if path == "/" else self._path.rstrip("/") + path
+        query = "&".join(filter(None, (self._query, query)))
+        return f"{path}?{query}" if query else path
+
+
+@cache
+def _trusted_roots() -> ssl.SSLContext:
+    return ssl.create_default_context()
+
+
+class Upstream:
+    """Serves one connection of one caller. A shared pool would add resets that a direct call never has."""
+
+    def __init__(self, destination: Destination) -> None:
+        self.destination = destination
+        self._replies: list[aiohttp.ClientResponse] = []
+        self._session = aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=0, ssl=_trusted_roots() if destination.is_tls else True),
+            cookie_jar=aiohttp.DummyCookieJar(),
+            auto_decompress=False,
+            skip_auto_headers=_NO_ADDED_HEADERS,
+            timeout=aiohttp.ClientTimeout(),
+            max_field_size=LONGEST_HEADER,
+            max_line_size=LONGEST_HEADER,
+        )
+        # A retry would forge the very duplicates that the checks look for.
+        self._session._retry_connection = False
+
+    async def forward(self, request: Request) -> Response:
+        try:
+            reply = await self._session.request(
+                request.method,
+                URL(self.destination.origin + request.target, encoded=True),
+                headers=self._headers(request),
+                data=request.chunks() if request.rest else request.body or None,
+                allow_redirects=False,
+            )
+        except aiohttp.ClientConnectorError as error:
+            raise NotSent(f"cannot connect to {self.destination.authority}: {error.os_error}") from None
+        except (aiohttp.ClientError, OSError) as error:
+            raise Disconnect(f"the upstream broke off: {type(error).__name__}") from None
+        response = Response(status=reply.status, reason=reply.reason, headers=end_to_end(reply.raw_headers))
+        if reply.content.is_eof() and reply.content.exception() is None:
+            response.body = reply.content.read_nowait()
+        else:
+            self._replies.append(reply)
+            response.rest = _chunks(reply.content)
+        return response
+
+    def _headers(self, request: Request) -> CIMultiDict[str]:
+        # aiohttp drops a header that is repeated in another spelling, so all take the first.
+        spellings: dict[str, str] = {}
+        headers = CIMultiDict((spellings.setdefault(name.lower(), name), v) for name, v in request.headers)
+        if not self.destination.keeps_host:
+            headers["Host"] = self.destination.authority
+        if self.destination.authorization:
+            headers.setdefault("Authorization", self.destination.authorization)
+        return headers
+
+    def release(self) -> None:
+        """Hangs up on replies that nobody will read to their end."""
+        while self._replies:
+            self._replies.pop().release()
+
+    async def close(self) -> None:
+        self.release()
+        await self._session.close()
+
+
+async def _chunks(content: aiohttp.StreamReader) -> Chunks:
+    try:
+        while chunk := await content.readany():
+            yield chunk
+    except (aiohttp.ClientError, OSError) as error:
+        # What arrived before the break is the caller's; the public methods would only raise again.
+        if arrived := content._read_nowait(-1):
+            yield arrived
+        raise Disconnect(f"the upstream broke off: {type(error).__name__}") from None

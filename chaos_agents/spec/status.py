@@ -1,0 +1,112 @@
+"""The status of a FaultCampaign in a cluster. It is small, and holds no bodies and no answers."""
+
+from typing import Literal
+
+from pydantic import ConfigDict, Field
+
+from chaos_agents.base.model import Model, default
+
+Phase = Literal["Running", "Completed", "Interrupted", "Invalid"]
+Verdict = Literal["pass", "fail", "inconclusive"]
+
+
+class _Reported(Model):
+    # A newer operator may report more than this version knows.
+    model_config = ConfigDict(extra="ignore")
+
+
+class Outcomes(_Reported):
+    """Tasks, by how they ended."""
+
+    correct: int = 0
+    """Every expectation held, in time."""
+    wrong: int = 0
+    """Presented as a success, but not the expected answer."""
+    error: int = 0
+    """Failed openly."""
+    hang: int = 0
+    """No outcome by the deadline."""
+
+
+class CurrentStep(_Reported):
+    """The step that is running."""
+
+    name: str
+    """Its name."""
+    activity: str
+    """What it is doing, such as load or settle."""
+    planned: int
+    """How many tasks it sends."""
+    tasks: Outcomes
+
+
+class FindingSummary(_Reported):
+    """A finding without its evidence, which is in the run's folder."""
+
+    check: str
+    """The check that made it."""
+    verdict: Verdict
+    """What it means for the run."""
+    step: str | None = None
+    """The step that it belongs to."""
+    message: str
+    """What was found."""
+
+
+class RunAccess(_Reported):
+    """How `chaos-agents fetch` gets the run's folder."""
+
+    proxy: str
+    """The API server's path to the operator."""
+    token: str
+    """Names this run's folder and no other. So whoever may read the campaign may fetch its run."""
+
+
+class StatusCondition(_Reported):
+    """A fact that `kubectl wait --for=condition=TYPE` can wait for."""
+
+    type: str
+    """`Finished` once the run is over, however it ended. `Passed` if its verdict is pass."""
+    status: Literal["True", "False", "Unknown"]
+    """Whether it holds."""
+    reason: str
+    """The cause, as one word."""
+    message: str
+    """The cause, as a sentence."""
+    last_transition_time: str = Field(json_schema_extra={"format": "date-time"})
+    """When `status` last changed."""
+
+
+class CampaignStatus(_Reported):
+    """What the operator has done with the campaign. Each campaign runs once."""
+
+    phase: Phase
+    """`Completed` ran to its end, whatever the verdict. `Interrupted` was cut off by the operator's
+    restart. `Invalid` has mistakes that the API server cannot see, and never ran."""
+    verdict: Verdict | None = None
+    """Set when the run is over."""
+    message: str = ""
+    """The state of the run, or the main cause of its verdict."""
+    step: CurrentStep | None = None
+    tasks: Outcomes = default({})
+    """The tasks of the whole run, by how they ended."""
+    fired: int = 0
+    """How many calls or instances the faults have changed."""
+    checks: dict[str, Verdict] = Field(default={})
+    """Each check's verdict."""
+    findings: list[FindingSummary] = Field(default=[])
+    """The first findings, fails first."""
+    started_at: str | None = Field(default=None, json_schema_extra={"format": "date-time"})
+    """When the run began."""
+    finished_at: str | None = Field(default=None, json_schema_extra={"format": "date-time"})
+    """When the run was over."""
+    run: RunAccess | None = None
+    conditions: list[StatusCondition] = Field(
+        default=[],
+        json_schema_extra={"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["type"]},
+    )
+    """`Finished` and `Passed`."""
+
+    @property
+    def is_final(self) -> bool:
+        return self.phase != "Running"

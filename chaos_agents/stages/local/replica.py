@@ -1,0 +1,141 @@
+"""One local instance. Like a pod, it restarts its processes in place until it is retired."""
+
+import asyncio
+import signal
+import sys
+from pathlib import Path
+
+import aiohttp
+
+from chaos_agents.base.errors import CannotRun
+from chaos_agents.base.waiting import cancel
+from chaos_agents.spec.local_agents import Process
+from chaos_agents.stages.local.children import Child, Children
+from chaos_agents.stages.local.launch import Surroundings, plan_launch
+from chaos_agents.stages.local.ports import LOOPBACK, url_of
+
+_GRACE_SECONDS = 30.0
+_SHIM_GRACE_SECONDS = 3.0
+_HEALTH_SECONDS = 2.0
+_HEALTH_INTERVAL = 0.25
+
+
+class Replica:
+    def __init__(self, name: str, process: Process, around: Surroundings, children: Children) -> None:
+        self.name = name
+        self.process = process
+        self.is_ready = self.is_retiring = self.has_shim_up = False
+        self.failed_starts = 0
+        """How often in a row it has ended before it was ready."""
+        self.last_words = "It printed nothing."
+        self._folder = around.folder
+        self._children = children
+        self._scratch = children.folder / name
+        self._scratch.mkdir()
+        self.launch = plan_launch(process, self._scratch, around)
+        self._agent: Child | None = None
+        self._shim: Child | None = None
+
+    def why_not_ready(self) -> str:
+        return self._agent.output.tail() if self._agent and not self._agent.ended.done() else self.last_words
+
+    async def live(self, may_start: asyncio.Event) -> None:
+        """Returns once it has retired. Raises `CannotRun` where it cannot be started at all."""
+        keeping_shim = None
+        try:
+            if self.launch.shim:
+                await self._start_shim()
+                keeping_shim = asyncio.create_task(self._keep_shim())
+            await may_start.wait()
+            while not self.is_retiring:
+                await self._run_agent()
+                if not self.is_retiring:
+                    await asyncio.sleep(min(2.0, 0.1 * 2 ** min(self.failed_starts, 5)))
+        finally:
+            await cancel(keeping_shim)
+        if self._shim:
+            await self._shim.stop(_SHIM_GRACE_SECONDS)
+
+    def retire(self, grace_seconds: float = _GRACE_SECONDS) -> None:
+        self.is_retiring, self.is_ready = True, False
+        if agent := self._agent:
+            agent.signal(signal.SIGTERM)
+            asyncio.get_running_loop().call_later(grace_seconds, agent.signal, signal.SIGKILL)
+
+    async def _start_shim(self) -> None:
+        assert self.launch.shim is not None
+        command = [sys.executable, "-m", "chaos_agents.shim"]
+        shim = await self._children.start(
+            f"{self.name}.shim", command, self.launch.shim_environment, self._scratch
+        )
+        self._shim = shim
+        while not await _accepts_connections(self.launch.shim.control.port):
+            if (await asyncio.wait([shim.ended], timeout=0.02))[0]:
+                raise CannotRun(f"The shim of {self.name} did not start. {shim.output.tail()}")
+        self.has_shim_up = True
+
+    async def _keep_shim(self) -> None:
+        while self._shim:
+            await asyncio.wait([self._shim.ended])
+            self.has_shim_up = False
+            await self._start_shim()
+
+    async def _run_agent(self) -> None:
+        launch = self.launch
+        try:
+            agent = self._agent = await self._children.start(
+                self.name, launch.command, launch.environment, self._folder
+            )
+        except (OSError, ValueError) as error:
+            cause = getattr(error, "strerror", error)
+            raise CannotRun(
+                f"{self.process.name} cannot run {launch.command[0]}: {cause}. Correct its command."
+            ) from None
+        pid_file = Path(self._scratch, "pid")
+        pid_file.write_text(str(agent.pid))
+        if self.is_retiring:
+            self.retire()
+        watching = asyncio.create_task(self._watch_health())
+        try:
+            await asyncio.wait([agent.ended])
+        finally:
+            await cancel(watching)
+            self.is_ready = False
+        pid_file.unlink()
+        self.failed_starts += 1
+        self.last_words = f"It ended with status {agent.ended.result()}. {agent.output.tail()}"
+
+    async def _watch_health(self) -> None:
+        path = self.process.shim and self.process.shim.health
+        if not path:
+            while not await _accepts_connections(self.launch.port):
+                await asyncio.sleep(0.05)
+            self.is_ready, self.failed_starts = True, 0
+            return
+        failures = 0
+        async with aiohttp.ClientSession(connector=aiohttp.TCPConnector(force_close=True)) as http:
+            while True:
+                failures = 0 if await _is_healthy(http, url_of(self.launch.port) + path) else failures + 1
+                if not failures:
+                    self.is_ready, self.failed_starts = True, 0
+                elif failures > 1:
+                    self.is_ready = False
+                await asyncio.sleep(_HEALTH_INTERVAL if self.is_ready else 0.05)
+
+
+async def _accepts_connections(port: int) -> bool:
+    try:
+        _, writer = await asyncio.open_connection(LOOPBACK, port)
+    except OSError:
+        return False
+    writer.close()
+    return True
+
+
+async def _is_healthy(http: aiohttp.ClientSession, url: str) -> bool:
+    try:
+        async with asyncio.timeout(_HEALTH_SECONDS), http.get(url, allow_redirects=False) as reply:
+            await reply.read()
+            return 200 <= reply.status < 400
+    except (aiohttp.ClientError, OSError):
+        return False

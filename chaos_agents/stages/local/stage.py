@@ -1,0 +1,176 @@
+"""The local stage."""
+
+import asyncio
+import os
+import secrets
+import sys
+import time
+from collections import Counter
+from functools import partial
+from pathlib import Path
+
+from chaos_agents.base.durations import format_duration
+from chaos_agents.base.errors import CannotRun, suggest
+from chaos_agents.base.service import Service
+from chaos_agents.base.waiting import cancel
+from chaos_agents.control.client import Credentials
+from chaos_agents.control.setup import SETUP_VARIABLE, ControlSetup
+from chaos_agents.engine.stage import Instance
+from chaos_agents.spec.campaign import Target
+from chaos_agents.spec.local_agents import LocalAgents, Process
+from chaos_agents.stages.local.balancer import Balancer
+from chaos_agents.stages.local.children import Children
+from chaos_agents.stages.local.launch import Surroundings
+from chaos_agents.stages.local.ports import LOOPBACK, free_port, url_of
+from chaos_agents.stages.local.replica import Replica
+
+# A process may end because a peer that it needs is not up yet.
+_TRIES_TO_START = 3
+
+
+class LocalStage:
+    name = "local"
+
+    def __init__(self, agents: LocalAgents, folder: Path, target: Target, logs: Path) -> None:
+        """`folder` is where the processes run."""
+        secret = secrets.token_urlsafe(24)
+        self.credentials = Credentials(secret=secret)
+        self._processes = agents.processes
+        self._target = target
+        self._logs = logs
+        self._services: dict[str, str] = {}
+        self._around = Surroundings(folder.resolve(), dict(os.environ), self._services, secret, free_port)
+        self._balancers: list[Balancer] = []
+        self._replicas: dict[Replica, asyncio.Task[None]] = {}
+        self._serials: Counter[str] = Counter()
+        self._dependencies_up = asyncio.Event()
+        self._children: Children | None = None
+        self._load_url = ""
+
+    async def start(self) -> None:
+        self._check_target()
+        children = self._children = Children(self._logs)
+        for process in self._processes:
+            self._balancers.append(Balancer(partial(self._ready_ports, process)))
+            self._services[process.name] = url_of(await self._balancers[-1].start())
+        # Locust takes a while to import, so it starts beside the agents.
+        control = ControlSetup(host=LOOPBACK, port=free_port(), secret=self.credentials.secret)
+        environment = {**self._around.environment, SETUP_VARIABLE: control.to_json()}
+        await children.start(
+            "locust.load", [sys.executable, "-m", "chaos_agents.load"], environment, children.folder
+        )
+        self._load_url = url_of(control.port)
+        replicas = [self._add(process) for process in self._processes for _ in range(process.replicas)]
+        await self._until_ready([replica for replica in replicas if not replica.process.shim])
+        self._dependencies_up.set()
+        await self._until_ready(replicas)
+
+    def _check_target(self) -> None:
+        self._check_service(self._target.service)
+        selector = self._target.selector
+        selected = [process for process in self._processes if selector.selects(process.labels)]
+        if not selected:
+            labels = {
+                f"{key}={value}" for process in self._processes for key, value in process.labels.items()
+            }
+            fix = suggest(str(selector), labels) if labels else "give the processes `labels`."
+            raise CannotRun(f"The selector {selector} matches no process; {fix}")
+        if not any(process.shim for process in selected):
+            raise CannotRun(
+                f"No process that the selector matches has a shim; add `shim` to {selected[0].name}."
+            )
+
+    def _check_service(self, service: Service) -> None:
+        if service.name not in (names := [process.name for process in self._processes]):
+            raise CannotRun(
+                f"No process is named {service.name}, as the service is; {suggest(service.name, names)}"
+            )
+
+    def _add(self, process: Process) -> Replica:
+        assert self._children is not None
+        self._serials[process.name] += 1
+        replica = Replica(
+            f"{process.name}-{self._serials[process.name]}", process, self._around, self._children
+        )
+        at_once = asyncio.Event()
+        at_once.set()
+        self._replicas[replica] = asyncio.create_task(
+            replica.live(self._dependencies_up if process.shim else at_once)
+        )
+        return replica
+
+    async def _until_ready(self, replicas: list[Replica]) -> None:
+        began = time.monotonic()
+        while waiting := [replica for replica in replicas if not replica.is_ready]:
+            self._drop_ended()
+            for replica in waiting:
+                process = replica.process
+                if replica.failed_starts >= _TRIES_TO_START:
+                    raise CannotRun(f"{process.name} does not start. {replica.last_words}")
+                if time.monotonic() - began > process.start_within:
+                    sign = (
+                        f"answer {process.shim.health}" if process.shim and process.shim.health else "listen"
+                    )
+                    limit = format_duration(process.start_within)
+                    raise CannotRun(
+                        f"{process.name} did not {sign} on $(PORT) within {limit}; make it use that port,"
+                        f" or raise startWithin. {replica.why_not_ready()}"
+                    )
+            await asyncio.sleep(0.02)
+
+    def _drop_ended(self) -> None:
+        """Raises for a replica that could not be started."""
+        for replica in [replica for replica, life in self._replicas.items() if life.done()]:
+            self._replicas.pop(replica).result()
+
+    def _ready_ports(self, process: Process) -> list[int]:
+        own = (replica for replica in self._replicas if replica.process is process)
+        return [
+            replica.launch.serving_port for replica in own if replica.is_ready and not replica.is_retiring
+        ]
+
+    async def instances(self) -> list[Instance]:
+        self._drop_ended()
+        return [
+            Instance(
+                name=replica.name,
+                control_url=url_of(shim.control.port) if replica.has_shim_up else None,
+                ready=replica.is_ready,
+                retiring=replica.is_retiring,
+                entry_url=url_of(replica.launch.serving_port)
+                if process.name == self._target.service.name
+                else None,
+            )
+            for replica in self._replicas
+            if (shim := replica.launch.shim)
+            and self._target.selector.selects((process := replica.process).labels)
+        ]
+
+    async def service_url(self, service: Service) -> str:
+        self._check_service(service)
+        return self._services[service.name]
+
+    async def start_load(self) -> str:
+        return self._load_url
+
+    async def retire(self, instance: str) -> None:
+        for replica in [r for r in self._replicas if r.name == instance and not r.is_retiring]:
+            replica.retire()
+            self._add(replica.process)
+
+    async def restart(self) -> bool:
+        """Dependencies keep running: their state is what the checks compare with."""
+        agents = [replica for replica in self._replicas if replica.process.shim]
+        wanted = [replica.process for replica in agents if not replica.is_retiring]
+        for replica in agents:
+            replica.retire(grace_seconds=0)
+        await asyncio.wait([self._replicas[replica] for replica in agents])
+        await self._until_ready([self._add(process) for process in wanted])
+        return True
+
+    async def stop(self) -> None:
+        await cancel(*self._replicas.values())
+        for balancer in self._balancers:
+            await balancer.stop()
+        if self._children:
+            await self._children.end_all()
