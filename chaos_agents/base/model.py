@@ -6,10 +6,13 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 from pydantic.alias_generators import to_camel
 
 NAME_PATTERN = r"^[A-Za-z0-9]([A-Za-z0-9._-]*[A-Za-z0-9])?$"
+DNS_LABEL_PATTERN = r"^[a-z0-9]([a-z0-9-]*[a-z0-9])?$"
+RESOURCE_NAME_PATTERN = r"^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$"
 PATH_PATTERN = r"^/[^\r\n]*$"
 HEADER_PATTERN = r"^[A-Za-z0-9_-]+$"
 
 Name = Annotated[str, Field(pattern=NAME_PATTERN, max_length=63)]
+DnsLabel = Annotated[str, Field(pattern=DNS_LABEL_PATTERN, max_length=63)]
 UrlPath = Annotated[str, Field(pattern=PATH_PATTERN, max_length=2048)]
 HeaderName = Annotated[str, Field(pattern=HEADER_PATTERN, max_length=128)]
 Text = Annotated[str, Field(min_length=1, max_length=4096)]
@@ -53,7 +56,7 @@ class Model(BaseModel):
             if len(given := self.given(group)) > 1:
                 raise ValueError(f"it has {' and '.join(given)}; keep one")
         if self.exactly_one_of and not self.given(self.exactly_one_of):
-            raise ValueError(f"add one of: {', '.join(self.exactly_one_of)} (with no settings, write {{}})")
+            raise ValueError(f"add one of: {', '.join(self.exactly_one_of)}")
         return self
 
     @classmethod

@@ -1,5 +1,6 @@
 """Finds a number in an answer, without flattering the answer."""
 
+import math
 import re
 
 # Not part of a word or a version: Q4, v2 and 1.2.3 hold no number.
@@ -39,7 +40,8 @@ def as_number(value: object) -> float | None:
 
 def why_not_stated(expected: float, tolerance: float, answer: str, question: str) -> str:
     """Empty where the answer states the number, and no rival to it."""
-    margin = tolerance + 1e-12 * max(1.0, abs(expected))
+    # 13.6 - 13.5 is a hair over 0.1 in binary.
+    margin = tolerance and tolerance + 4 * math.ulp(abs(expected) + tolerance)
     found = numbers_in(answer)
     hits = [index for index, number in enumerate(found) if abs(number[0] - expected) <= margin]
     if not hits:

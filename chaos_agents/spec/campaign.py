@@ -3,11 +3,11 @@
 import math
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import ConfigDict, Field, model_validator
+from pydantic import Field, model_validator
 
 from chaos_agents.base.durations import Duration
 from chaos_agents.base.matching import FaultMatch, Phase
-from chaos_agents.base.model import Model, Name, default
+from chaos_agents.base.model import RESOURCE_NAME_PATTERN, DnsLabel, Model, Name, default
 from chaos_agents.base.service import Service
 from chaos_agents.checks.catalog import Checks
 from chaos_agents.faults.catalog import Inject
@@ -22,6 +22,19 @@ VERSION = "v1alpha1"
 ApiVersion = Literal["chaosagents.dev/v1alpha1"]
 BASELINE = "baseline"
 MOST_TASKS = 1_000_000
+_SERVER_METADATA = (
+    "uid",
+    "resourceVersion",
+    "generation",
+    "generateName",
+    "selfLink",
+    "creationTimestamp",
+    "deletionTimestamp",
+    "deletionGracePeriodSeconds",
+    "finalizers",
+    "ownerReferences",
+    "managedFields",
+)
 
 
 class Target(Model):
@@ -183,13 +196,17 @@ class CampaignSpec(Model):
 
 
 class Metadata(Model):
-    # The API server adds fields of its own, and checks them.
-    model_config = ConfigDict(extra="ignore")
-
-    name: str = Field(pattern=r"^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$", max_length=63)
-    namespace: str | None = None
+    name: str = Field(pattern=RESOURCE_NAME_PATTERN, max_length=63)
+    namespace: DnsLabel | None = None
     labels: dict[str, str] = Field(default={})
     annotations: dict[str, str] = Field(default={})
+
+    @model_validator(mode="before")
+    @classmethod
+    def _drop_the_servers_fields(cls, written: Any) -> Any:
+        if not isinstance(written, dict):
+            return written
+        return {key: value for key, value in written.items() if key not in _SERVER_METADATA}
 
 
 class FaultCampaign(Model):

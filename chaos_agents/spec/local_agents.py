@@ -7,7 +7,7 @@ from typing import Literal
 from pydantic import Field
 
 from chaos_agents.base.durations import Duration
-from chaos_agents.base.model import Model, default
+from chaos_agents.base.model import DnsLabel, Model, default
 from chaos_agents.base.substitution import fill_text
 from chaos_agents.spec.campaign import ApiVersion
 from chaos_agents.spec.selector import LabelKey, LabelValue
@@ -20,7 +20,7 @@ FROM_ENVIRONMENT = re.compile(r"(?<!\$)\$\(env\.(\w+)(?::-((?:[^()]|\([^()]*\))*
 class Process(Model):
     """One service. It runs in the file's folder, gets PORT, and is started again when it ends."""
 
-    name: str = Field(pattern=r"^[a-z0-9]([a-z0-9-]*[a-z0-9])?$", max_length=63)
+    name: DnsLabel
     """Its name as a service."""
     labels: dict[LabelKey, LabelValue] = Field(default={}, max_length=32)
     """For a campaign's selector."""

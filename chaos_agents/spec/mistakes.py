@@ -11,7 +11,14 @@ from pydantic_core import ErrorDetails
 
 from chaos_agents.base.credentials import is_credential
 from chaos_agents.base.errors import suggest
-from chaos_agents.base.model import HEADER_PATTERN, NAME_PATTERN, PATH_PATTERN, Model
+from chaos_agents.base.model import (
+    DNS_LABEL_PATTERN,
+    HEADER_PATTERN,
+    NAME_PATTERN,
+    PATH_PATTERN,
+    RESOURCE_NAME_PATTERN,
+    Model,
+)
 from chaos_agents.spec.yaml_text import Document, Location, Mistake
 
 _FIXES = {
@@ -20,8 +27,7 @@ _FIXES = {
     "float_type": "write a number, without quotes",
     "bool_type": "write true or false, without quotes",
     "list_type": "write a list, such as [a, b]",
-    "dict_type": "write keys and values, such as {key: value}",
-    "model_type": "write keys and values, such as {key: value}",
+    "dict_type": "write keys and values, such as {{key: value}}",
     "string_too_short": "write some text",
     "string_too_long": "use at most {max_length} characters",
     "too_short": "add at least {min_length}",
@@ -32,6 +38,8 @@ _FIXES = {
 }
 _PATTERN_FIXES = {
     NAME_PATTERN: "use letters, digits, dots, dashes and underscores, with a letter or digit at each end",
+    DNS_LABEL_PATTERN: "use lowercase a to z, digits and dashes, with a letter or digit at each end",
+    RESOURCE_NAME_PATTERN: "use lowercase a to z, digits, dots and dashes, with a letter or digit at each end",
     PATH_PATTERN: "write a path that starts with /",
     HEADER_PATTERN: "use letters, digits and dashes",
 }
@@ -53,9 +61,14 @@ def type_at(model: type[Model], location: Location) -> Any:
 
 
 def explain(model: type[Model], error: ValidationError) -> Iterator[Mistake]:
-    for detail in error.errors():
-        location = tuple(step for step in detail["loc"] if step != "[key]")
-        yield Mistake(location, _fix(model, location, detail))
+    located = [(tuple(s for s in detail["loc"] if s != "[key]"), detail) for detail in error.errors()]
+    mistakes = [Mistake(location, _fix(model, location, detail)) for location, detail in located]
+    # A misspelt field is one mistake, not also a missing field.
+    suggested = {(mistake.location[:-1], mistake.fix.rpartition("did you mean ")[2]) for mistake in mistakes}
+    for mistake in mistakes:
+        location = mistake.location
+        if mistake.fix != _FIXES["missing"] or (location[:-1], f"{location[-1]}?") not in suggested:
+            yield mistake
 
 
 def _fix(model: type[Model], location: Location, detail: ErrorDetails) -> str:
@@ -66,7 +79,10 @@ def _fix(model: type[Model], location: Location, detail: ErrorDetails) -> str:
             return "no such field; put a space after the colon"
         return f"no such field; {suggest(str(location[-1]), known)}"
     if kind == "value_error":
-        return str(context["error"])
+        is_bare = isinstance(value, dict) and set(map(type, value.values())) == {type(None)}
+        return f"write {next(iter(value))}: {{}}, or give it a value" if is_bare else str(context["error"])
+    if kind == "model_type":
+        return f"write an object with the fields {', '.join(type_at(model, location).field_names())}"
     if kind == "literal_error":
         return suggest(str(value), typing.get_args(type_at(model, location)))
     if kind == "string_type":

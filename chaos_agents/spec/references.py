@@ -76,9 +76,8 @@ def _task_mistakes(location: Location, task: dict[str, Any]) -> Iterator[Mistake
     for where, case in cases or [(location, {})]:
         if lacking := [name for name in from_cases if case.get(name) is None]:
             yield Mistake(where, f"the task uses $({lacking[0]}), which this case lacks; add it")
-        elif used.keys() <= known:
-            values = {**case, **dict.fromkeys((*TASK_PLACEHOLDERS, *written), "1")}
-            yield from _flawed_expectations(expectations, where, values)
+        else:
+            yield from _flawed_expectations(expectations, where, dict.fromkeys(used, "1") | case)
 
 
 def _flawed_expectations(entries: list[Entry], case: Location, values: dict[str, Any]) -> Iterator[Mistake]:

@@ -21,6 +21,11 @@ _NULL = {"", "~", "null", "Null", "NULL"}
 _INTEGER = re.compile(r"[-+]?(0[xX][0-9a-fA-F]+|0[bB][01]+|0[oO]?[0-7]+|0|[1-9][0-9]*)")
 _FLOAT = re.compile(r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?")
 _NOT_FINITE = re.compile(r"[-+]?\.(inf|Inf|INF)|\.(nan|NaN|NAN)")
+_PASTED = {
+    "\t": "indent with spaces, not tabs",
+    "\xa0": "replace the no-break spaces with plain ones",
+    "```": "remove the Markdown fence",
+}
 
 
 @dataclass(frozen=True)
@@ -54,13 +59,20 @@ def read_documents(source: str, content: bytes | str) -> list[Document]:
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
         cause = ", ".join(filter(None, (error.context, error.problem)))
+        line = mark.line + 1 if mark else 1
         raise BadInput(
-            f"{source}:{mark.line + 1 if mark else 1}: this is not valid YAML ({cause}); indent with spaces,"
-            " and quote text that holds a colon, a bracket or a brace"
+            f"{source}:{line}: this is not valid YAML ({cause}); {_syntax_fix(content, line)}"
         ) from None
     except yaml.YAMLError as error:
         raise BadInput(f"{source}: {str(error).splitlines()[0]}; save the file as UTF-8 text") from None
     return [document for document in documents if document.data is not None]
+
+
+def _syntax_fix(content: bytes | str, line: int) -> str:
+    text = content if isinstance(content, str) else content.decode(errors="replace")
+    nearby = "\n".join(text.splitlines()[max(0, line - 2) : line])
+    general = "check the indentation, and quote text that holds a colon, a bracket or a brace"
+    return next((fix for sign, fix in _PASTED.items() if sign in nearby), general)
 
 
 def write_document(data: Any) -> str:
