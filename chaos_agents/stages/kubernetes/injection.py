@@ -1,0 +1,215 @@
+"""Puts a shim into a pod. These are functions of the manifest alone."""
+
+import copy
+from collections.abc import Iterator
+from pathlib import PurePosixPath
+
+from chaos_agents.base.errors import BadInput, suggest
+from chaos_agents.control.setup import ShimSetup
+from chaos_agents.spec.files import parse_pod_wiring
+from chaos_agents.spec.wiring import ANNOTATION, PodWiring
+from chaos_agents.stages.kubernetes import variables
+from chaos_agents.stages.kubernetes.containers import ANY_HOST, Workload, container, control_setup
+from chaos_agents.stages.kubernetes.names import (
+    CONTROL_PORT,
+    FIRST_ROUTE_PORT,
+    INBOUND,
+    INBOUND_PORT,
+    SHIM,
+    UNWIRED,
+    Manifest,
+)
+
+_MARKER = "/chaos-agents/agent"
+_PROBE = "/chaos-agents/probe"
+_CONFIG_SOURCE = "/chaos-agents/config-source"
+_CONFIG_MIRROR = "/chaos-agents/config-mirror"
+_TOKEN = "/var/run/secrets/kubernetes.io/serviceaccount"
+_EMPTY_VOLUME = "chaos-agents-empty"
+_READ_ONLY_VOLUMES = {"configMap", "secret", "projected", "downwardAPI", "image"}
+_IMAGE_USER = 65532
+_LONGEST_ANNOTATION = 16_384
+
+
+def inject(pod: Manifest, workload: Workload, client_ca: str) -> Manifest:
+    """The pod with its shim. One that cannot be wired gains only an annotation that says why."""
+    if any(existing["name"] == SHIM for existing in pod["spec"].get("initContainers", [])):
+        return pod
+    wired = copy.deepcopy(pod)
+    try:
+        _wire(wired, workload, client_ca)
+    except BadInput as error:
+        return unwired(pod, str(error))
+    return wired
+
+
+def unwired(pod: Manifest, cause: str) -> Manifest:
+    annotations = pod["metadata"].get("annotations", {}) | {UNWIRED: cause[:2000]}
+    return pod | {"metadata": pod["metadata"] | {"annotations": annotations}}
+
+
+def _wire(pod: Manifest, workload: Workload, client_ca: str) -> None:
+    spec, wiring = pod["spec"], _wiring(pod)
+    agent = _agent(spec, wiring)
+    _check_room(spec, wiring)
+    inbound = None if wiring.inbound is None else _port_number(agent, wiring.inbound)
+    agent_port, health = _health(agent, wiring, inbound)
+    originals = variables.originals(agent, {route.env for route in wiring.routes.values()})
+    setup = ShimSetup.model_validate(
+        {
+            "agent": wiring.agent or agent["name"],
+            "control": control_setup(client_ca),
+            "routes": variables.redirect(agent, wiring.routes),
+            "agentPort": agent_port,
+            "health": health,
+            "inbound": {"host": ANY_HOST, "port": INBOUND_PORT} if inbound else None,
+            "config": {"source": _CONFIG_SOURCE, "mirror": _CONFIG_MIRROR} if wiring.config else None,
+            "process": {"markerMount": _MARKER} if wiring.process_control else None,
+            "probeFolder": _PROBE if wiring.python_probe else None,
+        }
+    )
+
+    shim = container(SHIM, "chaos_agents.shim", setup, workload)
+    shim["restartPolicy"] = "Always"
+    # Holds the agent back until the routes listen and the mirror is filled.
+    shim["startupProbe"] = {"tcpSocket": {"port": CONTROL_PORT}, "periodSeconds": 1, "failureThreshold": 120}
+    shim["env"] += originals
+    shim["securityContext"] |= _user(spec, agent, wiring)
+    # Kubernetes mounts the pod's token in each container that has nothing at this path.
+    _add_volume(spec, _EMPTY_VOLUME)
+    _mount(shim, _EMPTY_VOLUME, _TOKEN, read_only=True)
+
+    if inbound:
+        shim["ports"].append(_take_over(agent, inbound))
+        pod["metadata"].setdefault("labels", {})[INBOUND] = str(inbound)
+    if wiring.config:
+        _mirror_config(spec, agent, shim, wiring.config)
+    if wiring.process_control:
+        spec["shareProcessNamespace"] = True
+        _mount(agent, _EMPTY_VOLUME, _MARKER, read_only=True)
+    if wiring.python_probe:
+        _add_volume(spec, "chaos-agents-probe")
+        _mount(shim, "chaos-agents-probe", _PROBE)
+        _mount(agent, "chaos-agents-probe", _PROBE)
+        variables.prepend_python_path(agent, _PROBE)
+    # Last, so that the pod's own init containers have prepared what the shim reads.
+    spec.setdefault("initContainers", []).append(shim)
+    pod["metadata"]["annotations"].pop(UNWIRED, None)
+
+
+def _wiring(pod: Manifest) -> PodWiring:
+    text = pod["metadata"].get("annotations", {}).get(ANNOTATION)
+    if text is None:
+        raise BadInput(f"it has no annotation {ANNOTATION}; add one that names its routes")
+    if len(text) > _LONGEST_ANNOTATION:
+        raise BadInput(f"{ANNOTATION}: use at most {_LONGEST_ANNOTATION:,} characters")
+    return parse_pod_wiring(ANNOTATION, text)
+
+
+def _agent(spec: Manifest, wiring: PodWiring) -> Manifest:
+    containers: dict[str, Manifest] = {each["name"]: each for each in spec["containers"]}
+    name = wiring.container or spec["containers"][0]["name"]
+    if name not in containers:
+        raise BadInput(f"container: the pod has none named {name}; {suggest(name, containers)}")
+    return containers[name]
+
+
+def _check_room(spec: Manifest, wiring: PodWiring) -> None:
+    if spec.get("hostNetwork"):
+        raise BadInput("the shim would open its ports on the node; remove hostNetwork")
+    if spec.get("hostPID") and wiring.process_control:
+        raise BadInput("processControl: it would reach the node's processes; remove it or hostPID")
+    needed = {CONTROL_PORT, INBOUND_PORT, *range(FIRST_ROUTE_PORT, FIRST_ROUTE_PORT + len(wiring.routes))}
+    for each in (*spec["containers"], *spec.get("initContainers", [])):
+        for port in each.get("ports", []):
+            if port["containerPort"] in needed:
+                raise BadInput(f"the shim needs port {port['containerPort']}; move {each['name']} off it")
+
+
+def _port_number(agent: Manifest, port: str | int) -> int:
+    if isinstance(port, int):
+        return port
+    named: dict[str, int] = {p["name"]: p["containerPort"] for p in agent.get("ports", []) if "name" in p}
+    if port not in named:
+        raise BadInput(f"{agent['name']} has no port named {port}; {suggest(port, named)}")
+    return named[port]
+
+
+def _health(agent: Manifest, wiring: PodWiring, inbound: int | None) -> tuple[int | None, str | None]:
+    """The one port on which the shim calls the agent, and the health path there."""
+    probe = agent.get("readinessProbe", {}).get("httpGet")
+    probed = _port_number(agent, probe["port"]) if probe and probe.get("scheme") != "HTTPS" else None
+    port = inbound or probed or next((each["containerPort"] for each in agent.get("ports", [])), None)
+    if wiring.health and port is None:
+        raise BadInput("health: the container states no port; add `inbound: PORT`")
+    if wiring.health or probed is None or probed != port:
+        return port, wiring.health
+    return port, "/" + probe.get("path", "").removeprefix("/")
+
+
+def _take_over(agent: Manifest, number: int) -> Manifest:
+    """Moves the port's name to the shim, and with it every Service that targets that name."""
+    taken: Manifest = {"containerPort": INBOUND_PORT}
+    for port in agent.get("ports", []):
+        if port["containerPort"] == number and port.get("protocol", "TCP") == "TCP" and "name" in port:
+            taken["name"] = port.pop("name")
+            break
+    # A fault on inbound calls must not make the kubelet restart the agent.
+    for action in _kubelet_calls(agent):
+        if action["port"] == taken.get("name"):
+            action["port"] = number
+    return taken
+
+
+def _kubelet_calls(agent: Manifest) -> Iterator[Manifest]:
+    probes = [agent.get(kind, {}) for kind in ("startupProbe", "readinessProbe", "livenessProbe")]
+    hooks = [agent.get("lifecycle", {}).get(kind, {}) for kind in ("postStart", "preStop")]
+    for handler in (*probes, *hooks):
+        yield from (handler[kind] for kind in ("httpGet", "tcpSocket") if kind in handler)
+
+
+def _user(spec: Manifest, agent: Manifest, wiring: PodWiring) -> Manifest:
+    """With no capabilities, only the agent's own user may signal it, measure it or read its files."""
+    stated = spec.get("securityContext", {}) | agent.get("securityContext", {})
+    user = stated.get("runAsUser", wiring.run_as_user)
+    group = stated.get("runAsGroup", wiring.run_as_group)
+    reaches_in = wiring.process_control or wiring.python_probe
+    if user is None and reaches_in:
+        key = "processControl" if wiring.process_control else "pythonProbe"
+        raise BadInput(
+            f"{key}: the pod does not state the agent's uid; "
+            f"add runAsUser and runAsGroup to its securityContext or to {ANNOTATION}"
+        )
+    if user == 0 and not reaches_in:
+        user = _IMAGE_USER
+    settings = {"runAsUser": user, "runAsGroup": group, "runAsNonRoot": user != 0}
+    return {key: value for key, value in settings.items() if value is not None}
+
+
+def _mirror_config(spec: Manifest, agent: Manifest, shim: Manifest, folder: str) -> None:
+    mounts = {PurePosixPath(mount["mountPath"]): mount for mount in agent.get("volumeMounts", [])}
+    path = PurePosixPath(folder)
+    if path not in mounts:
+        others = {str(other) for other in mounts} - {_TOKEN}
+        raise BadInput(f"config: no volume is mounted at {folder}; {suggest(folder, others)}")
+    if inner := next((other for other in mounts if path in other.parents), None):
+        raise BadInput(f"config: the mount at {inner} would hide the mirror; use one projected volume")
+    mount = mounts[path]
+    if "subPath" in mount or "subPathExpr" in mount:
+        raise BadInput(f"config: {folder} is a subPath, which never sees a change; mount the whole volume")
+    volume: Manifest = next((each for each in spec["volumes"] if each["name"] == mount["name"]), {})
+    if not mount.get("readOnly") and not volume.keys() & _READ_ONLY_VOLUMES:
+        raise BadInput(f"config: the agent's writes to {folder} would be lost; mount it with readOnly: true")
+    _add_volume(spec, "chaos-agents-config")
+    _mount(shim, mount["name"], _CONFIG_SOURCE, read_only=True)
+    _mount(shim, "chaos-agents-config", _CONFIG_MIRROR)
+    mount.update(name="chaos-agents-config", readOnly=True)
+
+
+def _add_volume(spec: Manifest, name: str) -> None:
+    # In memory, as Secrets are, since a mirror may hold one.
+    spec.setdefault("volumes", []).append({"name": name, "emptyDir": {"medium": "Memory"}})
+
+
+def _mount(target: Manifest, volume: str, path: str, *, read_only: bool = False) -> None:
+    target.setdefault("volumeMounts", []).append({"name": volume, "mountPath": path, "readOnly": read_only})

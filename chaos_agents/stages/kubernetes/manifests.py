@@ -1,0 +1,110 @@
+"""What a run makes in its campaign's namespace. The campaign owns it, so it cannot outlive the campaign."""
+
+import hashlib
+from dataclasses import dataclass
+from typing import Self
+
+from chaos_agents.spec.campaign import GROUP, VERSION
+from chaos_agents.spec.crd import KIND
+from chaos_agents.stages.kubernetes.containers import Workload, container, control_setup
+from chaos_agents.stages.kubernetes.names import CAMPAIGN_UID, Manifest
+from chaos_agents.stages.kubernetes.services import Entry
+
+
+@dataclass(frozen=True)
+class Owner:
+    """One campaign object. Another of the same name, applied later, has another uid."""
+
+    namespace: str
+    name: str
+    uid: str
+
+    @classmethod
+    def of(cls, campaign: Manifest) -> Self:
+        metadata = campaign["metadata"]
+        return cls(metadata["namespace"], metadata["name"], metadata["uid"])
+
+    @property
+    def selector(self) -> str:
+        """Selects all that its run made."""
+        return f"{CAMPAIGN_UID}={self.uid}"
+
+    def name_for(self, stem: str, role: str, *more: object) -> str:
+        """Short enough for a Service, and for a Job's pods."""
+        digest = hashlib.sha256(repr((self.uid, stem, more)).encode()).hexdigest()[:6]
+        return f"{stem.replace('.', '-')[:40].rstrip('-')}-{role}-{digest}"
+
+    def __str__(self) -> str:
+        return f"{self.namespace}/{self.name}"
+
+
+def load_job(owner: Owner, workload: Workload, client_ca: str) -> Manifest:
+    metadata = _metadata(owner, owner.name_for(owner.name, "load"), "load")
+    return {
+        "apiVersion": "batch/v1",
+        "kind": "Job",
+        "metadata": metadata,
+        "spec": {
+            # A second pod would know nothing of the run.
+            "backoffLimit": 0,
+            # The load exits by itself when the operator is gone, and this then removes the Job.
+            "ttlSecondsAfterFinished": 60,
+            "template": {
+                "metadata": {"labels": metadata["labels"]},
+                "spec": {
+                    "restartPolicy": "Never",
+                    "automountServiceAccountToken": False,
+                    "enableServiceLinks": False,
+                    "terminationGracePeriodSeconds": 1,
+                    "containers": [
+                        container("load", "chaos_agents.load", control_setup(client_ca), workload)
+                    ],
+                },
+            },
+        },
+    }
+
+
+def twin_service(owner: Owner, twin: Entry) -> Manifest:
+    return {
+        "apiVersion": "v1",
+        "kind": "Service",
+        "metadata": _metadata(owner, twin.name, "twin"),
+        "spec": {
+            "selector": twin.selector,
+            "ports": [{"name": "http", "port": twin.port, "targetPort": twin.target_port}],
+        },
+    }
+
+
+def eviction(pod: Manifest) -> Manifest:
+    metadata = pod["metadata"]
+    return {
+        "apiVersion": "policy/v1",
+        "kind": "Eviction",
+        "metadata": {"name": metadata["name"], "namespace": metadata["namespace"]},
+        # A StatefulSet gives the same name to the next pod.
+        "deleteOptions": {"preconditions": {"uid": metadata["uid"]}},
+    }
+
+
+def _metadata(owner: Owner, name: str, component: str) -> Manifest:
+    return {
+        "name": name,
+        "namespace": owner.namespace,
+        "labels": {
+            "app.kubernetes.io/name": "chaos-agents",
+            "app.kubernetes.io/component": component,
+            CAMPAIGN_UID: owner.uid,
+        },
+        "ownerReferences": [
+            {
+                "apiVersion": f"{GROUP}/{VERSION}",
+                "kind": KIND,
+                "name": owner.name,
+                "uid": owner.uid,
+                "controller": True,
+                "blockOwnerDeletion": True,
+            }
+        ],
+    }
