@@ -186,6 +186,8 @@ class ShimEvent(Tagged, kw_only=True):
 class Edit(Part):
     before: str
     after: str
+    at: str = ""
+    """Where in the message, as a JSONPath."""
 
 
 class FaultMark(Part):
@@ -218,6 +220,11 @@ class Call(ShimEvent, kw_only=True):
     upstream_status: int = 0
     detail: str = ""
     tools: tuple[str, ...] = ()
+    tool_calls: int = 0
+    """How many tool calls the model's reply asked for."""
+    input_tokens: int = 0
+    output_tokens: int = 0
+    """As the model's reply states them."""
     markers: tuple[int, ...] = ()
     """The tasks whose markers a model prompt held, where that is not just this call's own."""
     effects: dict[str, str] | None = None
