@@ -134,17 +134,28 @@ class Cycle:
             is_undecided = ghosts.undecided(self._record, step, self._number, moment, settings)
             shims = self._fleet.ready
             names = (name for name in candidates & shims.keys() if "health" in shims[name].abilities)
-            unsure = [self._fleet.instances[name] for name in sorted(names) if is_undecided(name)]
-            direct = [instance for instance in unsure if instance.entry_url]
-            behind = any(not instance.entry_url and instance.name in reached for instance in unsure)
-            if not direct and not behind:
+            if not await self._probe(purpose, set(filter(is_undecided, names)), reached):
                 break
-            for instance in direct:
-                await self._driver.send(step.name, self._number, purpose, settings.failures, instance)
-            await (self._send(purpose, self._round_size) if behind else self._fleet.catch_up())
         await self._fleet.sample(moment)
-        if any(ghosts.ghosts_at(self._record, step, self._number, moment, settings)):
+        found = ghosts.ghosts_at(self._record, step, self._number, moment, settings)
+        if suspects := {finding.instances[0] for finding in found}:
             await self._fleet.snapshot("ghost")
+            # One that was starting up may have turned healthy only after its last failure.
+            await self._probe(purpose, suspects, reached)
+            await self._fleet.sample(moment)
+
+    async def _probe(self, purpose: Purpose, names: set[str], reached: set[str]) -> bool:
+        """Sends tasks to these instances. False where none of them can be reached."""
+        instances = [self._fleet.instances[name] for name in sorted(names & self._fleet.instances.keys())]
+        direct = [instance for instance in instances if instance.entry_url]
+        behind = any(not instance.entry_url and instance.name in reached for instance in instances)
+        if not direct and not behind:
+            return False
+        for instance in direct:
+            tasks = self._spec.checks.ghosts.failures
+            await self._driver.send(self._step.name, self._number, purpose, tasks, instance)
+        await (self._send(purpose, self._round_size) if behind else self._fleet.catch_up())
+        return True
 
     async def _let_resources_fall_back(self) -> None:
         settings = self._spec.checks.leaks
