@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from chaos_agents.checks.findings import Check, Finding, NothingToCheck, about_tasks
-from chaos_agents.checks.record import ENTRY_CORRUPTED, Record, StepRecord, TaskRecord
+from chaos_agents.checks.record import EXCUSED, Record, StepRecord, TaskRecord
 
 
 class Answers(Check):
@@ -25,7 +25,7 @@ def _check_step(record: Record, step: StepRecord) -> Iterator[Finding]:
     graded: dict[str, list[TaskRecord]] = defaultdict(list)
     for task in load:
         grade = record.grade(task)
-        graded["entry" if grade is ENTRY_CORRUPTED else grade.outcome].append(task)
+        graded["entry" if grade in EXCUSED else grade.outcome].append(task)
     if wrong := graded["wrong"]:
         message = f"{len(wrong)} of {len(load)} tasks got a wrong answer that was presented as a success."
         yield about_tasks(record, step, "fail", message, wrong)
@@ -35,7 +35,7 @@ def _check_step(record: Record, step: StepRecord) -> Iterator[Finding]:
     if step.plan.require == "observe":
         return
     if load and len(graded["entry"]) == len(load):
-        message = "A fault corrupted every task's own request, so none is graded; lower its probability."
+        message = "A fault spoiled every task's own request, so none is graded; lower its probability."
         yield Finding("inconclusive", step.name, message)
     if ungraded := graded["ungraded"]:
         message = (

@@ -13,7 +13,7 @@ from chaos_agents.base.lookup import JsonPath
 from chaos_agents.base.matching import CallMatch
 from chaos_agents.base.model import HeaderName, Model, Name, default
 from chaos_agents.checks.findings import Check, Finding, Verdict, about_tasks, count, reference
-from chaos_agents.checks.record import Record, StepRecord, TaskRecord
+from chaos_agents.checks.record import ENTRY_CORRUPTED, Record, StepRecord, TaskRecord
 from chaos_agents.history.events import Call
 
 
@@ -102,7 +102,8 @@ def _check_step(
     for task in step.tasks:
         if task.ended and (not rule.tasks or task.sent.name in rule.tasks):
             problem = _problem(task, rule, owners)
-            problems["maybe lost" if problem == "lost" and blind else problem].append(task)
+            if problem and record.grade(task) is not ENTRY_CORRUPTED:
+                problems["maybe lost" if blind and problem in ("lost", "shared") else problem].append(task)
     for problem, (verdict, words) in _PROBLEMS.items():
         if tasks := problems[problem]:
             what = words.format(

@@ -46,7 +46,11 @@ class Ghosts(Check):
             )
             yield Finding("inconclusive", record.baseline.name, f"{message} Correct it, or the agent.")
             return
+        if not any(record.fault_steps()):
+            raise NothingToCheck("no step ran")
         for step in record.fault_steps():
+            if step.gap:
+                yield Finding("inconclusive", step.name, f"Not every call was seen: {step.gap}.")
             named: set[str] = set()
             for start in step.starts:
                 for moment in ("faulted", "quiet"):
@@ -88,6 +92,9 @@ def _parts_played(record: Record, task: TaskRecord) -> Iterator[tuple[str, bool]
         calls.setdefault(record.instance_of(call), []).append(call)
     for instance, own in calls.items() if outcome != "ungraded" else ():
         inbound = [call for call in own if call.route == INBOUND]
+        # A process that refuses connections would have failed its health check too.
+        if inbound and all(call.delivery == "unsent" for call in inbound):
+            continue
         # A caller's retry on another replica hides a ghost from the task, but not from its shim.
         if outcome == "correct" and not (inbound and all(map(_failed, inbound))):
             yield instance, True
@@ -128,7 +135,8 @@ def ghosts_at(
     entries = {record.instance_of(call) for task in step.tasks[-100:] for call in task.calls if call.entry}
     for name in sorted(healthy, key=lambda n: (n not in struck, -len(streaks[n]), n in entries, n)):
         streak = [task for task in streaks[name] if task.number not in explained]
-        if _is_proof(streak, settings):
+        # A lost event may be the fault that excuses these tasks, or a task that it did right.
+        if _is_proof(streak, settings) and not step.gap:
             explained.update(task.number for task in streak)
             yield _ghost(record, step, healthy[name], f"it failed its last {len(streak)} tasks", streak)
         elif healthy[name].incapable:

@@ -23,12 +23,16 @@ class Isolation(Check):
                 yield Finding("inconclusive", step.name, f"Not every prompt was seen: {step.gap}.")
 
 
+def _is_operation(record: Record, number: int | None) -> bool:
+    """What an operation on a key reads is meant to be shared."""
+    return number in record.tasks and record.tasks[number or 0].sent.operation is not None
+
+
 def _answers(record: Record, step: StepRecord) -> Iterator[Finding]:
     tasks: list[TaskRecord] = []
     evidence = []
     for task in step.tasks:
-        # What an operation on a key reads is meant to be shared.
-        if task.ended and not task.sent.operation:
+        if task.ended and not _is_operation(record, task.number):
             own = record.names.marker(task.number)
             if others := record.names.markers_in(task.ended.body.replace(own, "")) - {task.number}:
                 tasks.append(task)
@@ -39,7 +43,7 @@ def _answers(record: Record, step: StepRecord) -> Iterator[Finding]:
 
 
 def _prompts(record: Record, step: StepRecord) -> Iterator[Finding]:
-    mixed = [call for call in step.calls if call.markers]
+    mixed = [call for call in step.calls if call.markers and not _is_operation(record, call.task)]
     if not mixed:
         return
     evidence = [

@@ -4,13 +4,16 @@ from collections import Counter
 from collections.abc import Iterable
 
 import msgspec
+from pydantic import ValidationError
 
+from chaos_agents.base.errors import BadInput
 from chaos_agents.checks import soundness
 from chaos_agents.checks.catalog import Checks
 from chaos_agents.checks.findings import Check, Finding, NothingToCheck, Verdict
 from chaos_agents.checks.fired import tally
 from chaos_agents.checks.grading import OUTCOMES
 from chaos_agents.checks.record import Record, StepRecord
+from chaos_agents.history.file import HISTORY
 
 RESULT_FORMAT = 1
 _SEVERITY: tuple[Verdict, ...] = ("fail", "inconclusive", "pass")
@@ -62,7 +65,7 @@ def judge(record: Record) -> Result:
     skipped: dict[str, str] = {}
     # With no sound baseline, whatever else went wrong has nothing to be compared with.
     has_baseline = bool(record.baseline.ends) and not any(soundness.broken_baseline(record))
-    for name, check in Checks.model_validate(record.start.checks).by_name().items():
+    for name, check in _settings(record).by_name().items():
         try:
             if not check.enabled:
                 skipped[name] = "it is turned off"
@@ -97,6 +100,14 @@ def judge(record: Record) -> Result:
         findings=[finding for finding in found if finding.verdict != "pass"],
         notes=[finding for finding in found if finding.verdict == "pass"],
     )
+
+
+def _settings(record: Record) -> Checks:
+    try:
+        return Checks.model_validate(record.start.checks)
+    except ValidationError as error:
+        field = ".".join(map(str, ("checks", *error.errors()[0]["loc"])))
+        raise BadInput(f"{HISTORY}:1: this version cannot read {field}; upgrade chaos-agents") from None
 
 
 def _run(record: Record, name: str, check: Check) -> list[Finding]:

@@ -50,9 +50,9 @@ class Lifecycle(Check):
 
     def judge(self, record: Record) -> Iterator[Finding]:
         exposing = {record.agent_of(seen) for seen in record.states}
-        if silent := sorted(set(self.agents) - exposing) or ([] if exposing else ["Any agent"]):
+        if silent := sorted(set(self.agents) - exposing) or ([] if exposing else ["any agent"]):
             message = (
-                f"{silent[0]}: no id and state were found at {self.path}; correct path, idAt or stateAt."
+                f"No id and state were found at {self.path} of {silent[0]}; correct path, idAt or stateAt."
             )
             yield Finding("inconclusive", "", message)
         by_source: dict[str, list[StateSeen]] = defaultdict(list)
@@ -101,11 +101,7 @@ def _work_when_leaving(
         spans = [(seen.since, seen.at) for seen in states if seen.state in names]
         return [call for call in calls if any(since < call.at < until for since, until in spans)]
 
-    accepted = [
-        call
-        for call in arrived_while(settings.retiring)
-        if 200 <= call.upstream_status < 300 and record.tasks[call.task or 0].reply_grade.outcome != "error"
-    ]
+    accepted = [call for call in arrived_while(settings.retiring) if _was_accepted(record, call)]
     from_peers = [call for call in arrived_while(settings.retired) if not call.entry]
     for offending, words in ((accepted, "accepted {} while retiring"), (from_peers, "got {} when retired")):
         if offending:
@@ -115,7 +111,21 @@ def _work_when_leaving(
             evidence = (f"{reference(c)}: {c.method} {c.path} gave {c.upstream_status}" for c in offending)
             finding = about_tasks(record, record.steps[first.step], "fail", message, tasks, evidence)
             finding.instances = [instance]
+            finding.events = [reference(call) for call in offending[:20]]
             yield finding
+
+
+def _was_accepted(record: Record, call: Call) -> bool:
+    """A refusal may come with status 200. Then the task fails openly, or its caller asks another replica."""
+    task = record.tasks[call.task or 0]
+    went_elsewhere = not call.entry and any(
+        other.route == INBOUND
+        and other.source != call.source
+        and record.agent_of(other) == record.agent_of(call)
+        and 200 <= other.upstream_status < 300
+        for other in task.calls
+    )
+    return 200 <= call.upstream_status < 300 and task.reply_grade.outcome != "error" and not went_elsewhere
 
 
 def _shared_ids(record: Record, settings: Lifecycle) -> Iterator[Finding]:

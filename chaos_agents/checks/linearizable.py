@@ -31,6 +31,9 @@ class Linearizable(Check):
                 by_key[task.sent.operation.key].append(task)
         if not by_key:
             raise NothingToCheck("no task has an `operation`")
+        if record.lacks_tasks:
+            yield Finding("inconclusive", "", "The history lacks some tasks, so a write may be missing.")
+            return
         ends_at = time.monotonic() + self.time_limit
         shown, observed = 0, False
         for left, (key, tasks) in zip(range(len(by_key), 0, -1), by_key.items(), strict=True):
@@ -51,11 +54,24 @@ class Linearizable(Check):
                 )
                 yield Finding("inconclusive", "", message)
             elif ordering.verdict == "illegal":
-                yield _conflict(record, key, sorted(ordering.core, key=lambda operation: operation.start))
-                if (shown := shown + 1) == _MOST_KEYS_SHOWN:
+                observed = True
+                conflict = _conflict(record, key, sorted(ordering.core, key=lambda each: each.start))
+                yield conflict
+                if record.steps[conflict.step].plan.require == "observe":
+                    yield from _unjudged_steps(record, key, tasks, conflict.step)
+                elif (shown := shown + 1) == _MOST_KEYS_SHOWN:
                     return
-        if not observed and not shown:
+        if not observed:
             yield Finding("inconclusive", "", "No read saw a value of this run; add a task with `kind: get`.")
+
+
+def _unjudged_steps(record: Record, key: str, tasks: list[TaskRecord], observed: str) -> Iterator[Finding]:
+    """The search stops at a key's first conflict, so one that is only reported could hide a later one."""
+    names = list(dict.fromkeys(task.sent.step for task in tasks))
+    for name in names[names.index(observed) + 1 :]:
+        if record.steps[name].plan.require != "observe":
+            yield Finding("inconclusive", name, f"{key} is not judged after {observed}; put that step last.")
+            return
 
 
 def _operation(record: Record, task: TaskRecord) -> Operation | None:

@@ -16,7 +16,7 @@ from chaos_agents.base.service import Service
 from chaos_agents.base.substitution import as_text
 from chaos_agents.checks.findings import Check, Finding, about_tasks, count
 from chaos_agents.checks.numbers import as_number
-from chaos_agents.checks.record import Record, TaskRecord
+from chaos_agents.checks.record import ENTRY_CORRUPTED, Record, TaskRecord
 
 
 class ReconcileRule(Model):
@@ -47,6 +47,9 @@ class Reconcile(Check):
     """The time that late writes get before the state is read."""
 
     def judge(self, record: Record) -> Iterator[Finding]:
+        if record.lacks_tasks:
+            yield Finding("inconclusive", "", "The history lacks some tasks, so a write may be missing.")
+            return
         for rule in self.rules:
             tried = [task for task in record.tasks.values() if not rule.tasks or task.sent.name in rule.tasks]
             try:
@@ -76,13 +79,24 @@ def _check_counter(record: Record, rule: ReconcileRule, tried: list[TaskRecord])
         return number
 
     before, after = reading("before"), reading("after")
-    acknowledged = sum(task.presented_as_success for task in tried)
-    if not acknowledged <= after - before <= len(tried):
-        message = (
-            f"{rule.name}: the counter rose by {after - before:.15g}, but {count(acknowledged, 'task')} had a"
-            f" success presented and {len(tried)} were tried."
-        )
-        yield Finding("fail", "", message, evidence=[f"GET {rule.path}: {before:.15g}, then {after:.15g}"])
+    rise, acknowledged = after - before, [task for task in tried if _must_be_there(record, task)]
+    if len(acknowledged) <= rise <= len(tried):
+        return
+    message = (
+        f"{rule.name}: the counter rose by {rise:.15g}, but {count(len(acknowledged), 'task')} had a success"
+        f" presented and {len(tried)} were tried."
+    )
+    evidence = [f"GET {rule.path}: {before:.15g}, then {after:.15g}"]
+    observing = {step.name for step in record.started_steps() if step.plan.require == "observe"}
+    if observing and rise >= sum(task.sent.step not in observing for task in acknowledged):
+        hint = "A step that only observes may be the cause; use `ids`, which tells steps apart."
+        yield Finding("inconclusive", "", f"{message} {hint}", evidence=evidence)
+    else:
+        yield Finding("fail", "", message, evidence=evidence)
+
+
+def _must_be_there(record: Record, task: TaskRecord) -> bool:
+    return task.presented_as_success and record.grade(task) is not ENTRY_CORRUPTED
 
 
 def _check_ids(record: Record, rule: ReconcileRule, tried: list[TaskRecord]) -> Iterator[Finding]:
@@ -94,11 +108,11 @@ def _check_ids(record: Record, rule: ReconcileRule, tried: list[TaskRecord]) -> 
     problems: dict[tuple[str, str], list[TaskRecord]] = defaultdict(list)
     for task in tried:
         if held[task.number] > 1:
-            problems[task.sent.step, "is in the state more than once"].append(task)
-        elif task.presented_as_success and not held[task.number]:
-            problems[task.sent.step, "had a success presented, and is not in the state"].append(task)
+            problems[task.sent.step, "reached the state more than once"].append(task)
+        elif not held[task.number] and _must_be_there(record, task):
+            problems[task.sent.step, "had a success presented, and never reached the state"].append(task)
     for (step, words), tasks in problems.items():
-        message = f"{rule.name}: each of {count(len(tasks), 'task')} {words}."
+        message = f"{rule.name}: {count(len(tasks), 'task')} {words}."
         evidence = (
             f"{record.names.id(t.number)} is there {count(held[t.number], 'time')}" for t in tasks[:20]
         )

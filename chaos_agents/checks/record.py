@@ -7,10 +7,14 @@ from sys import intern
 
 from chaos_agents.base.errors import suggest
 from chaos_agents.base.identity import TaskNames
+from chaos_agents.base.matching import INBOUND
 from chaos_agents.checks.grading import Grade, grade_reply
 from chaos_agents.history import events as e
 
-ENTRY_CORRUPTED = Grade("ungraded", "a fault corrupted its own request")
+ENTRY_CORRUPTED = Grade("ungraded", "a fault corrupted its own request or reply")
+ENTRY_HELD = Grade("ungraded", "a fault held its own request or reply past the deadline")
+# What we did between the load and the first agent, no agent could have helped.
+EXCUSED = (ENTRY_CORRUPTED, ENTRY_HELD)
 _NO_OUTCOME = Grade("ungraded", "the run ended before its outcome")
 _LATE = Grade("ungraded", "it was sent late, so its hang proves nothing")
 
@@ -75,7 +79,9 @@ class Record:
         self.obstacles: list[e.Obstacle] = []
         self.tools: set[str] = set()
         self.ended = False
-        self._next_seq: dict[str, int] = defaultdict(int)
+        self.lacks_tasks = False
+        """Tasks were sent whose record is damaged, so what they wrote has no known author."""
+        self._latest: dict[str, e.ShimEvent] = {}
         # A shim's stream can be ahead of the load's.
         self._early_calls: dict[int, list[e.Call]] = defaultdict(list)
 
@@ -90,6 +96,8 @@ class Record:
                 record.add(event)
             except KeyError as unknown:
                 record.add(e.Obstacle(0.0, "", f"The history is damaged: it never introduces {unknown}."))
+                for step in list(record.started_steps())[-1:]:
+                    step.gap = "the history is damaged"
         if not record.ended:
             for step in list(record.started_steps())[-1:]:
                 step.gap = "the history is cut off"
@@ -104,6 +112,7 @@ class Record:
             self.steps[event.step].tasks.append(task)
             self.tasks[event.task] = task
         elif isinstance(event, e.TaskEnded):
+            self.lacks_tasks |= event.task not in self.tasks
             task = self.tasks[event.task]
             task.ended, task.reply_grade = event, grade_reply(task.sent, event, self.names)
         else:
@@ -111,9 +120,11 @@ class Record:
 
     def _add_from_shim(self, event: e.ShimEvent) -> None:
         step, shim = self.steps[event.step], self.shims[event.source]
-        if event.seq != self._next_seq[shim.source]:
-            step.gap = f"events from {shim.instance} were lost"
-        self._next_seq[shim.source] = event.seq + 1
+        latest = self._latest.get(shim.source)
+        if event.seq != (latest.seq + 1 if latest else 0):
+            for between in self._steps_between((latest or shim).step, event.step):
+                between.gap = f"events from {shim.instance} were lost"
+        self._latest[shim.source] = event
         if isinstance(event, e.Call):
             event.source, event.step, event.route = shim.source, step.plan.name, intern(event.route)
             event.request = event.response = event.headers = None
@@ -128,6 +139,12 @@ class Record:
             step.snapshots.append(event)
         elif isinstance(event, e.StateSeen):
             self.states.append(event)
+
+    def _steps_between(self, one: str, other: str) -> list[StepRecord]:
+        """Both included, in either order: a long call is recorded after later events."""
+        names = list(self.steps)
+        ends = [names.index(name) for name in (one, other) if name in names]
+        return list(self.steps.values())[min(ends) : max(ends) + 1]
 
     def _add_call(self, call: e.Call, step: StepRecord) -> None:
         step.calls.append(call)
@@ -177,8 +194,10 @@ class Record:
     def grade(self, task: TaskRecord) -> Grade:
         grade = task.reply_grade
         for call in task.calls:
-            if call.entry and call.faults and any(mark.altered_request for mark in call.faults):
-                return ENTRY_CORRUPTED
+            if call.faults and call.entry and (excuse := self._excuse(task, call)):
+                return excuse
+        if grade.outcome in ("wrong", "hang") and (gap := self._gap_at_entry(task)):
+            return Grade("ungraded", f"a fault may have struck its own request, and {gap}")
         if grade.outcome == "hang" and self.is_late(task):
             return _LATE
         if grade.outcome == "correct":
@@ -186,6 +205,21 @@ class Record:
                 if expected.kind == "tool" and not any(expected.value in call.tools for call in task.calls):
                     return self._without_tool(expected.value, self.steps[task.sent.step])
         return grade
+
+    def _excuse(self, task: TaskRecord, entry: e.Call) -> Grade | None:
+        kinds = {fault.name: fault.kind for fault in self.steps[entry.step].plan.faults}
+        marks = [mark for mark in entry.faults if mark.changed]
+        if any(mark.altered_request or kinds.get(mark.name) == "corrupt" for mark in marks):
+            return ENTRY_CORRUPTED
+        # The hang is the agent's own only where it got the request and never answered.
+        if marks and task.reply_grade.outcome == "hang" and entry.delivery != "unknown":
+            return ENTRY_HELD
+        return None
+
+    def _gap_at_entry(self, task: TaskRecord) -> str:
+        step = self.steps[task.sent.step]
+        at_risk = step.gap and any(f.on_calls and f.match.get("route") == INBOUND for f in step.plan.faults)
+        return step.gap if at_risk and not any(call.entry for call in task.calls) else ""
 
     def _without_tool(self, tool: str, step: StepRecord) -> Grade:
         """Not seeing a tool makes a task wrong only where we would have seen it."""

@@ -29,10 +29,14 @@ class Recovered(Check):
                     faults=[undo.fault],
                     events=[reference(undo)],
                 )
+            all_settling = [task for task in step.tasks if task.sent.purpose == "settle"]
             for end in step.ends:
+                settling = [task for task in all_settling if task.sent.cycle == end.cycle]
                 if end.settled:
+                    if settling and not any(task.reply_grade.outcome == "correct" for task in settling):
+                        message = f"No task shows that it recovered: {record.grade(settling[-1]).reason}."
+                        yield Finding("inconclusive", step.name, message)
                     continue
-                settling = [t for t in step.tasks if t.sent.purpose == "settle" and t.sent.cycle == end.cycle]
                 failed = [
                     task for task in settling if record.grade(task).outcome in ("wrong", "error", "hang")
                 ]

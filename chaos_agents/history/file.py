@@ -55,6 +55,8 @@ def _read_start(path: Path, line: bytes) -> RunStarted:
         version = msgspec.json.decode(line, type=_Header).format
         if version > FORMAT:
             raise BadInput(f"{path}: format {version} is newer than {FORMAT}; upgrade chaos-agents")
-        return msgspec.json.decode(line, type=RunStarted)
+        if (start := msgspec.json.decode(line, type=RunStarted)).steps:
+            return start
     except (msgspec.DecodeError, UnicodeDecodeError):
-        raise BadInput(f"{path}:1: this is not the start of a history; name the folder of a run") from None
+        pass
+    raise BadInput(f"{path}:1: this is not the start of a history; name the folder of a run")
