@@ -22,6 +22,7 @@ class Armed:
         self.call_arrived = asyncio.Event()
         self.acted = asyncio.Event()
         self.is_acting = False
+        self.has_killed = False
         self._draw_facts = (seed, name, agent)
         self._matched: Counter[int | None] = Counter()
         self._unattributed = 0

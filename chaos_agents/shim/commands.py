@@ -28,6 +28,8 @@ async def taking_commands(shim: Shim, setup: ControlSetup) -> AsyncIterator[None
             return web.Response(status=410, text="it restarted, or its lease ran out")
         except ValidationError:
             return web.Response(status=400, text="its shim is older than these orders; restart the pod")
+        except ValueError:
+            return web.Response(status=400, text="the command is malformed")
 
     def session_of(request: web.Request) -> Session:
         return shim.session(request.match_info["source"])
@@ -41,9 +43,10 @@ async def taking_commands(shim: Shim, setup: ControlSetup) -> AsyncIterator[None
 
     async def events(request: web.Request) -> web.StreamResponse:
         journal, stream = session_of(request).journal, web.StreamResponse()
+        position = int(request.query.get("from", 0))
         await stream.prepare(request)
         with contextlib.suppress(ConnectionError):
-            async for batch in journal.follow(int(request.query.get("from", 0))):
+            async for batch in journal.follow(position):
                 await stream.write(batch)
         return stream
 

@@ -1,7 +1,6 @@
 """One call during a run: attributed, led through the faults that choose it, and recorded."""
 
 import asyncio
-import hashlib
 import time
 from collections.abc import Coroutine, Sequence
 from dataclasses import dataclass, field, replace
@@ -9,24 +8,21 @@ from functools import partial
 from typing import Any
 
 from chaos_agents.base.credentials import Scrubber
-from chaos_agents.base.lookup import parse_json, select
-from chaos_agents.base.matching import INBOUND, CallMatch
-from chaos_agents.base.substitution import as_text
+from chaos_agents.base.matching import INBOUND
 from chaos_agents.checks.effects import EffectRule
-from chaos_agents.control.messages import ATTEMPT_HEADER, ENTRY
 from chaos_agents.faults.interfaces import Call, CallFault, Forward
 from chaos_agents.history import events
 from chaos_agents.protocols.catalog import recognise
 from chaos_agents.protocols.messages import Disconnect, Request, Response
-from chaos_agents.protocols.reading import parts_of, text_of, texts_of
+from chaos_agents.protocols.reading import parts_of, text_of
 from chaos_agents.shim.armed import Armed
 from chaos_agents.shim.attribution import Attribution
+from chaos_agents.shim.identification import identify, number_attempt
 from chaos_agents.shim.journal import Journal
 from chaos_agents.shim.listener import Deliver
-from chaos_agents.shim.recording import Tap, recorded_headers, recorded_text
+from chaos_agents.shim.matcher import Matcher
+from chaos_agents.shim.recording import Tap, finished, keep_bodies, why_unread
 from chaos_agents.shim.upstream import NotSent, Upstream
-
-_ATTEMPT = ATTEMPT_HEADER.lower()
 
 
 @dataclass
@@ -66,6 +62,7 @@ class Exchange:
             seconds=0.0,
             protocol=self._protocol.name,
         )
+        self._matcher = Matcher(self.event, self._protocol, request)
 
     @property
     def is_faulted(self) -> bool:
@@ -83,7 +80,9 @@ class Exchange:
         self._traffic.in_flight[self] = None
         try:
             self._identify()
-            response = await self._through_faults()(self._request)
+            # Lineage is read from a model's replies, with or without a fault.
+            request = _asking_for_readable_reply(self._request) if self._protocol.is_model else self._request
+            response = await self._through_faults()(request)
             self._tap = Tap(response, self._protocol, self._heard)
             await deliver(self._tap.response)
             self.event.status = response.status
@@ -103,85 +102,18 @@ class Exchange:
 
     def _identify(self) -> None:
         traffic, request, event = self._traffic, self._request, self.event
-        attribution = traffic.attribution
         traffic.scrubber.learn(request.headers)
+        traffic.scrubber.learn(self._upstream.destination.credentials)
         traffic.scrubber.learn_query(request.target)
-        text = self._text = text_of(request)
-        event.task, event.via = attribution.by_name(
-            request.header("traceparent"), lambda: request.target + text
-        )
-        if self._protocol.is_model and event.route != INBOUND:
-            self._identify_prompt()
-        elif event.route != INBOUND:
-            event.task, tool = attribution.by_arguments(
-                event.task, partial(texts_of, self._protocol, request)
-            )
-            event.tools = (tool,) if tool else ()
-        if event.task is not None:
-            event.via = event.via or "lineage"
-        elif event.route != INBOUND and len(traffic.visitors) == 1:
-            event.likely_task = next(iter(traffic.visitors.values()))
-        self._number_attempt()
-        writes = {rule.name: self._key(rule) for rule in traffic.effects if self._matches(rule.match)}
-        event.effects = writes or None
-
-    def _identify_prompt(self) -> None:
-        event, attribution = self.event, self._traffic.attribution
-        parts = list(self._protocol.request_parts(parse_json(self._text)))
-        markers = attribution.names.markers_in(self._text)
-        if event.task is None and not markers:
-            event.task = attribution.by_conversation(parts)
-        if len({*markers, event.task} - {None}) > 1:
-            event.markers = tuple(sorted(markers))[:16]
-        event.tools = tuple({part.tool: None for part in parts if part.tool})
-        attribution.note_request(event.task, parts)
-
-    def _number_attempt(self) -> None:
-        request, event = self._request, self.event
-        callers = ""
+        self._text = text_of(request)
+        identify(event, traffic.attribution, self._protocol, request, self._text)
+        number_attempt(event, traffic.attribution, self._protocol, request)
         if event.route == INBOUND:
-            self._traffic.visitors[self] = event.task
-            if callers := request.header(_ATTEMPT)[:200]:
-                request.headers = [pair for pair in request.headers if pair[0].lower() != _ATTEMPT]
-            event.entry = callers == ENTRY
-        if event.task is not None:
-            attempt = self._traffic.attribution.next_attempt(
-                event.task, event.route, "" if event.entry else callers
-            )
-            event.attempt = attempt
-            if attempt and event.route != INBOUND and not self._protocol.is_model:
-                request.headers.append((ATTEMPT_HEADER, attempt))
-
-    def _matches(self, match: CallMatch) -> bool:
-        event = self.event
-        return (
-            match.covers(event.route, event.method, event.path)
-            and (match.tool is None or match.tool in event.tools)
-            and (match.contains is None or self._holds(self._request, match.contains))
-        )
-
-    def _holds(self, message: Request | Response, wanted: str) -> bool:
-        return any(wanted in text for text in texts_of(self._protocol, message))
-
-    async def _reply_matches(self, match: CallMatch, response: Response) -> bool:
-        if match.tool and self._protocol.is_model:
-            await response.gather()
-            if not any(part.tool == match.tool for part in parts_of(self._protocol, response)):
-                return False
-        elif match.tool and match.tool not in self.event.tools:
-            return False
-        if match.contains is None or self._holds(self._request, match.contains):
-            return True
-        await response.gather()
-        return self._holds(response, match.contains)
-
-    def _key(self, rule: EffectRule) -> str:
-        key: Any = None
-        if rule.key and rule.key.header:
-            key = self._request.header(rule.key.header.lower())
-        elif rule.key and rule.key.at:
-            key = [value for value in select(rule.key.at, parse_json(self._text)) if value not in (None, "")]
-        return hashlib.sha256(as_text(key).encode(errors="replace")).hexdigest()[:16] if key else ""
+            traffic.visitors[self] = event.task
+        elif event.task is None and len(traffic.visitors) == 1:
+            event.likely_task = next(iter(traffic.visitors.values()))
+        if traffic.effects:
+            event.effects = self._matcher.writes(traffic.effects) or None
 
     def _through_faults(self) -> Forward:
         event = self.event
@@ -194,10 +126,11 @@ class Exchange:
 
     async def _meet(self, armed: Armed, forward: Forward, request: Request) -> Response:
         if armed.phase == "request":
-            matched = self._matches(armed.match)
+            matched = self._matcher.request_matches(armed.match)
         else:
             response = await forward(_asking_for_readable_reply(request))
-            matched, forward = await self._reply_matches(armed.match, response), partial(_given, response)
+            matched = await self._matcher.reply_matches(armed.match, response, armed.undone)
+            forward = partial(_given, response)
         if not matched or armed.undone.is_set():
             return await forward(request)
         mark = events.FaultMark(
@@ -213,6 +146,9 @@ class Exchange:
         if mark.applied:
             armed.call_arrived.set()
             await armed.acted.wait()
+            if armed.has_killed:
+                # Or the call would race the news of the death, and take effect only sometimes.
+                raise Disconnect(f"the agent was killed at this {armed.phase}")
         return await forward(request)
 
     async def _forward(self, request: Request) -> Response:
@@ -259,23 +195,14 @@ class Exchange:
         if self._tap:
             self._tap.finish()
         event.seconds = round(time.monotonic() - self._began, 4)
-        event.path = scrubber.scrub(event.path)[:512]
-        event.faults = tuple(self._finished(mark, call) for mark, call in self._marks)
+        event.detail = event.detail or why_unread(self._request, self._text, self._tap)
         if traffic.keeps_bodies:
-            query = self._request.target.partition("?")[2]
-            event.headers = recorded_headers(self._request, scrubber)
-            event.request = recorded_text(f"?{query}\n{self._text}" if query else self._text, scrubber)
-            event.response = recorded_text(self._tap.text(), scrubber) if self._tap else None
+            keep_bodies(event, self._request, self._text, self._tap, scrubber)
+        event.path = scrubber.scrub(event.path)[:512]
+        event.faults = tuple(
+            finished(mark, call, scrubber, traffic.keeps_bodies) for mark, call in self._marks
+        )
         traffic.journal.add(event)
-
-    def _finished(self, mark: events.FaultMark, call: Call | None) -> events.FaultMark:
-        if call is not None:
-            scrub = self._traffic.scrubber.scrub
-            mark.changed, mark.note = call.has_changed, "" if call.has_changed else scrub(call.note)
-            mark.altered_request = call.phase == "request" and bool(call.edits)
-            if self._traffic.keeps_bodies:
-                mark.edits = tuple(events.Edit(scrub(edit.before), scrub(edit.after)) for edit in call.edits)
-        return mark
 
 
 async def _given(response: Response, _: Request) -> Response:

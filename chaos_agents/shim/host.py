@@ -32,11 +32,15 @@ class AgentHost(Host):
     async def run(self, fault: InstanceFault) -> None:
         try:
             await fault.run(self)
-        except (Refused, OSError) as cause:
+        except Exception as cause:
+            # The text of any other error might quote a config file.
+            detail = (
+                str(cause) if isinstance(cause, Refused | OSError) else f"it failed: {type(cause).__name__}"
+            )
             if self._armed.undone.is_set():
-                self.report_undo_failed(str(cause))
+                self.report_undo_failed(detail)
             else:
-                self.report(False, str(cause))
+                self.report(False, detail)
         finally:
             self._armed.acted.set()
 
@@ -87,7 +91,9 @@ class AgentHost(Host):
             raise Refused(self.refusal)
 
     def signal(self, number: signal.Signals, *, whole_tree: bool = True) -> bool:
-        return self._processes.signal(number, whole_tree)
+        reached = self._processes.signal(number, whole_tree)
+        self._armed.has_killed |= reached and number == signal.SIGKILL
+        return reached
 
     def is_alive(self) -> bool:
         return self._agent.processes is None or self._agent.processes.first() is not None

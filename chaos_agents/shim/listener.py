@@ -10,6 +10,7 @@ from typing import Any
 from aiohttp import web
 
 from chaos_agents.protocols.messages import Disconnect, Request, Response
+from chaos_agents.shim.tunnel import asks_for_websocket, relay
 from chaos_agents.shim.upstream import LONGEST_HEADER, Destination, Upstream, end_to_end
 
 Deliver = Callable[[Response], Awaitable[None]]
@@ -59,7 +60,11 @@ class Listener(web.Server):
         self._in_flight += 1
         self.busiest = max(self.busiest, self._in_flight)
         try:
-            await self._serve(self.route, await self._read(incoming), upstream, deliver)
+            request = await self._read(incoming)
+            if asks_for_websocket(incoming):
+                await relay(incoming, request, self._destination)
+            else:
+                await self._serve(self.route, request, upstream, deliver)
         except (Disconnect, ConnectionError):
             _reset(incoming, after_writing=outgoing.prepared)
         finally:

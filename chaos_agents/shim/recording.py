@@ -1,11 +1,14 @@
 """What is kept of a call's headers and bodies."""
 
+import re
 from collections.abc import Callable
 from dataclasses import replace
 
 from chaos_agents.base.credentials import Scrubber
-from chaos_agents.protocols.messages import Chunks, Request, Response
-from chaos_agents.protocols.reading import text_of
+from chaos_agents.faults.interfaces import Call
+from chaos_agents.history import events
+from chaos_agents.protocols.messages import BODY_LIMIT, Chunks, Request, Response, Unreadable
+from chaos_agents.protocols.reading import FORM, text_of
 from chaos_agents.protocols.view import Protocol
 
 _LONGEST_TEXT = 16 * 1024
@@ -14,16 +17,9 @@ _CAPTURED = _LONGEST_TEXT + 4096
 # A model's stream is read for its tool calls, and spends some 200 bytes on each token.
 _CAPTURED_OF_MODEL = 512 * 1024
 _KEPT_HEADERS = frozenset({"content-type", "content-encoding", "traceparent", "x-stainless-retry-count"})
-
-
-def recorded_headers(request: Request, scrubber: Scrubber) -> dict[str, str]:
-    lowered = ((name.lower(), value) for name, value in request.headers)
-    return {name: scrubber.scrub(value)[:256] for name, value in lowered if name in _KEPT_HEADERS}
-
-
-def recorded_text(text: str, scrubber: Scrubber) -> str:
-    text = scrubber.scrub(text[:_CAPTURED])
-    return text if len(text) <= _LONGEST_TEXT else text[:_LONGEST_TEXT] + "…"
+# A JSON member or a form field whose value could be a credential.
+_JSON_FIELD = re.compile(r'"([\w-]{1,64})": ?"([^"\s]{8,})"')
+_FORM_FIELD = re.compile(r"(?:^|&)([\w-]{1,64})=([^&\s]{8,})")
 
 
 class Tap:
@@ -33,6 +29,7 @@ class Tap:
         self._heard = heard if protocol.is_model else None
         self._limit = _CAPTURED_OF_MODEL if protocol.is_model else _CAPTURED
         self._seen = self.response = response
+        self.size = len(response.body)
         self.is_whole = response.rest is None
         if self.is_whole:
             self.finish()
@@ -43,9 +40,9 @@ class Tap:
     async def _watch(self, response: Response) -> Chunks:
         length, size = response.header("content-length"), 0
         async for chunk in response.chunks():
-            size += len(chunk)
+            size = self.size = size + len(chunk)
             if len(self._seen.body) < self._limit:
-                self._seen.body += chunk[: self._limit]
+                self._seen.body += chunk[: self._limit - len(self._seen.body)]
             if str(size) == length or chunk.rstrip().endswith(b"data: [DONE]"):
                 self.is_whole = True
                 self.finish()
@@ -60,3 +57,41 @@ class Tap:
 
     def text(self) -> str:
         return text_of(self._seen)
+
+
+def why_unread(request: Request, text: str, tap: Tap | None) -> str:
+    """No marker or `match.contains` is found in a body that the shim cannot read."""
+    if not text and request.body:
+        try:
+            request.content()
+        except Unreadable as cause:
+            return f"the request passed unread: {cause}"
+    return "the reply is larger than 8 MiB" if tap and tap.size > BODY_LIMIT else ""
+
+
+def keep_bodies(event: events.Call, request: Request, text: str, tap: Tap | None, scrubber: Scrubber) -> None:
+    text, reply = text[:_CAPTURED], tap.text()[:_CAPTURED] if tap else ""
+    scrubber.learn((_FORM_FIELD if request.media_type == FORM else _JSON_FIELD).findall(text))
+    if tap:
+        scrubber.learn(_JSON_FIELD.findall(reply))
+        scrubber.learn(tap.response.headers)
+        event.response = _kept(reply, scrubber)
+    query = request.target.partition("?")[2]
+    event.request = _kept(f"?{query}\n{text}" if query else text, scrubber)
+    lowered = ((name.lower(), value) for name, value in request.headers)
+    event.headers = {name: scrubber.scrub(value)[:256] for name, value in lowered if name in _KEPT_HEADERS}
+
+
+def finished(mark: events.FaultMark, call: Call | None, scrubber: Scrubber, edits: bool) -> events.FaultMark:
+    if call is not None:
+        scrub = scrubber.scrub
+        mark.changed, mark.note = call.has_changed, "" if call.has_changed else scrub(call.note)
+        mark.altered_request = call.phase == "request" and bool(call.edits)
+        if edits:
+            mark.edits = tuple(events.Edit(scrub(edit.before), scrub(edit.after)) for edit in call.edits)
+    return mark
+
+
+def _kept(text: str, scrubber: Scrubber) -> str:
+    text = scrubber.scrub(text)
+    return text if len(text) <= _LONGEST_TEXT else text[:_LONGEST_TEXT] + "…"

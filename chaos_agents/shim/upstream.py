@@ -1,5 +1,6 @@
 """Forwards requests to one upstream, unchanged and exactly once."""
 
+import asyncio
 import base64
 import ssl
 from functools import cache
@@ -40,6 +41,11 @@ class Destination:
         self._path, self._query = (parts.path, parts.query) if adds_path else ("", "")
         login = f"{unquote(parts.username or '')}:{unquote(parts.password or '')}"
         self.authorization = f"Basic {base64.b64encode(login.encode()).decode()}" if parts.username else ""
+        self.credentials = (
+            [("authorization", self.authorization), ("password", unquote(parts.password or ""))]
+            if parts.username
+            else []
+        )
 
     def target(self, asked: str) -> str:
         """The path and query that the agent would have used without the shim."""
@@ -49,6 +55,23 @@ class Destination:
         path = (self._path or "/") if path == "/" else self._path.rstrip("/") + path
         query = "&".join(filter(None, (self._query, query)))
         return f"{path}?{query}" if query else path
+
+    def headers(self, request: Request) -> CIMultiDict[str]:
+        # aiohttp drops a header that is repeated in another spelling, so all take the first.
+        spellings: dict[str, str] = {}
+        headers = CIMultiDict((spellings.setdefault(name.lower(), name), v) for name, v in request.headers)
+        if not self.keeps_host:
+            headers["Host"] = self.authority
+        if self.authorization:
+            headers.setdefault("Authorization", self.authorization)
+        return headers
+
+    async def connect(self) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
+        url, tls = URL(self.origin), _trusted_roots() if self.is_tls else None
+        try:
+            return await asyncio.open_connection(url.raw_host, url.port, ssl=tls)
+        except OSError as error:
+            raise NotSent(f"cannot connect to {self.authority}: {error}") from None
 
 
 @cache
@@ -79,7 +102,7 @@ class Upstream:
             reply = await self._session.request(
                 request.method,
                 URL(self.destination.origin + request.target, encoded=True),
-                headers=self._headers(request),
+                headers=self.destination.headers(request),
                 data=request.chunks() if request.rest else request.body or None,
                 allow_redirects=False,
             )
@@ -94,16 +117,6 @@ class Upstream:
             self._replies.append(reply)
             response.rest = _chunks(reply.content)
         return response
-
-    def _headers(self, request: Request) -> CIMultiDict[str]:
-        # aiohttp drops a header that is repeated in another spelling, so all take the first.
-        spellings: dict[str, str] = {}
-        headers = CIMultiDict((spellings.setdefault(name.lower(), name), v) for name, v in request.headers)
-        if not self.destination.keeps_host:
-            headers["Host"] = self.destination.authority
-        if self.destination.authorization:
-            headers.setdefault("Authorization", self.destination.authorization)
-        return headers
 
     def release(self) -> None:
         """Hangs up on replies that nobody will read to their end."""
