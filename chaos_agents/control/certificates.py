@@ -117,7 +117,7 @@ def _load(context: ssl.SSLContext, identity: Identity) -> None:
 def _as_file(content: bytes) -> Iterator[str]:
     """`ssl` reads keys only from files. One in memory needs no writable folder, and leaves no trace."""
     if sys.platform == "linux":
-        with open(os.memfd_create("identity"), "wb", buffering=0) as memory:
+        with os.fdopen(os.memfd_create("identity"), "wb", buffering=0) as memory:
             memory.write(content)
             yield f"/proc/self/fd/{memory.fileno()}"
     else:

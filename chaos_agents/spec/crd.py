@@ -1,9 +1,12 @@
 """The CustomResourceDefinition, made from the models.
 
-The API server takes only a structural schema: no references, no unions and no null.
+The API server takes only a structural schema: no references, no unions and no null. This one also has no
+defaults: the server would write them into the campaign, and a check that was asked for is judged more
+strictly than one that is merely on.
 """
 
 import itertools
+import json
 from collections.abc import Iterator
 from typing import Any
 
@@ -24,7 +27,7 @@ Schema = dict[str, Any]
 _RULES = "x-kubernetes-validations"
 _FREE_FORM = "x-kubernetes-preserve-unknown-fields"
 _KEPT = {
-    *("type", "description", "default", "enum", "format", "pattern", "required"),
+    *("type", "description", "enum", "format", "pattern", "required"),
     *("minimum", "maximum", "minLength", "maxLength", "minItems", "maxItems", "maxProperties"),
 }
 _FROZEN = {
@@ -33,8 +36,12 @@ _FROZEN = {
 }
 
 
+def _is_filled(field: str) -> str:
+    return f"(has(self.{field}) && size(self.{field}) > 0)"
+
+
 def _distinct_names(field: str) -> tuple[str, str]:
-    rule = f"self.{field}.all(a, self.{field}.exists_one(b, a.name == b.name))"
+    rule = f"!has(self.{field}) || self.{field}.all(a, self.{field}.exists_one(b, a.name == b.name))"
     return rule, f"two {field} have the same name; rename one"
 
 
@@ -45,19 +52,19 @@ _REPEATED: dict[type[Model], list[tuple[str, str]]] = {
     Step: [(f"self.name != '{BASELINE}'", f"the name {BASELINE} is taken; use another")],
     Task: [
         (
-            "size(self.expect) > 0 || has(self.operation)",
+            f"{_is_filled('expect')} || has(self.operation)",
             "with nothing to expect, no answer is wrong; add `expect: [{contains: TEXT}]`",
         )
     ],
     Selector: [
         (
-            "size(self.matchLabels) > 0 || size(self.matchExpressions) > 0",
+            f"{_is_filled('matchLabels')} || {_is_filled('matchExpressions')}",
             "an empty selector would select everything; add matchLabels",
         )
     ],
     LabelRequirement: [
         (
-            "self.operator.endsWith('In') == (size(self.values) > 0)",
+            f"self.operator.endsWith('In') == {_is_filled('values')}",
             "In and NotIn need values; Exists and DoesNotExist take none",
         )
     ],
@@ -79,10 +86,7 @@ _COLUMNS: list[dict[str, Any]] = [
 
 def custom_resource_definition() -> dict[str, Any]:
     spec = structural_schema(CampaignSpec)
-    # Field by field, so that a field which steers a run can be left open. A rule on a field is skipped
-    # where the field is absent, and each of these is required or has a default.
-    for field in spec["properties"].values():
-        field.setdefault(_RULES, []).append(dict(_FROZEN))
+    spec[_RULES].append(_FROZEN)
     longest_name = Metadata.model_json_schema()["properties"]["name"]["maxLength"]
     root = {
         "type": "object",
@@ -170,8 +174,11 @@ def _structural(written: Schema, definitions: dict[str, Schema]) -> Schema:
         for key, value in source.items()
         if value is not None and (key in _KEPT or key == "allOf" or key.startswith("x-kubernetes-"))
     }
-    if "description" in schema:
-        schema["description"] = " ".join(schema["description"].split())
+    words = schema.get("description", "").split()
+    if source.get("default") not in (None, "", [], {}):
+        words.append(f"Default: {json.dumps(source['default'])}.")
+    if words:
+        schema["description"] = " ".join(words)
     if "const" in source:
         schema["enum"] = [source["const"]]
     for exclusive, bound in (("exclusiveMinimum", "minimum"), ("exclusiveMaximum", "maximum")):

@@ -81,8 +81,8 @@ class CampaignStatus(_Reported):
     """What the operator has done with the campaign. Each campaign runs once."""
 
     phase: Phase
-    """`Completed` ran to its end, whatever the verdict. `Interrupted` was cut off by the operator's
-    restart. `Invalid` has mistakes that the API server cannot see, and never ran."""
+    """`Completed` ran to its end, whatever the verdict. `Interrupted` was stopped, or cut off by the
+    operator's restart. `Invalid` has mistakes that the API server cannot see, and never ran."""
     verdict: Verdict | None = None
     """Set when the run is over."""
     message: str = ""

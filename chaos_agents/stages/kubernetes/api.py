@@ -1,6 +1,6 @@
 """A small client of the API server, on manifests as they are on the wire.
 
-The official client supplies the credentials. Its typed models would cost a second and 80 MB to import.
+The official client supplies the credentials. Its typed models would rename every field.
 """
 
 import asyncio
@@ -8,7 +8,7 @@ import contextlib
 import json
 import os
 import ssl
-from collections.abc import AsyncIterator
+from collections.abc import AsyncGenerator, AsyncIterator
 from typing import Any, Self
 
 import aiohttp
@@ -36,6 +36,15 @@ _MOST_FAILURES = 30
 def path_of(plural: str, namespace: str | None = None, name: str | None = None) -> str:
     scope = f"/namespaces/{namespace}" if namespace else ""
     return f"{_PREFIXES.get(plural, '/api/v1')}{scope}/{plural}" + (f"/{name}" if name else "")
+
+
+def unchanged(manifest: Manifest) -> Manifest:
+    """The operation that lets a patch apply only to the object as it was read."""
+    return {
+        "op": "test",
+        "path": "/metadata/resourceVersion",
+        "value": manifest["metadata"]["resourceVersion"],
+    }
 
 
 class ApiError(CannotRun):
@@ -120,7 +129,7 @@ class Api:
             async for chunk in response.content.iter_any():
                 yield chunk
 
-    async def watch(self, path: str, **query: str) -> AsyncIterator[dict[str, Manifest]]:
+    async def watch(self, path: str, **query: str) -> AsyncGenerator[dict[str, Manifest]]:
         """Yields the matching objects by name: at once, and after each change. It outlasts a short outage."""
         failures = 0
         while True:

@@ -10,6 +10,11 @@ Manifest = dict[str, Any]
 ENABLED = f"{GROUP}/enabled"
 INJECT = f"{GROUP}/inject"
 
+# A campaign's annotation, which ends its run early and keeps it.
+STOP = f"{GROUP}/stop"
+# A campaign's annotation, which lets the next `chaos-agents run` replace it.
+APPLIED_BY_RUN = f"{GROUP}/applied-by-run"
+
 # A pod's label, with the agent's port that its shim stands in front of. Twin Services select by it.
 INBOUND = f"{GROUP}/inbound"
 # A pod's annotation, with the reason why it got no shim.

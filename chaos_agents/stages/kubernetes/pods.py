@@ -29,6 +29,11 @@ def is_candidate(pod: Manifest) -> bool:
     return not has_ended(pod) and CAMPAIGN_UID not in labels_of(pod)
 
 
+def is_target(pod: Manifest) -> bool:
+    """A selected pod that has not opted in is a dependency."""
+    return is_candidate(pod) and labels_of(pod).get(INJECT) == "true"
+
+
 def has_ended(pod: Manifest) -> bool:
     return pod["status"].get("phase") in ("Succeeded", "Failed")
 
@@ -59,8 +64,6 @@ def as_instance(pod: Manifest, entry_port: int | None, client_ca: str) -> Instan
 
 def why_unwired(pod: Manifest, client_ca: str) -> str:
     """Empty for a pod that has a shim which obeys this operator."""
-    if labels_of(pod).get(INJECT) != "true":
-        return f'add the label {INJECT}: "true" and the annotation {ANNOTATION} to its pod template'
     shim = next((each for each in pod["spec"].get("initContainers", []) if each["name"] == SHIM), None)
     if shim is None:
         return str(
@@ -89,6 +92,13 @@ def nothing_selected(selector: Selector, namespace: str, pods: Iterable[Manifest
         return f"{cause} Deploy the agents there, or apply the campaign where they are."
     labels = ", ".join(label for _, label in sorted(seen)[:_MOST_LABELS])
     return f"{cause} Correct target.selector; the pods there have these labels: {labels}."
+
+
+def none_opted_in(selector: Selector) -> str:
+    return (
+        f"No pod that the selector {selector} matches has opted in. "
+        f'Add the label {INJECT}: "true" and the annotation {ANNOTATION} to the agents\' pod templates.'
+    )
 
 
 def why_not_running(pod: Manifest) -> tuple[str, bool]:

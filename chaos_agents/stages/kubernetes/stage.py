@@ -63,6 +63,8 @@ class KubernetesStage:
         if not any(map(pods.is_candidate, selected.values())):
             others = await self._api.get(self._path("pods"), limit="500")
             raise CannotRun(pods.nothing_selected(selector, namespace, others["items"]))
+        if not any(map(pods.is_target, selected.values())):
+            raise CannotRun(pods.none_opted_in(selector))
         entry = await self._entry(self._target.service)
         self._see(selected, entry)
         self._watcher = asyncio.create_task(self._follow(changes, entry))
@@ -142,10 +144,15 @@ class KubernetesStage:
 
     async def _follow(self, changes: AsyncIterator[dict[str, Manifest]], entry: Entry) -> None:
         async for selected in changes:
+            known = set(self._pods)
             self._see(selected, entry)
+            for instance in self._instances:
+                # It would never count as a replica, and the agents would be blamed for not recovering.
+                if instance.unwired and instance.name not in known:
+                    raise CannotRun(f"The new pod {instance.name} has no shim: {instance.unwired}")
 
     def _see(self, selected: dict[str, Manifest], entry: Entry) -> None:
-        self._pods = {name: pod for name, pod in sorted(selected.items()) if pods.is_candidate(pod)}
+        self._pods = {name: pod for name, pod in sorted(selected.items()) if pods.is_target(pod)}
         client_ca = self._cluster.client_ca
         self._instances = [
             pods.as_instance(pod, entry.port_on(pod), client_ca) for pod in self._pods.values()
