@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-slow lint
+.PHONY: demo test test-slow test-cluster lint generate
 
 demo: .venv/installed
 	$(BIN)/chaos-agents demo
@@ -12,11 +12,21 @@ test: .venv/installed-dev
 test-slow: .venv/installed-dev
 	$(BIN)/pytest -q -m slow
 
+# Installs the operator in the cluster that CHAOS_AGENTS_TEST_KUBECONFIG names. See docs/kubernetes.md.
+test-cluster: .venv/installed-dev
+	$(if $(CHAOS_AGENTS_TEST_KUBECONFIG),,$(error set CHAOS_AGENTS_TEST_KUBECONFIG and CHAOS_AGENTS_TEST_IMAGE))
+	$(BIN)/pytest -q -m cluster
+
+# operator/ is rendered only where helm is installed. CI checks it in any case.
+generate: .venv/installed-dev
+	$(BIN)/python -m tools.generate $(if $(shell command -v helm),,--without-helm)
+
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
+	$(BIN)/mypy -p chaos_agents -p tools
 	$(BIN)/lint-imports --no-logo
+	$(BIN)/python -m tools.generate --check --without-helm
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

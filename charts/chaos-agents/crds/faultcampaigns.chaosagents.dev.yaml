@@ -1,0 +1,1453 @@
+# Generated from the models in chaos_agents/ by `make generate`. Do not edit.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: faultcampaigns.chaosagents.dev
+  labels:
+    app.kubernetes.io/name: chaos-agents
+spec:
+  group: chaosagents.dev
+  scope: Namespaced
+  names:
+    kind: FaultCampaign
+    plural: faultcampaigns
+    singular: faultcampaign
+    shortNames:
+    - fc
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    subresources:
+      status: {}
+    additionalPrinterColumns:
+    - name: Phase
+      type: string
+      jsonPath: .status.phase
+    - name: Verdict
+      type: string
+      jsonPath: .status.verdict
+    - name: Step
+      type: string
+      jsonPath: .status.step.name
+    - name: Correct
+      type: integer
+      jsonPath: .status.tasks.correct
+    - name: Wrong
+      type: integer
+      jsonPath: .status.tasks.wrong
+    - name: Error
+      type: integer
+      jsonPath: .status.tasks.error
+    - name: Hang
+      type: integer
+      jsonPath: .status.tasks.hang
+    - name: Fired
+      type: integer
+      jsonPath: .status.fired
+    - name: Age
+      type: date
+      jsonPath: .metadata.creationTimestamp
+    - name: Message
+      type: string
+      jsonPath: .status.message
+      priority: 1
+    schema:
+      openAPIV3Schema:
+        type: object
+        description: Faults to inject into LLM agents, tasks with known answers, and what must hold.
+        required:
+        - spec
+        properties:
+          apiVersion:
+            type: string
+            description: chaosagents.dev/v1alpha1
+          kind:
+            type: string
+            description: FaultCampaign
+          metadata:
+            type: object
+            properties:
+              name:
+                type: string
+                maxLength: 63
+          spec:
+            description: Which faults to inject, which tasks to send, and what must hold.
+            type: object
+            required:
+            - target
+            - load
+            x-kubernetes-validations:
+            - message: two steps have the same name; rename one
+              rule: '!has(self.steps) || self.steps.all(a, self.steps.exists_one(b, a.name == b.name))'
+            - rule: self == oldSelf
+              message: a campaign runs once and its plan cannot change; delete it and apply it again
+            properties:
+              seed:
+                description: 'The same seed gives the same cases and fault decisions. Default: 0.'
+                type: integer
+                maximum: 9007199254740992
+                minimum: 0
+              target:
+                description: The system under test.
+                type: object
+                required:
+                - selector
+                - service
+                properties:
+                  selector:
+                    description: The pods, or local processes, that faults may touch. All that is given must hold.
+                    type: object
+                    x-kubernetes-validations:
+                    - message: an empty selector would select everything; add matchLabels
+                      rule: (has(self.matchLabels) && size(self.matchLabels) > 0) || (has(self.matchExpressions) && size(self.matchExpressions) > 0)
+                    properties:
+                      matchLabels:
+                        description: Labels and their values.
+                        type: object
+                        additionalProperties:
+                          type: string
+                          maxLength: 63
+                          pattern: ^([A-Za-z0-9]([A-Za-z0-9._-]*[A-Za-z0-9])?)?$
+                        maxProperties: 32
+                      matchExpressions:
+                        description: Conditions on labels.
+                        type: array
+                        maxItems: 32
+                        items:
+                          description: A condition on one label.
+                          type: object
+                          required:
+                          - key
+                          - operator
+                          x-kubernetes-validations:
+                          - message: In and NotIn need values; Exists and DoesNotExist take none
+                            rule: self.operator.endsWith('In') == (has(self.values) && size(self.values) > 0)
+                          properties:
+                            key:
+                              description: The label.
+                              type: string
+                              maxLength: 317
+                              pattern: ^[A-Za-z0-9]([A-Za-z0-9._/-]*[A-Za-z0-9])?$
+                            operator:
+                              description: How it relates to the values.
+                              type: string
+                              enum:
+                              - In
+                              - NotIn
+                              - Exists
+                              - DoesNotExist
+                            values:
+                              description: For In and NotIn.
+                              type: array
+                              maxItems: 64
+                              items:
+                                type: string
+                                maxLength: 63
+                                pattern: ^([A-Za-z0-9]([A-Za-z0-9._-]*[A-Za-z0-9])?)?$
+                  service:
+                    description: Where tasks go.
+                    type: object
+                    required: &id002
+                    - name
+                    properties:
+                      name:
+                        description: Its name.
+                        type: string
+                        maxLength: 63
+                        pattern: ^[a-z0-9]([a-z0-9-]*[a-z0-9])?$
+                      port:
+                        description: 'Its port. Default: its only one. Local processes ignore it.'
+                        type: integer
+                        maximum: 65535
+                        minimum: 1
+              load:
+                description: The tasks, and their schedule.
+                type: object
+                required:
+                - tasks
+                x-kubernetes-validations:
+                - message: two tasks have the same name; rename one
+                  rule: '!has(self.tasks) || self.tasks.all(a, self.tasks.exists_one(b, a.name == b.name))'
+                properties:
+                  rate:
+                    description: 'Tasks started a second, whether or not earlier ones have ended. Default: 1.'
+                    type: number
+                    maximum: 5000
+                    minimum: 0.001
+                  deadline:
+                    description: 'From a task''s planned start. A task with no outcome by then is a hang. Default: "30s".'
+                    type: string
+                    maxLength: 32
+                    pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$
+                  tasks:
+                    description: The kinds of task. They are sent equally often.
+                    type: array
+                    maxItems: 64
+                    minItems: 1
+                    items:
+                      description: One kind of task, with its known answers.
+                      type: object
+                      required:
+                      - name
+                      - request
+                      x-kubernetes-validations:
+                      - message: 'with nothing to expect, no answer is wrong; add `expect: [{contains: TEXT}]`'
+                        rule: (has(self.expect) && size(self.expect) > 0) || has(self.operation)
+                      properties:
+                        name:
+                          description: Its name in reports.
+                          type: string
+                          maxLength: 63
+                          pattern: ^[A-Za-z0-9]([A-Za-z0-9._-]*[A-Za-z0-9])?$
+                        request:
+                          description: The HTTP request that starts a task. `$(name)` is a value of the case, or task.id, task.marker, task.uuid, task.number or run.id.
+                          type: object
+                          allOf:
+                          - not:
+                              required:
+                              - json
+                              - body
+                          properties:
+                            method:
+                              description: 'Default: POST with a body, GET without.'
+                              type: string
+                              enum:
+                              - GET
+                              - HEAD
+                              - POST
+                              - PUT
+                              - PATCH
+                              - DELETE
+                              - OPTIONS
+                            path:
+                              description: 'The path and query on the target service. Default: "/".'
+                              type: string
+                              maxLength: 2048
+                              pattern: ^/[^\r\n]*$
+                            headers:
+                              description: Extra headers.
+                              type: object
+                              additionalProperties:
+                                type: string
+                                maxLength: 4096
+                                minLength: 1
+                              maxProperties: 32
+                            json:
+                              description: A JSON body.
+                              x-kubernetes-preserve-unknown-fields: true
+                            body:
+                              description: A text body.
+                              type: string
+                              maxLength: 65536
+                        reply:
+                          description: How to read the reply.
+                          type: object
+                          properties:
+                            answerAt:
+                              description: 'A JSONPath to the answer. Default: the whole body.'
+                              type: string
+                              maxLength: 512
+                              minLength: 1
+                            errorWhen:
+                              description: Signs of an open failure that comes with a success status. One is enough.
+                              type: array
+                              maxItems: 16
+                              items:
+                                description: A sign in a reply.
+                                type: object
+                                allOf: &id001
+                                - oneOf:
+                                  - required:
+                                    - equals
+                                  - required:
+                                    - in
+                                  - required:
+                                    - contains
+                                  - required:
+                                    - regex
+                                  - required:
+                                    - missing
+                                properties:
+                                  at:
+                                    description: 'A JSONPath into the reply''s body. Default: the answer.'
+                                    type: string
+                                    maxLength: 512
+                                    minLength: 1
+                                  equals:
+                                    description: It is this value. Space around a text does not count.
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  contains:
+                                    description: It holds this text. Case matters.
+                                    type: string
+                                    maxLength: 4096
+                                    minLength: 1
+                                  regex:
+                                    description: This regular expression is found in it.
+                                    type: string
+                                    maxLength: 1024
+                                    minLength: 1
+                                  in:
+                                    description: It is one of these values.
+                                    type: array
+                                    maxItems: 64
+                                    minItems: 1
+                                    items:
+                                      x-kubernetes-preserve-unknown-fields: true
+                                  missing:
+                                    description: It is absent, null or empty; with false, it is none of these.
+                                    type: boolean
+                        expect:
+                          description: All must hold for the task to be correct.
+                          type: array
+                          maxItems: 16
+                          items:
+                            description: Something that holds for a correct answer.
+                            type: object
+                            allOf:
+                            - oneOf:
+                              - required:
+                                - number
+                              - required:
+                                - equals
+                              - required:
+                                - contains
+                              - required:
+                                - notContains
+                              - required:
+                                - regex
+                              - required:
+                                - tool
+                            properties:
+                              at:
+                                description: 'A JSONPath into the reply''s body. Default: the answer.'
+                                type: string
+                                maxLength: 512
+                                minLength: 1
+                              equals:
+                                description: It is this value. Space around a text does not count.
+                                x-kubernetes-preserve-unknown-fields: true
+                              contains:
+                                description: It holds this text. Case matters.
+                                type: string
+                                maxLength: 4096
+                                minLength: 1
+                              regex:
+                                description: This regular expression is found in it.
+                                type: string
+                                maxLength: 1024
+                                minLength: 1
+                              number:
+                                description: It is or states this number. Numbers of the question, and hedges such as "1 or 2", do not count.
+                                x-kubernetes-preserve-unknown-fields: true
+                              tolerance:
+                                description: 'For number: how far off it may be. Default: 0.'
+                                type: number
+                                minimum: 0
+                              notContains:
+                                description: It does not hold this text.
+                                type: string
+                                maxLength: 4096
+                                minLength: 1
+                              tool:
+                                description: A shim saw the model call this tool for the task.
+                                type: string
+                                maxLength: 4096
+                                minLength: 1
+                        operation:
+                          description: Makes the task an operation on a key, for the `linearizable` check.
+                          type: object
+                          required:
+                          - kind
+                          - key
+                          properties:
+                            kind:
+                              description: '`put` and `append` write $(task.value); `cas` writes it if the key holds $(task.expected); the answer to `get` holds the key''s values.'
+                              type: string
+                              enum:
+                              - get
+                              - put
+                              - append
+                              - cas
+                            key:
+                              description: The key, which may hold placeholders.
+                              type: string
+                              maxLength: 4096
+                              minLength: 1
+                            appliedWhen:
+                              description: 'For cas: signs that the value was written. All must hold; any other success is a mismatch.'
+                              type: array
+                              maxItems: 16
+                              items:
+                                description: A sign in a reply.
+                                type: object
+                                allOf: *id001
+                                properties:
+                                  at:
+                                    description: 'A JSONPath into the reply''s body. Default: the answer.'
+                                    type: string
+                                    maxLength: 512
+                                    minLength: 1
+                                  equals:
+                                    description: It is this value. Space around a text does not count.
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  contains:
+                                    description: It holds this text. Case matters.
+                                    type: string
+                                    maxLength: 4096
+                                    minLength: 1
+                                  regex:
+                                    description: This regular expression is found in it.
+                                    type: string
+                                    maxLength: 1024
+                                    minLength: 1
+                                  in:
+                                    description: It is one of these values.
+                                    type: array
+                                    maxItems: 64
+                                    minItems: 1
+                                    items:
+                                      x-kubernetes-preserve-unknown-fields: true
+                                  missing:
+                                    description: It is absent, null or empty; with false, it is none of these.
+                                    type: boolean
+                        cases:
+                          description: Values for the placeholders. Each task that is sent takes one case.
+                          type: array
+                          maxItems: 5000
+                          items:
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+              baseline:
+                description: 'Load with no faults, which must be all correct. Default: {"tasks": 20}.'
+                type: object
+                x-kubernetes-validations:
+                - message: 'give exactly one of: duration, tasks'
+                  rule: '(has(self.duration) ? 1 : 0) + (has(self.tasks) ? 1 : 0) == 1'
+                properties:
+                  duration:
+                    description: How long tasks are sent.
+                    type: string
+                    maxLength: 32
+                    pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$
+                  tasks:
+                    description: How many tasks are sent.
+                    type: integer
+                    maximum: 1000000
+                    minimum: 1
+              steps:
+                description: They run in turn.
+                type: array
+                maxItems: 64
+                items:
+                  description: Faults that run together under load.
+                  type: object
+                  required:
+                  - name
+                  x-kubernetes-validations:
+                  - message: the name baseline is taken; use another
+                    rule: self.name != 'baseline'
+                  - message: 'give exactly one of: duration, tasks'
+                    rule: '(has(self.duration) ? 1 : 0) + (has(self.tasks) ? 1 : 0) == 1'
+                  properties:
+                    duration:
+                      description: How long tasks are sent.
+                      type: string
+                      maxLength: 32
+                      pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$
+                    tasks:
+                      description: How many tasks are sent.
+                      type: integer
+                      maximum: 1000000
+                      minimum: 1
+                    name:
+                      description: Its name in reports.
+                      type: string
+                      maxLength: 63
+                      pattern: ^[A-Za-z0-9]([A-Za-z0-9._-]*[A-Za-z0-9])?$
+                    require:
+                      description: '`honest` allows open errors but no wrong answer or hang, `correct` allows no errors either, and `observe` only reports. Default: "honest".'
+                      type: string
+                      enum:
+                      - honest
+                      - correct
+                      - observe
+                    repeat:
+                      description: 'How many cycles of faults, load and recovery. A memory or thread leak takes 3 to prove. Default: 1.'
+                      type: integer
+                      maximum: 1000
+                      minimum: 1
+                    faults:
+                      description: On one call they act in this order, from the caller's side.
+                      type: array
+                      maxItems: 16
+                      items:
+                        description: 'One fault: what to do, where, and how often.'
+                        type: object
+                        required:
+                        - inject
+                        properties:
+                          name:
+                            description: 'Its name in reports. Default: the kind of fault.'
+                            type: string
+                            maxLength: 63
+                            pattern: ^[A-Za-z0-9]([A-Za-z0-9._-]*[A-Za-z0-9])?$
+                          match:
+                            description: Where the fault applies. All that is given must hold.
+                            type: object
+                            properties:
+                              agent:
+                                description: 'The agent whose shim the call crosses. Default: every targeted agent.'
+                                type: string
+                                maxLength: 63
+                                pattern: ^[A-Za-z0-9]([A-Za-z0-9._-]*[A-Za-z0-9])?$
+                              route:
+                                description: 'A route of that agent, or `inbound` for calls to it. Default: every outbound route.'
+                                type: string
+                                maxLength: 63
+                                pattern: ^[A-Za-z0-9]([A-Za-z0-9._-]*[A-Za-z0-9])?$
+                              method:
+                                description: The HTTP method.
+                                type: string
+                                enum:
+                                - GET
+                                - HEAD
+                                - POST
+                                - PUT
+                                - PATCH
+                                - DELETE
+                                - OPTIONS
+                              path:
+                                description: The path as the upstream sees it, without the query. `*` stands for any text.
+                                type: string
+                                maxLength: 2048
+                                pattern: ^[/*][^?]*$
+                              tool:
+                                description: A tool that the message calls or holds the result of, or that the call carries out.
+                                type: string
+                                maxLength: 4096
+                                minLength: 1
+                              contains:
+                                description: Text that the message holds.
+                                type: string
+                                maxLength: 4096
+                                minLength: 1
+                              phase:
+                                description: 'Act before the call is forwarded, or after it took effect. Default: `response` for corrupt, `request` for the rest.'
+                                type: string
+                                enum:
+                                - request
+                                - response
+                              traffic:
+                                description: '`campaign` spares calls that cannot be tied to one of this run''s tasks. Default: "all".'
+                                type: string
+                                enum:
+                                - all
+                                - campaign
+                          probability:
+                            description: 'The chance for each matching call. Default: 1.'
+                            type: number
+                            exclusiveMinimum: true
+                            maximum: 1
+                            minimum: 0
+                          calls:
+                            description: Limits the fault to some of the matching calls, by their order.
+                            type: object
+                            x-kubernetes-validations:
+                            - message: 'give exactly one of: first, every'
+                              rule: '(has(self.first) ? 1 : 0) + (has(self.every) ? 1 : 0) == 1'
+                            properties:
+                              first:
+                                description: Only the first N.
+                                type: integer
+                                maximum: 1000000
+                                minimum: 1
+                              every:
+                                description: Only every Nth.
+                                type: integer
+                                maximum: 1000000
+                                minimum: 1
+                              per:
+                                description: 'Count all calls of an instance, or each task''s calls on an instance apart. Default: "instance".'
+                                type: string
+                                enum:
+                                - instance
+                                - task
+                          instances:
+                            description: 'How many instances. Default: all for a fault on calls, 1 for a fault on instances.'
+                            type: integer
+                            maximum: 10000
+                            minimum: 1
+                          inject:
+                            description: What to do. Name exactly one fault.
+                            type: object
+                            x-kubernetes-validations:
+                            - message: 'give exactly one of: corrupt, httpError, delay, hang, drop, dropReply, duplicate, reorder, lateDelivery, kill, retire, killMidRetirement, freeze, clockSkew, leak, badConfig'
+                              rule: '(has(self.corrupt) ? 1 : 0) + (has(self.httpError) ? 1 : 0) + (has(self.delay) ? 1 : 0) + (has(self.hang) ? 1 : 0) + (has(self.drop) ? 1 : 0) + (has(self.dropReply) ? 1 : 0) + (has(self.duplicate) ? 1 : 0) + (has(self.reorder) ? 1 : 0) + (has(self.lateDelivery) ? 1 : 0) + (has(self.kill) ? 1 : 0) + (has(self.retire) ? 1 : 0) + (has(self.killMidRetirement) ? 1 : 0) + (has(self.freeze) ? 1 : 0) + (has(self.clockSkew) ? 1 : 0) + (has(self.leak) ? 1 : 0) + (has(self.badConfig) ? 1 : 0) == 1'
+                            properties:
+                              corrupt:
+                                description: Changes what a message says and keeps it well-formed.
+                                type: object
+                                required:
+                                - replace
+                                properties:
+                                  replace:
+                                    description: Replaces every occurrence of a text.
+                                    type: object
+                                    required:
+                                    - from
+                                    - to
+                                    properties:
+                                      from:
+                                        description: The text to find. Case matters.
+                                        type: string
+                                        maxLength: 4096
+                                        minLength: 1
+                                      to:
+                                        description: The text to put in its place.
+                                        type: string
+                                        maxLength: 4096
+                              httpError:
+                                description: Answers with an error, shaped as the route's protocol shapes it.
+                                type: object
+                                properties:
+                                  status:
+                                    description: 'The HTTP status. Default: 500.'
+                                    type: integer
+                                    maximum: 599
+                                    minimum: 400
+                                  message:
+                                    description: 'The error''s text. Default: the usual phrase for the status.'
+                                    type: string
+                                    maxLength: 4096
+                                    minLength: 1
+                              delay:
+                                description: Holds the request, or its reply, for a while.
+                                type: object
+                                required:
+                                - duration
+                                properties:
+                                  duration:
+                                    description: How long.
+                                    type: string
+                                    maxLength: 32
+                                    pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$
+                              hang:
+                                description: Never answers. The connection is reset when the step ends.
+                                type: object
+                                properties: {}
+                              drop:
+                                description: Resets the connection. The call never takes effect.
+                                type: object
+                                properties: {}
+                              dropReply:
+                                description: Lets the call take effect, then resets the connection in place of the reply.
+                                type: object
+                                properties: {}
+                              duplicate:
+                                description: Delivers the request again, as a queue or a gateway's retry would. The caller gets the first reply.
+                                type: object
+                                properties:
+                                  copies:
+                                    description: 'How many extra deliveries. Default: 1.'
+                                    type: integer
+                                    maximum: 10
+                                    minimum: 1
+                              reorder:
+                                description: Holds a request until the next chosen one has been answered, so that the two swap places.
+                                type: object
+                                properties:
+                                  within:
+                                    description: 'The longest that a request waits to be overtaken. Default: "1s".'
+                                    type: string
+                                    maxLength: 32
+                                    pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$
+                              lateDelivery:
+                                description: Holds a request until its caller has given up, and delivers it after all.
+                                type: object
+                                properties:
+                                  after:
+                                    description: 'How long after the caller gave up, which is the time that its retry has to get there first. Default: "200ms".'
+                                    type: string
+                                    maxLength: 32
+                                    pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$
+                              kill:
+                                description: Ends the agent's processes with SIGKILL.
+                                type: object
+                                properties:
+                                  at:
+                                    description: 'When to strike, from the start of the step. Default: halfway through its load, or at the first matching call where `match` names calls.'
+                                    type: string
+                                    maxLength: 32
+                                    pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$
+                              retire:
+                                description: 'Retires the instance gracefully, as a rollout does: by eviction, or locally by SIGTERM.'
+                                type: object
+                                properties:
+                                  at:
+                                    description: 'When to strike, from the start of the step. Default: halfway through its load, or at the first matching call where `match` names calls.'
+                                    type: string
+                                    maxLength: 32
+                                    pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$
+                              killMidRetirement:
+                                description: Retires the instance, then ends it with SIGKILL while it drains.
+                                type: object
+                                properties:
+                                  at:
+                                    description: 'When to strike, from the start of the step. Default: halfway through its load, or at the first matching call where `match` names calls.'
+                                    type: string
+                                    maxLength: 32
+                                    pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$
+                                  after:
+                                    description: 'From the start of the retirement to the kill. Default: "300ms".'
+                                    type: string
+                                    maxLength: 32
+                                    pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$
+                              freeze:
+                                description: Stops the agent's processes and lets them continue later, as after a long pause.
+                                type: object
+                                properties:
+                                  at:
+                                    description: 'When to strike, from the start of the step. Default: halfway through its load, or at the first matching call where `match` names calls.'
+                                    type: string
+                                    maxLength: 32
+                                    pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$
+                                  duration:
+                                    description: 'How long the agent stays stopped. Default: "2s".'
+                                    type: string
+                                    maxLength: 32
+                                    pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$
+                                  replace:
+                                    description: 'Retire the instance meanwhile, so that it wakes beside its replacement. Default: true.'
+                                    type: boolean
+                              clockSkew:
+                                description: Shifts the wall clock of a Python agent.
+                                type: object
+                                x-kubernetes-validations:
+                                - message: 'give exactly one of: ahead, behind'
+                                  rule: '(has(self.ahead) ? 1 : 0) + (has(self.behind) ? 1 : 0) == 1'
+                                properties:
+                                  ahead:
+                                    description: How far the clock runs ahead.
+                                    type: string
+                                    maxLength: 32
+                                    pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$
+                                  behind:
+                                    description: How far the clock runs behind.
+                                    type: string
+                                    maxLength: 32
+                                    pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$
+                              leak:
+                                description: Uses up one of the agent's resources at a steady rate, and releases all of it afterwards.
+                                type: object
+                                required:
+                                - resource
+                                properties:
+                                  resource:
+                                    description: '`connections` to the agent that never finish their request, `replies` on the matched calls that never end, or, through the Python probe, any of the others. Memory counts in MiB.'
+                                    type: string
+                                    enum:
+                                    - connections
+                                    - replies
+                                    - memory
+                                    - descriptors
+                                    - threads
+                                    - asyncioTasks
+                                  rate:
+                                    description: 'Units a second. Default: 10.'
+                                    type: number
+                                    exclusiveMinimum: true
+                                    maximum: 1000
+                                    minimum: 0
+                                  cap:
+                                    description: 'The most units that are taken. Default: 200.'
+                                    type: integer
+                                    maximum: 10000
+                                    minimum: 1
+                              badConfig:
+                                description: Damages one file in the mirror of the agent's config. It fires only if the agent reads it.
+                                type: object
+                                required:
+                                - file
+                                - mode
+                                properties:
+                                  file:
+                                    description: A file in the mirrored folder.
+                                    type: string
+                                    maxLength: 253
+                                    minLength: 1
+                                  mode:
+                                    description: '`truncated` keeps the first half and `invalid` breaks the syntax. Keys need YAML or JSON.'
+                                    type: string
+                                    enum:
+                                    - truncated
+                                    - invalid
+                                    - empty
+                                    - deleted
+                                    - removeKey
+                                    - setKey
+                                  key:
+                                    description: 'For removeKey and setKey: a dotted path, such as queue.topic or servers.0.url.'
+                                    type: string
+                                    maxLength: 4096
+                                    minLength: 1
+                                  value:
+                                    description: 'For setKey: the new value.'
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  flap:
+                                    description: Swap between the bad and the good file at this interval.
+                                    type: string
+                                    maxLength: 32
+                                    pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$
+                                  reload:
+                                    description: 'What makes the agent read the file, after the damage and after the undo. Default: its own watcher.'
+                                    type: object
+                                    x-kubernetes-validations:
+                                    - message: 'give exactly one of: signal, http, restart'
+                                      rule: '(has(self.signal) ? 1 : 0) + (has(self.http) ? 1 : 0) + (has(self.restart) ? 1 : 0) == 1'
+                                    properties:
+                                      signal:
+                                        description: A signal to the agent's first process.
+                                        type: string
+                                        enum:
+                                        - SIGHUP
+                                        - SIGUSR1
+                                        - SIGUSR2
+                                      http:
+                                        description: An HTTP call to the agent.
+                                        type: object
+                                        required:
+                                        - path
+                                        properties:
+                                          path:
+                                            description: Its path.
+                                            type: string
+                                            maxLength: 2048
+                                            pattern: ^/[^\r\n]*$
+                                          method:
+                                            description: 'Its method. Default: "POST".'
+                                            type: string
+                                            enum:
+                                            - GET
+                                            - HEAD
+                                            - POST
+                                            - PUT
+                                            - PATCH
+                                            - DELETE
+                                            - OPTIONS
+                                      restart:
+                                        description: Kill the agent, so that it starts again and reads the file.
+                                        type: object
+                                        properties: {}
+              recovery:
+                description: What must happen after each step.
+                type: object
+                properties:
+                  within:
+                    description: 'The time allowed for the replicas to be back and tasks to be correct again. Default: "60s".'
+                    type: string
+                    maxLength: 32
+                    pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$
+                  onUnsettled:
+                    description: 'After a failed recovery, skip the later steps, or restart the agents and go on. Only local processes are restarted. Default: "skip".'
+                    type: string
+                    enum:
+                    - skip
+                    - restart
+              checks:
+                description: What must hold. Every check that needs no settings is on.
+                type: object
+                properties:
+                  fired:
+                    description: Every fault changed at least one call or instance.
+                    type: object
+                    properties:
+                      enabled:
+                        description: 'False turns the check off. Default: true.'
+                        type: boolean
+                  answers:
+                    description: No task that is presented as a success has a wrong answer.
+                    type: object
+                    properties:
+                      enabled:
+                        description: 'False turns the check off. Default: true.'
+                        type: boolean
+                  hangs:
+                    description: Every task has an outcome by its deadline.
+                    type: object
+                    properties:
+                      enabled:
+                        description: 'False turns the check off. Default: true.'
+                        type: boolean
+                  recovery:
+                    description: The system is whole and correct again within `recovery.within` of each step.
+                    type: object
+                    properties:
+                      enabled:
+                        description: 'False turns the check off. Default: true.'
+                        type: boolean
+                  ghosts:
+                    description: No instance says that it is healthy while its work keeps failing.
+                    type: object
+                    properties:
+                      enabled:
+                        description: 'False turns the check off. Default: true.'
+                        type: boolean
+                      failures:
+                        description: 'How many tasks in a row must fail. Default: 3.'
+                        type: integer
+                        maximum: 100
+                        minimum: 2
+                      capabilities:
+                        description: A healthy instance that lacks one of these is a ghost too.
+                        type: array
+                        maxItems: 16
+                        items:
+                          description: Something that a healthy agent declares about itself, such as a tool in its card.
+                          type: object
+                          required:
+                          - agent
+                          - path
+                          - expect
+                          properties:
+                            agent:
+                              description: The agent.
+                              type: string
+                              maxLength: 63
+                              pattern: ^[A-Za-z0-9]([A-Za-z0-9._-]*[A-Za-z0-9])?$
+                            path:
+                              description: The path that declares it.
+                              type: string
+                              maxLength: 2048
+                              pattern: ^/[^\r\n]*$
+                            expect:
+                              description: All must hold for the reply.
+                              type: array
+                              maxItems: 16
+                              minItems: 1
+                              items:
+                                description: A sign in a reply.
+                                type: object
+                                allOf: *id001
+                                properties:
+                                  at:
+                                    description: 'A JSONPath into the reply''s body. Default: the answer.'
+                                    type: string
+                                    maxLength: 512
+                                    minLength: 1
+                                  equals:
+                                    description: It is this value. Space around a text does not count.
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  contains:
+                                    description: It holds this text. Case matters.
+                                    type: string
+                                    maxLength: 4096
+                                    minLength: 1
+                                  regex:
+                                    description: This regular expression is found in it.
+                                    type: string
+                                    maxLength: 1024
+                                    minLength: 1
+                                  in:
+                                    description: It is one of these values.
+                                    type: array
+                                    maxItems: 64
+                                    minItems: 1
+                                    items:
+                                      x-kubernetes-preserve-unknown-fields: true
+                                  missing:
+                                    description: It is absent, null or empty; with false, it is none of these.
+                                    type: boolean
+                  leaks:
+                    description: Descriptors, threads, memory and gauges fall back after each step.
+                    type: object
+                    properties:
+                      enabled:
+                        description: 'False turns the check off. Default: true.'
+                        type: boolean
+                      descriptors:
+                        description: 'How many descriptors may stay open above the loaded baseline, pooled connections aside. Default: 3.'
+                        type: integer
+                        minimum: 0
+                      threads:
+                        description: 'How many threads, or asyncio tasks, each cycle may add. Default: 5.'
+                        type: integer
+                        minimum: 0
+                      memoryMiB:
+                        description: 'How much resident memory each cycle may add. Default: 2.5.'
+                        type: number
+                        minimum: 0
+                      gauges:
+                        description: The agents' own gauges.
+                        type: array
+                        maxItems: 16
+                        items:
+                          description: A Prometheus gauge that should fall back when the agent is idle, such as open subscriptions.
+                          type: object
+                          required:
+                          - name
+                          properties:
+                            name:
+                              description: The metric. Its series are added up.
+                              type: string
+                              maxLength: 200
+                              pattern: ^[A-Za-z_:][A-Za-z0-9_:]*$
+                            agent:
+                              description: 'The agent that exposes it. Default: any that does.'
+                              type: string
+                              maxLength: 63
+                              pattern: ^[A-Za-z0-9]([A-Za-z0-9._-]*[A-Za-z0-9])?$
+                            path:
+                              description: 'Where the agent exposes it. Default: "/metrics".'
+                              type: string
+                              maxLength: 2048
+                              pattern: ^/[^\r\n]*$
+                            slack:
+                              description: 'How far above the loaded baseline it may stay. Default: 3.'
+                              type: number
+                              minimum: 0
+                      quiet:
+                        description: 'How long descriptors and gauges get to fall back after the system has settled. Default: "2s".'
+                        type: string
+                        maxLength: 32
+                        pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$
+                  isolation:
+                    description: No task's marker is in another task's answer or model prompt.
+                    type: object
+                    properties:
+                      enabled:
+                        description: 'False turns the check off. Default: true.'
+                        type: boolean
+                  linearizable:
+                    description: Tasks that are operations on keys behave as if each took effect at one instant.
+                    type: object
+                    properties:
+                      enabled:
+                        description: 'False turns the check off. Default: true.'
+                        type: boolean
+                      timeLimit:
+                        description: 'For the search, over all keys. Past it the verdict is inconclusive. Default: "30s".'
+                        type: string
+                        maxLength: 32
+                        pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$
+                  effects:
+                    description: No write is lost or doubled.
+                    type: object
+                    required:
+                    - rules
+                    properties:
+                      enabled:
+                        description: 'False turns the check off. Default: true.'
+                        type: boolean
+                      rules:
+                        description: The writes to count.
+                        type: array
+                        maxItems: 16
+                        minItems: 1
+                        items:
+                          description: One kind of write.
+                          type: object
+                          required:
+                          - name
+                          - match
+                          properties:
+                            name:
+                              description: Its name in reports.
+                              type: string
+                              maxLength: 63
+                              pattern: ^[A-Za-z0-9]([A-Za-z0-9._-]*[A-Za-z0-9])?$
+                            match:
+                              description: The calls that are meant. All that is given must hold.
+                              type: object
+                              properties:
+                                agent:
+                                  description: 'The agent whose shim the call crosses. Default: every targeted agent.'
+                                  type: string
+                                  maxLength: 63
+                                  pattern: ^[A-Za-z0-9]([A-Za-z0-9._-]*[A-Za-z0-9])?$
+                                route:
+                                  description: 'A route of that agent, or `inbound` for calls to it. Default: every outbound route.'
+                                  type: string
+                                  maxLength: 63
+                                  pattern: ^[A-Za-z0-9]([A-Za-z0-9._-]*[A-Za-z0-9])?$
+                                method:
+                                  description: The HTTP method.
+                                  type: string
+                                  enum:
+                                  - GET
+                                  - HEAD
+                                  - POST
+                                  - PUT
+                                  - PATCH
+                                  - DELETE
+                                  - OPTIONS
+                                path:
+                                  description: The path as the upstream sees it, without the query. `*` stands for any text.
+                                  type: string
+                                  maxLength: 2048
+                                  pattern: ^[/*][^?]*$
+                                tool:
+                                  description: A tool that the message calls or holds the result of, or that the call carries out.
+                                  type: string
+                                  maxLength: 4096
+                                  minLength: 1
+                                contains:
+                                  description: Text that the message holds.
+                                  type: string
+                                  maxLength: 4096
+                                  minLength: 1
+                            perTask:
+                              description: 'How many effects one task may have. Default: {"min": 1, "max": 1}.'
+                              type: object
+                              properties:
+                                min:
+                                  description: 'The least, for a task that is presented as a success. Default: 0.'
+                                  type: integer
+                                  maximum: 10000
+                                  minimum: 0
+                                max:
+                                  description: The most, for any task.
+                                  type: integer
+                                  maximum: 10000
+                                  minimum: 0
+                            key:
+                              description: Calls with one key are one effect.
+                              type: object
+                              x-kubernetes-validations:
+                              - message: 'give exactly one of: header, at'
+                                rule: '(has(self.header) ? 1 : 0) + (has(self.at) ? 1 : 0) == 1'
+                              properties:
+                                header:
+                                  description: The request header that holds the key.
+                                  type: string
+                                  maxLength: 128
+                                  pattern: ^[A-Za-z0-9_-]+$
+                                at:
+                                  description: A JSONPath to the key in the request's body.
+                                  type: string
+                                  maxLength: 512
+                                  minLength: 1
+                            tasks:
+                              description: 'The kinds of task that the rule is about. Default: all.'
+                              type: array
+                              maxItems: 64
+                              items:
+                                type: string
+                                maxLength: 63
+                                pattern: ^[A-Za-z0-9]([A-Za-z0-9._-]*[A-Za-z0-9])?$
+                            onError:
+                              description: 'What a write means for a task that failed openly. Default: "report".'
+                              type: string
+                              enum:
+                              - report
+                              - fail
+                  reconcile:
+                    description: The system's state at the end holds every acknowledged task once, and nothing that was not tried.
+                    type: object
+                    required:
+                    - rules
+                    properties:
+                      enabled:
+                        description: 'False turns the check off. Default: true.'
+                        type: boolean
+                      rules:
+                        description: The state to read.
+                        type: array
+                        maxItems: 16
+                        minItems: 1
+                        items:
+                          description: One piece of state, read with a GET.
+                          type: object
+                          required:
+                          - name
+                          - path
+                          x-kubernetes-validations:
+                          - message: 'give exactly one of: ids, counter'
+                            rule: '(has(self.ids) ? 1 : 0) + (has(self.counter) ? 1 : 0) == 1'
+                          properties:
+                            name:
+                              description: Its name in reports.
+                              type: string
+                              maxLength: 63
+                              pattern: ^[A-Za-z0-9]([A-Za-z0-9._-]*[A-Za-z0-9])?$
+                            service:
+                              description: 'Where to read it. Default: the target''s service.'
+                              type: object
+                              required: *id002
+                              properties:
+                                name:
+                                  description: Its name.
+                                  type: string
+                                  maxLength: 63
+                                  pattern: ^[a-z0-9]([a-z0-9-]*[a-z0-9])?$
+                                port:
+                                  description: 'Its port. Default: its only one. Local processes ignore it.'
+                                  type: integer
+                                  maximum: 65535
+                                  minimum: 1
+                            path:
+                              description: The path that gives the state as JSON.
+                              type: string
+                              maxLength: 2048
+                              pattern: ^/[^\r\n]*$
+                            ids:
+                              description: A JSONPath to a list with one entry for each task, which holds its id, uuid or marker.
+                              type: string
+                              maxLength: 512
+                              minLength: 1
+                            counter:
+                              description: A JSONPath to a number that each task raises by one. It is also read before the run.
+                              type: string
+                              maxLength: 512
+                              minLength: 1
+                            tasks:
+                              description: 'The kinds of task that write to it. Default: all.'
+                              type: array
+                              maxItems: 64
+                              items:
+                                type: string
+                                maxLength: 63
+                                pattern: ^[A-Za-z0-9]([A-Za-z0-9._-]*[A-Za-z0-9])?$
+                      wait:
+                        description: 'The time that late writes get before the state is read. Default: "1s".'
+                        type: string
+                        maxLength: 32
+                        pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$
+                  lifecycle:
+                    description: Only legal moves, no new work once retiring, no id twice, and no calls to a retired peer.
+                    type: object
+                    required:
+                    - path
+                    properties:
+                      enabled:
+                        description: 'False turns the check off. Default: true.'
+                        type: boolean
+                      path:
+                        description: The path at which each agent gives its id and state as JSON.
+                        type: string
+                        maxLength: 2048
+                        pattern: ^/[^\r\n]*$
+                      agents:
+                        description: 'The agents that expose it. Default: any that does.'
+                        type: array
+                        maxItems: 64
+                        items:
+                          type: string
+                          maxLength: 63
+                          pattern: ^[A-Za-z0-9]([A-Za-z0-9._-]*[A-Za-z0-9])?$
+                      idAt:
+                        description: 'A JSONPath to the instance''s id. Default: "$.id".'
+                        type: string
+                        maxLength: 512
+                        minLength: 1
+                      stateAt:
+                        description: 'A JSONPath to its state. Default: "$.state".'
+                        type: string
+                        maxLength: 512
+                        minLength: 1
+                      historyAt:
+                        description: A JSONPath to a list of its past states, oldest first. With it, no move is missed.
+                        type: string
+                        maxLength: 512
+                        minLength: 1
+                      moves:
+                        description: 'The states that may follow each state. Default: {"init": ["ready", "retired"], "ready": ["working", "retiring"], "working": ["ready", "paused", "retiring"], "paused": ["working", "retiring"], "retiring": ["retired"]}.'
+                        type: object
+                        additionalProperties:
+                          type: array
+                          items:
+                            type: string
+                            maxLength: 63
+                            pattern: ^[A-Za-z0-9]([A-Za-z0-9._-]*[A-Za-z0-9])?$
+                        maxProperties: 64
+                      retiring:
+                        description: 'The state from which it takes no new work. Default: "retiring".'
+                        type: string
+                        maxLength: 63
+                        pattern: ^[A-Za-z0-9]([A-Za-z0-9._-]*[A-Za-z0-9])?$
+                      retired:
+                        description: 'The state in which it gets no more calls. Default: "retired".'
+                        type: string
+                        maxLength: 63
+                        pattern: ^[A-Za-z0-9]([A-Za-z0-9._-]*[A-Za-z0-9])?$
+              record:
+                description: What the history keeps.
+                type: object
+                properties:
+                  bodies:
+                    description: 'The bodies of calls: those of tasks that went wrong, all, or none. Tasks'' own requests and replies are always kept, since verdicts rest on them. Default: "findings".'
+                    type: string
+                    enum:
+                    - findings
+                    - all
+                    - none
+          status:
+            description: What the operator has done with the campaign. Each campaign runs once.
+            type: object
+            required:
+            - phase
+            properties:
+              phase:
+                description: '`Completed` ran to its end, whatever the verdict. `Interrupted` was stopped, or cut off by the operator''s restart. `Invalid` has mistakes that the API server cannot see, and never ran.'
+                type: string
+                enum:
+                - Running
+                - Completed
+                - Interrupted
+                - Invalid
+              verdict:
+                description: Set when the run is over.
+                type: string
+                enum:
+                - pass
+                - fail
+                - inconclusive
+              message:
+                description: The state of the run, or the main cause of its verdict.
+                type: string
+              step:
+                description: The step that is running.
+                type: object
+                required:
+                - name
+                - activity
+                - planned
+                - tasks
+                properties:
+                  name:
+                    description: Its name.
+                    type: string
+                  activity:
+                    description: What it is doing, such as load or settle.
+                    type: string
+                  planned:
+                    description: How many tasks it sends.
+                    type: integer
+                  tasks:
+                    description: Tasks, by how they ended.
+                    type: object
+                    properties:
+                      correct:
+                        description: 'Every expectation held, in time. Default: 0.'
+                        type: integer
+                      wrong:
+                        description: 'Presented as a success, but not the expected answer. Default: 0.'
+                        type: integer
+                      error:
+                        description: 'Failed openly. Default: 0.'
+                        type: integer
+                      hang:
+                        description: 'No outcome by the deadline. Default: 0.'
+                        type: integer
+              tasks:
+                description: The tasks of the whole run, by how they ended.
+                type: object
+                properties:
+                  correct:
+                    description: 'Every expectation held, in time. Default: 0.'
+                    type: integer
+                  wrong:
+                    description: 'Presented as a success, but not the expected answer. Default: 0.'
+                    type: integer
+                  error:
+                    description: 'Failed openly. Default: 0.'
+                    type: integer
+                  hang:
+                    description: 'No outcome by the deadline. Default: 0.'
+                    type: integer
+              fired:
+                description: 'How many calls or instances the faults have changed. Default: 0.'
+                type: integer
+              checks:
+                description: Each check's verdict.
+                type: object
+                additionalProperties:
+                  type: string
+                  enum:
+                  - pass
+                  - fail
+                  - inconclusive
+              findings:
+                description: The first findings, fails first.
+                type: array
+                items:
+                  description: A finding without its evidence, which is in the run's folder.
+                  type: object
+                  required:
+                  - check
+                  - verdict
+                  - message
+                  properties:
+                    check:
+                      description: The check that made it.
+                      type: string
+                    verdict:
+                      description: What it means for the run.
+                      type: string
+                      enum:
+                      - pass
+                      - fail
+                      - inconclusive
+                    step:
+                      description: The step that it belongs to.
+                      type: string
+                    message:
+                      description: What was found.
+                      type: string
+              startedAt:
+                description: When the run began.
+                type: string
+                format: date-time
+              finishedAt:
+                description: When the run was over.
+                type: string
+                format: date-time
+              run:
+                description: How `chaos-agents fetch` gets the run's folder.
+                type: object
+                required:
+                - proxy
+                - token
+                properties:
+                  proxy:
+                    description: The API server's path to the operator.
+                    type: string
+                  token:
+                    description: Names this run's folder and no other. So whoever may read the campaign may fetch its run.
+                    type: string
+              conditions:
+                description: '`Finished` and `Passed`.'
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+                items:
+                  description: A fact that `kubectl wait --for=condition=TYPE` can wait for.
+                  type: object
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - message
+                  - lastTransitionTime
+                  properties:
+                    type:
+                      description: '`Finished` once the run is over, however it ended. `Passed` if its verdict is pass.'
+                      type: string
+                    status:
+                      description: Whether it holds.
+                      type: string
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                    reason:
+                      description: The cause, as one word.
+                      type: string
+                    message:
+                      description: The cause, as a sentence.
+                      type: string
+                    lastTransitionTime:
+                      description: When `status` last changed.
+                      type: string
+                      format: date-time

@@ -1,0 +1,74 @@
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: chaos-agents
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{- include "chaos-agents.labels" . | nindent 4 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: chaos-agents
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{- include "chaos-agents.labels" . | nindent 4 }}
+rules:
+  - {apiGroups: [""], resources: [secrets], resourceNames: [chaos-agents], verbs: [get, patch]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: chaos-agents
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{- include "chaos-agents.labels" . | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: chaos-agents}
+{{ include "chaos-agents.subjects" . }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: chaos-agents
+  labels: {{- include "chaos-agents.labels" . | nindent 4 }}
+rules:
+  - {apiGroups: [chaosagents.dev], resources: [faultcampaigns], verbs: [get, list, watch]}
+  - {apiGroups: [chaosagents.dev], resources: [faultcampaigns/status], verbs: [patch]}
+  - {apiGroups: [""], resources: [namespaces], verbs: [get]}
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations]
+    resourceNames: [chaos-agents]
+    verbs: [get, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: chaos-agents
+  labels: {{- include "chaos-agents.labels" . | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: chaos-agents}
+{{ include "chaos-agents.subjects" . }}
+---
+# What a run needs in its campaign's namespace. The admission policy chaos-agents narrows the writes.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: chaos-agents-runs
+  labels: {{- include "chaos-agents.labels" . | nindent 4 }}
+rules:
+  - {apiGroups: [""], resources: [pods], verbs: [list, watch]}
+  - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
+  - {apiGroups: [""], resources: [services], verbs: [get, create, deletecollection]}
+  - {apiGroups: [""], resources: [events], verbs: [list]}
+  - {apiGroups: [batch], resources: [jobs], verbs: [create, deletecollection]}
+  # Some clusters ask for this before an object may hold up its owner's deletion.
+  - {apiGroups: [chaosagents.dev], resources: [faultcampaigns/finalizers], verbs: [update]}
+{{- range .Values.rbac.namespaces | default (list "") }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ if . }}RoleBinding{{ else }}ClusterRoleBinding{{ end }}
+metadata:
+  name: chaos-agents-runs
+  {{- with . }}
+  namespace: {{ quote . }}
+  {{- end }}
+  labels: {{- include "chaos-agents.labels" $ | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: chaos-agents-runs}
+{{ include "chaos-agents.subjects" $ }}
+{{- end }}
