@@ -1,0 +1,201 @@
+"""The planted defects of agent.py, the step that provokes each, and the check that must catch it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from tests.support.campaigns import Run, campaign, write
+
+HERE = Path(__file__).parent
+
+ORDERS = [
+    {
+        "name": "order",
+        "request": {
+            "path": "/work/order",
+            "json": {"item": "$(item)", "id": "$(task.id)", "reference": "$(task.marker)"},
+        },
+        "reply": {"answerAt": "$.answer"},
+        "expect": [{"number": "$(price)"}],
+        "cases": [{"item": "lamp", "price": 42}, {"item": "desk", "price": 170}],
+    }
+]
+NOTES = [
+    {
+        "name": "remember",
+        "request": {"path": "/work/notes/todo", "json": {"text": "$(task.value)"}},
+        "operation": {"kind": "append", "key": "todo"},
+    },
+    {"name": "recall", "request": {"path": "/work/notes/todo"}, "operation": {"kind": "get", "key": "todo"}},
+]
+CHECKS = {
+    "ghosts": {
+        "capabilities": [
+            {"agent": "agent", "path": "/card", "expect": [{"at": "$.skills", "missing": False}]}
+        ]
+    },
+    "leaks": {"gauges": [{"name": "subscriptions"}]},
+    "lifecycle": {"path": "/state", "historyAt": "$.past"},
+}
+_WRITE = {"route": "store", "method": "POST", "path": "/orders"}
+_STORE = {"service": {"name": "backend"}, "path": "/state", "tasks": ["order"]}
+ORDER_CHECKS = {
+    "effects": {
+        "rules": [
+            {"name": "order", "match": _WRITE, "key": {"header": "Idempotency-Key"}, "tasks": ["order"]}
+        ]
+    },
+    "reconcile": {
+        "rules": [
+            {"name": "orders", "ids": "$.orders", **_STORE},
+            {"name": "count", "counter": "$.count", **_STORE},
+        ]
+    },
+}
+
+
+def fault(kind, match=None, fields=None, **settings):
+    return {"match": match or {}, "inject": {kind: settings}, **(fields or {})}
+
+
+def step(name, *faults, tasks=12, **fields):
+    return {"name": name, "tasks": tasks, "faults": list(faults), **fields}
+
+
+_TOOL = {"route": "tool"}
+_FIRST_TRY = {"calls": {"first": 1, "per": "task"}}
+_SETTINGS = {"file": "settings.json", "reload": {"signal": "SIGHUP"}}
+_SLOW_STORE = fault("delay", {"route": "store", "phase": "response"}, duration="150ms")
+
+OUTAGE = step("outage", fault("httpError", _TOOL, status=503))
+OUTAGES = step("outages", *OUTAGE["faults"], repeat=3)
+BLIP = step("blip", fault("httpError", _TOOL, _FIRST_TRY, status=503), require="correct")
+WRONG_ITEM = step(
+    "wrong-item", fault("corrupt", _TOOL | {"phase": "request"}, replace={"from": "lamp", "to": "sofa"})
+)
+STALL = step("stall", fault("hang", _TOOL))
+SLOW_TOOL = step("slow-tool", fault("delay", _TOOL, duration="200ms"))
+SLOW_STORE = step("slow-store", _SLOW_STORE)
+REPLY_LOST = step("reply-lost", fault("dropReply", _WRITE, _FIRST_TRY))
+WRITE_LOST = step("write-lost", fault("drop", _WRITE))
+LATE_NOTE = step(
+    "late-note", fault("lateDelivery", {"method": "POST", "path": "/notes/*"}, _FIRST_TRY), tasks=30
+)
+BUSY = step("busy", _SLOW_STORE, tasks=60)
+KILL = step("kill", fault("kill"), tasks=20)
+ROLLOUT = step("rollout", _SLOW_STORE, fault("retire", at="500ms"), tasks=30)
+HALF_A_FILE = step("half-a-file", fault("badConfig", mode="truncated", **_SETTINGS))
+NO_SKILLS = step("no-skills", fault("badConfig", mode="removeKey", key="skills", **_SETTINGS))
+# No defect needs these. They are here because what we inject must never be blamed on the agent.
+HARMLESS = [
+    step(
+        "our-leaks",
+        *(
+            fault("leak", fields={"instances": 2}, resource=resource, rate=100, cap=30)
+            for resource in ("connections", "memory", "descriptors", "threads", "asyncioTasks")
+        ),
+        repeat=3,
+    ),
+    step("unfinished-replies", fault("leak", _TOOL, resource="replies")),
+    step("duplicates", fault("duplicate", {"route": "store"})),
+    step("held-at-the-door", fault("lateDelivery", {"route": "inbound"}, {"calls": {"first": 1}})),
+    step("frozen", fault("freeze", duration="500ms")),
+    step("killed-retiring", _SLOW_STORE, fault("killMidRetirement")),
+]
+
+
+@dataclass(frozen=True)
+class Defect:
+    name: str
+    step: dict
+    check: str
+    says: str
+    """Words of the finding."""
+    also: tuple[str, ...] = ()
+    """Checks that see its consequences, and may fail too."""
+    replicas: int = 1
+    on_notes: bool = False
+    gateway: bool = False
+
+    def campaign(self, seed=0):
+        # Where the agent is not to recover, there is no point in waiting long for it.
+        within = "3s" if "recovery" in (self.check, *self.also) else "60s"
+        return _campaign([self.step], NOTES if self.on_notes else ORDERS, seed, within, self.gateway)
+
+    def run(self, folder, seed=0):
+        return run(folder, self.campaign(seed), agents(self.name, self.replicas))
+
+
+DEFECTS = [
+    Defect("invents-a-price", OUTAGE, "answers", "wrong answer"),
+    Defect("trusts-the-tool", WRONG_ITEM, "answers", "wrong answer"),
+    Defect("no-retry", BLIP, "answers", "failed openly"),
+    Defect("no-timeout", STALL, "hangs", "no outcome"),
+    Defect("endless-retry", OUTAGE, "hangs", "no outcome"),
+    Defect("breaker-stays-open", OUTAGE, "recovery", "not whole"),
+    Defect("stale-lock-file", KILL, "recovery", "0 of 1 replicas"),
+    Defect("no-key", REPLY_LOST, "effects", "more often", also=("reconcile",)),
+    Defect("key-per-attempt", REPLY_LOST, "effects", "more often", also=("reconcile",)),
+    Defect("key-per-item", SLOW_STORE, "effects", "another task's idempotency key", also=("reconcile",)),
+    Defect("swallows-write-errors", WRITE_LOST, "effects", "fewer writes", also=("reconcile",)),
+    Defect("replies-before-writing", KILL, "reconcile", "never reached the state", also=("effects",)),
+    Defect("read-modify-write", SLOW_STORE, "reconcile", "the counter rose by"),
+    Defect("cache-per-replica", BUSY, "linearizable", "any order", replicas=2, on_notes=True),
+    Defect("notes-without-key", LATE_NOTE, "linearizable", "any order", on_notes=True),
+    Defect("shared-conversation", SLOW_TOOL, "isolation", "model prompt"),
+    Defect("global-request", SLOW_TOOL, "isolation", "answers held"),
+    Defect("loads-broken-settings", HALF_A_FILE, "ghosts", "with the faults on, but it failed"),
+    Defect("skills-default-to-none", NO_SKILLS, "ghosts", "lacks a capability"),
+    Defect("worker-dies", OUTAGE, "ghosts", "after the faults were undone", also=("recovery",)),
+    Defect("leaks-descriptors", OUTAGE, "leaks", "more descriptors"),
+    Defect("leaks-subscriptions", OUTAGE, "leaks", "more subscriptions"),
+    Defect("leaks-memory", OUTAGES, "leaks", "memoryMiB"),
+    Defect("leaks-threads", OUTAGES, "leaks", "threads"),
+    Defect("leaks-tasks", OUTAGES, "leaks", "asyncioTasks"),
+    Defect("works-while-retiring", ROLLOUT, "lifecycle", "while retiring", gateway=True),
+    Defect("skips-retiring", ROLLOUT, "lifecycle", "illegal move"),
+    Defect("fixed-id", ROLLOUT, "lifecycle", "one id", replicas=2),
+]
+STEPS = [*{defect.step["name"]: defect.step for defect in DEFECTS}.values(), *HARMLESS]
+
+
+def sound_campaign(seed, steps=STEPS):
+    """By default, every step that catches a defect, and more. Even seeds go through the gateway."""
+    return _campaign(steps, ORDERS + NOTES, seed, "60s", gateway=seed % 2 == 0)
+
+
+def _campaign(steps, tasks, seed, within, gateway):
+    service = {"name": "backend" if gateway else "agent"}
+    return campaign(
+        seed=seed,
+        target={"selector": {"matchLabels": {"app": "shop"}}, "service": service},
+        load={"rate": 20, "deadline": "5s", "tasks": tasks},
+        baseline={"tasks": 12},
+        steps=steps,
+        recovery={"within": within},
+        checks=CHECKS | (ORDER_CHECKS if ORDERS[0] in tasks else {}),
+    )
+
+
+def agents(defect="", replicas=2):
+    """With no defect, the sound agent."""
+    urls = {route: f"{route.upper()}_URL" for route in ("tool", "model", "store")}
+    agent = {
+        "name": "agent",
+        "labels": {"app": "shop"},
+        "command": ["$(python)", str(HERE / "agent.py")],
+        "replicas": replicas,
+        "env": {"DEFECT": defect, "CONFIG_DIR": "$(config)"}
+        | dict.fromkeys(urls.values(), "$(services.backend)"),
+        "shim": {"health": "/healthz", "config": str(HERE / "config"), "pythonProbe": True, "routes": urls},
+    }
+    backend = {
+        "name": "backend",
+        "command": ["$(python)", str(HERE / "backend.py")],
+        "env": {"AGENT_URL": "$(services.agent)"},
+    }
+    return {"apiVersion": "chaosagents.dev/v1alpha1", "kind": "LocalAgents", "processes": [agent, backend]}
+
+
+def run(folder, plan, local):
+    files = write(folder / "campaign.yaml", plan), write(folder / "local.yaml", local)
+    return Run.of(folder / "out", "run", files[0], "--local", files[1])
