@@ -8,6 +8,8 @@ async with serving(handler) as tools, running_shim({"tools": tools.url}) as shim
 
 import asyncio
 import contextlib
+import gzip
+import json
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
@@ -50,6 +52,13 @@ def as_task(number):
 class Received:
     method: str
     target: str
+    headers: object
+    body: bytes
+
+
+@dataclass
+class Reply:
+    status: int
     headers: object
     body: bytes
 
@@ -108,6 +117,12 @@ class ShimUnderTest:
             return url_of(self.setup.inbound.port)
         chosen = next(each for each in self.setup.routes if route in (None, each.name))
         return loopback_url(chosen.port, chosen.fallback)
+
+    async def post(self, path="/", body=None, *, route=None, task=None, headers=None):
+        """Sends JSON through the shim, and gives the reply, read to its end."""
+        headers = (headers or {}) | ({} if task is None else as_task(task))
+        async with self.http.post(self.url(route) + path, json=body or {}, headers=headers) as reply:
+            return Reply(reply.status, reply.headers, await reply.read())
 
     async def join(self):
         self.link, self.joined = await Link.open(self.client, "agent-0", self.control_url, self.orders)
@@ -202,3 +217,74 @@ async def running_shim(routes=None, *, inbound=None, join=True, seed=1, bodies=T
         await cancel(tested.renewal, tested.following)
         await client.close()
         await http.close()
+
+
+class Stream:
+    """A handler that sends each chunk as the test gives it, and ends at `None`."""
+
+    def __init__(self, content_type="text/event-stream"):
+        self._chunks = asyncio.Queue()
+        self._content_type = content_type
+        self.is_abandoned = False
+
+    def send(self, *chunks):
+        for chunk in chunks:
+            self._chunks.put_nowait(chunk)
+
+    async def __call__(self, request):
+        response = web.StreamResponse(headers={"Content-Type": self._content_type})
+        await response.prepare(request)
+        try:
+            while (chunk := await self._chunks.get()) is not None:
+                await response.write(chunk)
+        except asyncio.CancelledError:
+            self.is_abandoned = True
+            raise
+        return response
+
+
+def chat_model(text=None, tool_calls=(), *, fragment=3, gzipped=False):
+    """A handler for OpenAI's chat, plain or streamed. Each tool call is (id, name, arguments)."""
+
+    def fragments(whole):
+        return [whole[start : start + fragment] for start in range(0, len(whole), fragment)]
+
+    async def handler(request):
+        envelope = {"id": "c1", "created": 1, "model": "m"}
+        finish = "tool_calls" if tool_calls else "stop"
+        calls = [
+            {
+                "id": call_id,
+                "type": "function",
+                "function": {"name": name, "arguments": json.dumps(arguments)},
+            }
+            for call_id, name, arguments in tool_calls
+        ]
+        is_streamed = (await request.json()).get("stream")
+        if is_streamed:
+            deltas = [{"role": "assistant"}, *({"content": piece} for piece in fragments(text or ""))]
+            for index, call in enumerate(calls):
+                opening = call | {"index": index, "function": call["function"] | {"arguments": ""}}
+                deltas.append({"tool_calls": [opening]})
+                for piece in fragments(call["function"]["arguments"]):
+                    deltas.append({"tool_calls": [{"index": index, "function": {"arguments": piece}}]})
+            choices = [{"index": 0, "delta": delta, "finish_reason": None} for delta in deltas]
+            choices.append({"index": 0, "delta": {}, "finish_reason": finish})
+            events = [envelope | {"object": "chat.completion.chunk", "choices": [each]} for each in choices]
+            body = "".join(f"data: {data}\n\n" for data in [*map(json.dumps, events), "[DONE]"]).encode()
+        else:
+            message = {"role": "assistant", "content": text, "tool_calls": calls or None}
+            choice = {"index": 0, "message": message, "finish_reason": finish}
+            body = json.dumps(envelope | {"object": "chat.completion", "choices": [choice]}).encode()
+        headers = {"Content-Type": "text/event-stream" if is_streamed else "application/json"}
+        if gzipped:
+            body, headers["Content-Encoding"] = gzip.compress(body), "gzip"
+        response = web.StreamResponse(headers=headers)
+        await response.prepare(request)
+        # Cuts that respect neither events nor characters.
+        for start in range(0, len(body), 97):
+            await response.write(body[start : start + 97])
+            await asyncio.sleep(0)
+        return response
+
+    return handler
