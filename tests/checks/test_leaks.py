@@ -1,0 +1,125 @@
+import pytest
+
+from chaos_agents.history import events as e
+from tests.support.histories import History, on_instance
+
+GAUGE = {"gauges": [{"name": "timers"}]}
+
+
+def measured(gauges=None, **checks):
+    history = History(**checks)
+    history.sample("loaded", resources={"descriptors": 14, "pooled": 4}, gauges=gauges or {})
+    history.sample("quiet", resources={"descriptors": 8, "threads": 2}, gauges=gauges or {})
+    return history.step("s", on_instance())
+
+
+def cycles(resource, *levels):
+    history = measured()
+    for cycle, level in enumerate(levels):
+        if cycle:
+            history.repeat()
+        history.sample(resources={resource: level})
+    return history
+
+
+@pytest.mark.parametrize(
+    ("resources", "verdict"),
+    [
+        ({"descriptors": 13}, "pass"),
+        ({"descriptors": 14}, "fail"),
+        ({"descriptors": 50, "pooled": 40}, "pass"),
+    ],
+)
+def test_descriptors_are_held_against_the_loaded_baseline(resources, verdict):
+    history = measured()
+    history.sample(resources=resources)
+    assert history.verdict("leaks") == verdict
+
+
+def test_only_the_last_quiet_sample_counts():
+    history = measured()
+    for moment, level in (("faulted", 200), ("quiet", 90), ("quiet", 10)):
+        history.sample(moment, resources={"descriptors": level})
+    assert history.verdict("leaks") == "pass"
+
+
+def test_a_leak_is_blamed_on_its_own_step_alone():
+    history = measured()
+    history.sample(resources={"descriptors": 30})
+    history.step("next").sample(resources={"descriptors": 30})
+    finding = history.only("leaks")
+    assert (finding.step, finding.instances, finding.faults) == ("s", ["agent-1"], ["strike"])
+    assert finding.evidence == ["descriptors: 10 in the loaded baseline, 30 when quiet"]
+
+
+@pytest.mark.parametrize(("level", "verdict"), [(8, "pass"), (9, "fail")])
+def test_a_gauge(level, verdict):
+    history = measured({"timers": 5}, leaks=GAUGE)
+    history.sample(gauges={"timers": level})
+    assert history.verdict("leaks") == verdict
+
+
+def test_a_gauge_that_no_agent_exposes_is_inconclusive():
+    history = measured(leaks=GAUGE)
+    history.sample(resources={"descriptors": 8})
+    assert "No agent exposes timers" in history.only("leaks").message
+    assert history.verdict("leaks") == "inconclusive"
+
+
+@pytest.mark.parametrize(
+    ("resource", "levels", "verdict"),
+    [
+        ("memoryMiB", (60, 69.5, 79.5), "fail"),
+        ("memoryMiB", (76, 77.1, 78.2), "pass"),
+        ("memoryMiB", (60, 90, 91), "pass"),
+        ("memoryMiB", (60, 70, 80, 80, 90, 100), "fail"),
+        ("memoryMiB", (60, 70, 80, 90, 100, 110, 120, 120, 120), "pass"),
+        ("memoryMiB", (60, 70, 80, 90, 50, 60), "pass"),
+        ("threads", (44, 46, 46), "pass"),
+        ("threads", (10, 16, 22), "fail"),
+        ("asyncioTasks", (10, 16, 22), "fail"),
+    ],
+)
+def test_memory_and_threads_fail_only_by_steady_growth_after_a_warm_up(resource, levels, verdict):
+    assert cycles(resource, *levels).verdict("leaks") == verdict
+
+
+def test_growth_in_one_cycle_is_only_noted():
+    note = cycles("threads", 44).only("leaks")
+    assert note.verdict == "pass"
+    assert "`repeat: 3`" in note.message
+
+
+def test_growth_is_not_added_up_across_restarts():
+    history = measured()
+    for process, level in (("1", 60), ("2", 70), ("3", 80)):
+        history.sample(resources={"memoryMiB": level}, process=process)
+        history.repeat()
+    assert history.verdict("leaks") == "pass"
+
+
+def test_what_we_could_not_release_is_not_the_agents_leak():
+    history = measured()
+    history.from_shim(e.UndoFailed, fault="strike", detail="the probe did not answer")
+    history.sample(resources={"descriptors": 200})
+    history.step("next").sample(resources={"descriptors": 200})
+    assert (history.verdict("leaks"), history.verdict("recovery")) == ("skipped", "fail")
+
+
+def test_a_system_that_has_not_settled_is_not_quiet():
+    history = measured()
+    history.sample(resources={"descriptors": 200})
+    history.end(unsettled="tasks still hang")
+    assert history.verdict("leaks") == "skipped"
+
+
+@pytest.mark.parametrize("level", [10, 200])
+def test_lost_samples_prove_neither_a_leak_nor_its_absence(level):
+    history = measured()
+    history.sample(resources={"descriptors": level})
+    history.lose_event()
+    assert history.verdict("leaks") == "inconclusive"
+
+
+def test_it_needs_a_measured_agent():
+    assert History().step().verdict("leaks") == "skipped"
