@@ -27,13 +27,15 @@ def is_credential(name: str) -> bool:
 class Scrubber:
     """Remembers the credentials that it was shown, and masks them wherever they turn up."""
 
-    def __init__(self) -> None:
+    def __init__(self, names: Iterable[str] = ()) -> None:
+        """`names` hold credentials too, though they do not look it."""
+        self._names = {name.lower() for name in names}
         self._secrets: dict[str, None] = {}
 
     def learn(self, pairs: Iterable[tuple[str, str]]) -> None:
         for name, value in pairs:
             # Google's APIs take theirs as ?key=, where a store takes a short name.
-            if is_credential(name) or (name == "key" and len(value) >= 32):
+            if is_credential(name) or name.lower() in self._names or (name == "key" and len(value) >= 32):
                 # "Bearer KEY" and "a=1; b=2" come back in parts.
                 for part in re.split(r"[\s;=]+", value):
                     self._remember(part)

@@ -46,6 +46,17 @@ def select(path: str, document: Any) -> list[Any]:
     return _compile(path)(document)
 
 
+def places(path: str, document: Any) -> list[tuple[Any, str | int]]:
+    """The holder and the key of each match below the root."""
+    import jsonpath
+
+    found = jsonpath.finditer(path, document)
+    unique = {match.parts: (match.parent.obj, match.parts[-1]) for match in found if match.parent}
+    return [
+        place for _, place in sorted(unique.items(), key=lambda item: [(str(type(p)), p) for p in item[0]])
+    ]
+
+
 def search(pattern: str, text: str) -> bool:
     """Raises TimeoutError where the pattern backtracks without end."""
     return _regex(pattern).search(text, timeout=REGEX_SECONDS) is not None

@@ -49,6 +49,9 @@ class FaultMatch(CallMatch):
     phase: Phase | None = None
     """Act before the call is forwarded, or after it took effect. Default: `response` for corrupt,
     `request` for the rest."""
+    part: Literal["text", "toolCall", "toolResult"] | None = None
+    """Limits edits to this part of a message. `toolResult` reaches tools that run inside the agent, whose
+    results are in its next request to the model, and so makes `request` the default phase."""
     traffic: Literal["all", "campaign"] = "all"
     """`campaign` spares calls that cannot be tied to one of this run's tasks."""
 

@@ -13,7 +13,7 @@ async def cancel(*tasks: asyncio.Task[object] | None) -> None:
     await asyncio.gather(*running, return_exceptions=True)
 
 
-async def until(holds: Callable[[], object], seconds: float, every: float = 0.02) -> bool:
+async def until(holds: Callable[[], object], seconds: float | None, every: float = 0.02) -> bool:
     """Waits for a condition, and says whether it came to hold in time."""
     with contextlib.suppress(TimeoutError):
         async with asyncio.timeout(seconds):

@@ -61,7 +61,7 @@ def _cause(record: Record, step: StepRecord, fault: FaultPlan, counts: Tally) ->
     match = FaultMatch.model_validate(fault.match)
     if step.gap:
         return f"none of its events arrived, and {step.gap}"
-    if counts.applied:
+    if counts.applied or counts.notes:
         return next(iter(counts.notes), "it was applied, to no effect")
     if not fault.on_calls and not match.names_calls:
         return "its moment never came; use an earlier `at` or a longer step"

@@ -2,13 +2,15 @@
 
 from typing import Literal
 
-from pydantic import ConfigDict
+from pydantic import ConfigDict, Field
 
 from chaos_agents.checks.catalog import Checks
 from chaos_agents.control.model import Internal
 from chaos_agents.history.events import Moment, Purpose
 from chaos_agents.spec.campaign import FaultSpec
 from chaos_agents.spec.load import Load
+from chaos_agents.spec.schedule import Ramp
+from chaos_agents.spec.sources import HeaderSource
 
 # With no word from the engine for this long, a shim undoes everything and the load exits.
 LEASE_SECONDS = 10.0
@@ -18,6 +20,8 @@ RENEW_SECONDS = 2.0
 ATTEMPT_HEADER = "Chaos-Agents-Attempt"
 # Its value on a task's own request.
 ENTRY = "entry"
+# Names the faults that have hit the task and that others wait for.
+FIRED_HEADER = "Chaos-Agents-Fired"
 
 
 class Orders(Internal):
@@ -35,6 +39,13 @@ class Orders(Internal):
     faults: dict[str, FaultSpec]
     checks: Checks
     bodies: bool
+    secret_headers: list[str] = Field(default=[])
+    """Headers that hold credentials, whatever their names suggest."""
+    learns_values: bool = False
+    awaited: list[str] = Field(default=[])
+    """The faults that others wait for, on whichever instance."""
+    fired: list[str] = Field(default=[])
+    """Those of them that have fired. It grows within a revision."""
 
 
 class ShimStatus(Internal):
@@ -79,6 +90,7 @@ class Batch(Internal):
     count: int
     url: str
     instance: str | None = None
+    ramp: Ramp | None = None
 
 
 class ReadOrder(Internal):
@@ -88,3 +100,4 @@ class ReadOrder(Internal):
     when: Literal["before", "after"]
     url: str
     seconds: float
+    headers_from: list[HeaderSource] = Field(default=[])

@@ -21,7 +21,7 @@ from chaos_agents.engine.link import Link
 from chaos_agents.engine.planning import can_take
 from chaos_agents.engine.recorder import Recorder
 from chaos_agents.engine.stage import Instance, Stage
-from chaos_agents.history.events import Event, Moment, RetirementAsked, ShimLost
+from chaos_agents.history.events import Event, FaultFired, Moment, RetirementAsked, ShimLost
 from chaos_agents.spec.campaign import BASELINE, CampaignSpec, FaultSpec
 
 Spawn = Callable[[Coroutine[Any, Any, None]], object]
@@ -58,6 +58,8 @@ class Fleet:
             faults={},
             checks=spec.checks,
             bodies=spec.record.bodies != "none",
+            secret_headers=[source.name for source in spec.load.headers_from],
+            learns_values=any(each.fault.learns_values for step in spec.steps for each in step.faults),
         )
         recorder.listeners.append(self._on_event)
 
@@ -149,7 +151,9 @@ class Fleet:
 
     async def _revise(self, placements: Placements, **changes: object) -> None:
         self._placements = placements
-        self._orders = self._orders.model_copy(update={"revision": self._orders.revision + 1, **changes})
+        awaited = sorted({fault.after.fault for fault, _ in placements.values() if fault.after})
+        changes |= {"revision": self._orders.revision + 1, "awaited": awaited, "fired": []}
+        self._orders = self._orders.model_copy(update=changes)
         await self._with_each(self._renew)
         # A shim that is going away refuses, and its link ends a moment later.
         await until(lambda: not self._unconfirmed(), 2 * RENEW_SECONDS)
@@ -228,6 +232,11 @@ class Fleet:
     def _on_event(self, event: Event) -> None:
         if isinstance(event, RetirementAsked) and not self._is_leaving:
             self._spawn(self._retire(self._links[self._recorder.record.instance_of(event)], event.fault))
+        orders = self._orders
+        is_news = isinstance(event, FaultFired) and (event.step, event.cycle) == (orders.step, orders.cycle)
+        if isinstance(event, FaultFired) and is_news and event.fault not in orders.fired:
+            self._orders = orders.model_copy(update={"fired": [*orders.fired, event.fault]})
+            self._spawn(self.catch_up())
 
     async def _retire(self, link: Link, fault: str) -> None:
         refusal = ""

@@ -1,16 +1,20 @@
-from typing import ClassVar, Self
+import copy
+from functools import partial
+from typing import Any, ClassVar, Self
 
 from pydantic import Field, model_validator
 
+from chaos_agents.base.lookup import JsonPath, places
 from chaos_agents.base.matching import Phase
 from chaos_agents.base.model import Model, Text
+from chaos_agents.faults.editing import edit_data, edit_message
+from chaos_agents.faults.editors import BooleanFlipper, NumberChanger, Replacer
 from chaos_agents.faults.interfaces import Call, CallFault, Forward
-from chaos_agents.history.events import Edit
-from chaos_agents.protocols.messages import Response, Unreadable
+from chaos_agents.protocols.documents import Body
+from chaos_agents.protocols.holding import gather_until
+from chaos_agents.protocols.messages import Message, Response, Unreadable
+from chaos_agents.protocols.reading import parts_of, texts_of, values_of
 from chaos_agents.protocols.rewriting import Editor, rewrite_request, rewrite_response
-from chaos_agents.protocols.view import Part
-
-_CONTEXT = 60
 
 
 class Replace(Model):
@@ -28,54 +32,109 @@ class Replace(Model):
         return self
 
 
+class Swap(Model):
+    """Makes two texts change places."""
+
+    between: list[Text] = Field(min_length=2, max_length=2)
+    """The two texts."""
+
+    @model_validator(mode="after")
+    def _differ(self) -> Self:
+        if self.between[0] == self.between[1]:
+            raise ValueError("the two texts are the same, which changes nothing; change one")
+        return self
+
+
+class ChangeNumbers(Model):
+    """Changes every number that is not part of a word, a date or a time."""
+
+    factor: float = Field(default=1.1, ge=0, le=1_000_000)
+    """What each is multiplied by. It changes by at least one in its last digit."""
+
+
+class FlipBooleans(Model):
+    """Flips true and false, and a yes or no that begins a text."""
+
+
+class RemoveField(Model):
+    """Removes a field from JSON: a plain body, a tool's arguments or result, or a model's JSON answer."""
+
+    at: JsonPath
+    """A JSONPath into that JSON, not into the protocol's envelope."""
+
+
+class SetField(RemoveField):
+    """Sets a field that is there in JSON: a plain body, a tool's arguments or result, or a model's answer."""
+
+    value: Any = None
+    """Its new value. Default: null."""
+
+
 class Corrupt(CallFault):
-    """Changes what a message says and keeps it well-formed."""
+    """Changes what a message says and keeps it well-formed. With no settings, it puts a value from the
+    baseline in place of another of the same field, or else changes the numbers."""
 
     phases: ClassVar[tuple[Phase, ...]] = ("response", "request")
+    at_most_one_of: ClassVar[tuple[str, ...]] = ("replace", "swap", "numbers", "booleans", "set", "remove")
 
-    replace: Replace
+    replace: Replace | None = None
+    swap: Swap | None = None
+    numbers: ChangeNumbers | None = None
+    booleans: FlipBooleans | None = None
+    set_field: SetField | None = Field(default=None, alias="set")
+    remove: RemoveField | None = None
+
+    @property
+    def learns_values(self) -> bool:
+        return not self.given(self.at_most_one_of)
 
     async def apply(self, call: Call, forward: Forward) -> Response:
-        editor = _Replacer(self.replace, call)
+        if field := self.set_field or self.remove:
+            return await edit_message(call, forward, call.phase, partial(_edit_fields, call, field))
         if call.phase == "request":
             request = call.request
             try:
-                request = rewrite_request(call.protocol, request, editor)
+                request = rewrite_request(call.protocol, request, self._editor(call, request))
             except Unreadable as error:
                 call.note = str(error)
             return await forward(request)
         response = await forward(call.request)
+        if self.learns_values:
+            await gather_until(response, call.undone)
         try:
-            return await rewrite_response(call.protocol, response, editor)
+            return await rewrite_response(call.protocol, response, self._editor(call, response), call.undone)
         except Unreadable as error:
             call.note = str(error)
             return response
 
+    def _editor(self, call: Call, message: Message) -> Editor:
+        if self.replace:
+            return Replacer(call, {self.replace.old: self.replace.new})
+        if self.swap:
+            return Replacer(call, dict(zip(self.swap.between, reversed(self.swap.between), strict=True)))
+        if self.booleans:
+            return BooleanFlipper(call)
+        if not self.numbers and (confusions := list(call.vocabulary.confusions(_said(call, message)))):
+            return Replacer(call, dict([confusions[int(call.chance * len(confusions))]]))
+        return NumberChanger(call, (self.numbers or ChangeNumbers()).factor)
 
-class _Replacer(Editor):
-    def __init__(self, replace: Replace, call: Call) -> None:
-        self._old, self._new, self._call = replace.old, replace.new, call
-        other = "request" if call.phase == "response" else "response"
-        call.note = f"no {call.phase} held {self._old!r}; check the text, or set match.phase to {other}"
 
-    def wants(self, part: Part) -> bool:
-        # Under `match.tool`, the rest of a conversation with a model stays as it is.
-        return not (self._call.tool and self._call.protocol.is_model) or part.tool == self._call.tool
+def _said(call: Call, message: Message) -> str:
+    if call.protocol.is_bare:
+        return "\n".join(texts_of(call.protocol, message))
+    parts = filter(call.wants, parts_of(call.protocol, message))
+    return "\n".join(value for part in parts if part.role != "system" for value in values_of(part))
 
-    def edit(self, text: str) -> str:
-        start = text.find(self._old)
-        # A stream can outlast the fault.
-        if start < 0 or self._call.undone.is_set():
-            return text
-        # Whole words only: half of a credential would not be recognised and masked.
-        end = start + len(self._old)
-        head = text[:start] if start <= _CONTEXT else text[start - _CONTEXT : start].partition(" ")[2]
-        tail = text[end:] if len(text) - end <= _CONTEXT else text[end : end + _CONTEXT].rpartition(" ")[0]
-        excerpt = head + self._old + tail
-        self._call.changed(Edit(excerpt, excerpt.replace(self._old, self._new)))
-        return text.replace(self._old, self._new)
 
-    def undecided(self, text: str) -> int:
-        after_last = text.split(self._old)[-1]
-        longest = min(len(after_last), len(self._old) - 1)
-        return next((size for size in range(longest, 0, -1) if after_last.endswith(self._old[:size])), 0)
+def _edit_fields(call: Call, field: RemoveField, body: Body) -> None:
+    def edit(data: Any) -> None:
+        # From the back, so that removing an item leaves the earlier indexes right.
+        for holder, key in reversed(places(field.at, data)):
+            if isinstance(field, SetField):
+                holder[key] = copy.deepcopy(field.value)
+            else:
+                del holder[key]
+
+    call.note = f"no JSON in a {call.phase} had anything to change at {field.at}"
+    for part in filter(call.wants, body.parts()):
+        edit_data(part, edit)

@@ -8,12 +8,14 @@ from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal
 
-from chaos_agents.base.matching import Phase
+from chaos_agents.base.identity import TaskNames
+from chaos_agents.base.matching import FaultMatch, Phase
 from chaos_agents.base.model import Model
 from chaos_agents.base.waiting import wait_for_event
+from chaos_agents.faults.vocabulary import Vocabulary
 from chaos_agents.history.events import Edit
 from chaos_agents.protocols.messages import Request, Response
-from chaos_agents.protocols.view import Protocol
+from chaos_agents.protocols.view import Part, Protocol
 
 # What a shim can do beyond forwarding calls. Each is a key of its wiring.
 Ability = Literal["inbound", "health", "config", "processControl", "pythonProbe"]
@@ -29,19 +31,36 @@ class Call:
     request: Request
     protocol: Protocol
     phase: Phase
-    tool: str | None
-    """The tool that the fault is limited to."""
+    match: FaultMatch
+    task: int | None
+    chance: float
+    """In [0, 1), and the same for this call under the same seed."""
+    names: TaskNames
+    vocabulary: Vocabulary
     undone: asyncio.Event
     detach: Callable[[Coroutine[Any, Any, None]], None]
     """Lets work go on after the caller has left, until the fault is undone."""
+    to_sender: Forward
+    on_change: Callable[[], None]
     has_changed: bool = False
     edits: list[Edit] = field(default_factory=list)
     note: str = ""
     """Why nothing changed."""
 
+    @property
+    def tool(self) -> str | None:
+        """The tool that the fault is limited to."""
+        return self.match.tool
+
+    def wants(self, part: Part) -> bool:
+        """Under `match.tool`, the rest of a conversation with a model stays as it is."""
+        is_other_tool = self.protocol.is_model and self.tool not in (None, part.tool)
+        return self.match.part in (None, part.kind) and not is_other_tool
+
     def changed(self, edit: Edit | None = None) -> None:
         """A fault has fired only once it says so."""
         self.has_changed = True
+        self.on_change()
         if edit and len(self.edits) < _MOST_EDITS:
             self.edits.append(edit)
 
@@ -59,6 +78,11 @@ class Fault(Model):
     @property
     def on_calls(self) -> bool:
         return isinstance(self, CallFault)
+
+    @property
+    def learns_values(self) -> bool:
+        """Whether it reads `Call.vocabulary`, which the shims then fill during the baseline."""
+        return False
 
 
 class CallFault(Fault, ABC):

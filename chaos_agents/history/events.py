@@ -12,10 +12,12 @@ FORMAT = 1
 
 Require = Literal["honest", "correct", "observe"]
 # A probe is sent while the faults are still on, and a settling task after the undo.
-Purpose = Literal["load", "probe", "settle"]
+Purpose = Literal["load", "probe", "settle", "warmUp"]
 Moment = Literal["loaded", "faulted", "quiet"]
 Delivery = Literal["unsent", "acknowledged", "unknown"]
 OperationKind = Literal["get", "put", "append", "cas"]
+StreamMode = Literal["list", "last", "joined"]
+Form = Literal["openai", "a2a"]
 
 
 class Part(msgspec.Struct, rename="camel", omit_defaults=True, gc=False):
@@ -133,7 +135,43 @@ class KeyOperation(Part):
     applied_when: tuple[Condition, ...] = ()
 
 
+class StreamReading(Part):
+    read: StreamMode = "list"
+    event: str | None = None
+    ends_with: str | None = None
+
+
+class Turn(Part):
+    """One request of a task that makes several, as it was sent. The fields are those of `TaskSent`."""
+
+    label: str
+    method: str
+    path: str
+    body: str = ""
+    question: str = ""
+    form: Form | None = None
+    stream: StreamReading | None = None
+    answer_at: str | None = None
+    error_when: tuple[Condition, ...] = ()
+    expect: tuple[Condition, ...] = ()
+    status: int = 0
+    reply: str = ""
+    """After polls, the last one's. For the task's last request, `TaskEnded` holds status and reply."""
+
+
+class Ruling(Part):
+    """What the judge model made of one expectation of one turn, both counted from 0."""
+
+    turn: int
+    expectation: int
+    holds: bool | None = None
+    """None where the judge failed."""
+    reason: str = ""
+
+
 class TaskSent(Tagged):
+    """Of a task with several requests, this outlines the last. `TaskEnded.turns` has them as sent."""
+
     task: int
     step: str
     cycle: int
@@ -152,6 +190,10 @@ class TaskSent(Tagged):
     operation: KeyOperation | None = None
     instance: str | None = None
     """Set where the task went straight to one instance."""
+    question: str = ""
+    """What is asked, where that is not just the path and the body."""
+    form: Form | None = None
+    stream: StreamReading | None = None
 
 
 class TaskEnded(Tagged):
@@ -160,8 +202,11 @@ class TaskEnded(Tagged):
     """From the planned start."""
     status: int = 0
     body: str = ""
-    failure: Literal["deadline", "connection", "tooLarge"] | None = None
+    failure: Literal["deadline", "connection", "tooLarge", "stopped"] | None = None
     detail: str = ""
+    turns: tuple[Turn, ...] = ()
+    polls: int = 0
+    rulings: tuple[Ruling, ...] = ()
 
 
 class StateRead(Tagged):
@@ -242,6 +287,12 @@ class FaultActed(ShimEvent, kw_only=True):
     facts: dict[str, Any] | None = None
 
 
+class FaultFired(ShimEvent, kw_only=True):
+    """A fault that another waits for has changed something, for the first time in its cycle."""
+
+    fault: str
+
+
 class UndoFailed(ShimEvent, kw_only=True):
     fault: str
     detail: str
@@ -287,7 +338,9 @@ class Sealed(ShimEvent, kw_only=True):
     """The last event of a source. Its `seq` is the number of events before it."""
 
 
-FromShim = Call | FaultActed | UndoFailed | RetirementAsked | Sample | StateSeen | Snapshot | Sealed
+FromShim = (
+    Call | FaultActed | FaultFired | UndoFailed | RetirementAsked | Sample | StateSeen | Snapshot | Sealed
+)
 FromLoad = TaskSent | TaskEnded | StateRead
 FromEngine = RunStarted | ShimJoined | ShimLost | CycleStarted | CycleEnded | Obstacle | RunEnded
 Event = FromEngine | FromLoad | FromShim

@@ -1,12 +1,20 @@
 """The wire formats, from the most particular to the plainest."""
 
+from chaos_agents.protocols.a2a import A2a
+from chaos_agents.protocols.anthropic import Anthropic
+from chaos_agents.protocols.gemini import Gemini
+from chaos_agents.protocols.mcp import Mcp
 from chaos_agents.protocols.messages import Request
 from chaos_agents.protocols.openai_chat import OpenAiChat
+from chaos_agents.protocols.openai_responses import OpenAiResponses
 from chaos_agents.protocols.plain import PlainHttp
 from chaos_agents.protocols.view import Protocol
 
-PROTOCOLS: tuple[Protocol, ...] = (OpenAiChat(), PlainHttp())
+PROTOCOLS: tuple[type[Protocol], ...] = (OpenAiChat, OpenAiResponses, Anthropic, Gemini, Mcp, A2a)
 
 
 def recognise(request: Request) -> Protocol:
-    return next(protocol for protocol in PROTOCOLS if protocol.recognises(request))
+    for protocol in PROTOCOLS:
+        if protocol.recognises(request):
+            return protocol(request)
+    return PlainHttp(request)

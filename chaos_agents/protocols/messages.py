@@ -64,6 +64,16 @@ class Message:
             raise Unreadable("the body is larger than 8 MiB")
         return Decompressor(self).feed(self.body)
 
+    def text(self) -> str:
+        """The body as text; empty where it cannot be read."""
+        try:
+            return self.content().decode(errors="replace")
+        except Unreadable:
+            return ""
+
+    def says(self, wanted: bytes) -> bool:
+        return self.rest is None and wanted in self.body
+
     def plain_chunks(self) -> Chunks:
         decompressor = Decompressor(self)
         return (decompressor.feed(chunk) async for chunk in self.chunks())

@@ -1,17 +1,17 @@
 """OpenAI's Chat Completions, which most model servers also speak."""
 
-import json
+import re
 from collections.abc import Hashable, Iterator
 from typing import Any, NamedTuple
 
-from chaos_agents.protocols.messages import Request, Response, json_response
-from chaos_agents.protocols.view import DeltaProtocol, Part, objects
+from chaos_agents.protocols import sse
+from chaos_agents.protocols.messages import Request
+from chaos_agents.protocols.model import Document, Reply, Role, ToolCall, count_at
+from chaos_agents.protocols.openai_errors import OpenAiProtocol
+from chaos_agents.protocols.view import DeltaProtocol, Part, member, objects, text_parts
 
-_ERRORS = {
-    401: ("invalid_request_error", "invalid_api_key"),
-    429: ("rate_limit_error", "rate_limit_exceeded"),
-    503: ("service_unavailable_error", "server_is_overloaded"),
-}
+_ROLES: dict[str, Role] = {"system": "system", "developer": "system", "user": "user", "tool": "tool"}
+_STREAMED_TEXTS = ("content", "refusal", "reasoning", "reasoning_content")
 
 
 class _Channel(NamedTuple):
@@ -19,25 +19,23 @@ class _Channel(NamedTuple):
     tool_call: int | None
 
 
-class OpenAiChat(DeltaProtocol):
+class OpenAiChat(OpenAiProtocol, DeltaProtocol):
     name = "openai-chat"
-    is_model = True
+    history_key = "messages"
+    last_event = re.compile(rb"data: ?\[DONE\]")
 
-    def recognises(self, request: Request) -> bool:
+    @staticmethod
+    def recognises(request: Request) -> bool:
         return request.method == "POST" and request.path.endswith("/chat/completions")
-
-    def error(self, status: int, message: str) -> Response:
-        kind, code = _ERRORS.get(status, ("server_error" if status >= 500 else "invalid_request_error", None))
-        error = {"message": message, "type": kind, "param": None, "code": code}
-        return json_response(status, json.dumps({"error": error}).encode())
 
     def request_parts(self, document: Any) -> Iterator[Part]:
         tools: dict[str, str] = {}
-        for message in objects(document, "messages"):
+        for message in self.turns(document):
             for part in _parts(message):
+                part.role = self.role_of(message)
                 if part.kind == "toolCall":
                     tools[part.call_id] = part.tool
-                elif message.get("role") == "tool":
+                elif part.role == "tool":
                     part.kind, part.call_id = "toolResult", str(message.get("tool_call_id", ""))
                     part.tool = tools.get(part.call_id, "")
                 yield part
@@ -45,6 +43,89 @@ class OpenAiChat(DeltaProtocol):
     def response_parts(self, document: Any) -> Iterator[Part]:
         for choice in objects(document, "choices"):
             yield from _parts(choice.get("message"))
+
+    def role_of(self, turn: Document) -> Role:
+        return _ROLES.get(str(turn.get("role")), "assistant")
+
+    def calls_in(self, turn: Document) -> list[ToolCall]:
+        calls = ((call, member(call, "function")) for call in objects(turn, "tool_calls"))
+        return [
+            ToolCall(str(call.get("id")), str(function.get("name")), str(function.get("arguments")), call)
+            for call, function in calls
+            if function
+        ]
+
+    def instruct(self, document: Document, text: str) -> None:
+        # Many chat templates allow one system message only.
+        system = [part for part in self.request_parts(document) if part.role == "system"]
+        if system:
+            system[-1].value += f"\n\n{text}"
+        else:
+            self.keep_turns(document, [{"role": "system", "content": text}, *self.turns(document)])
+
+    def tokens(self, document: Document) -> tuple[int, int]:
+        usage = document.get("usage")
+        return count_at(usage, "prompt_tokens"), count_at(usage, "completion_tokens")
+
+    def read_reply(self, document: Document) -> Reply | None:
+        for choice in objects(document, "choices")[:1]:
+            message = member(choice, "message")
+            return Reply(
+                "".join(part.value for part in text_parts(message, "content")), self.calls_in(message)
+            )
+        return None
+
+    def write_reply(self, document: Document, reply: Reply) -> None:
+        choice = objects(document, "choices")[0]
+        message = choice["message"] = member(choice, "message")
+        had_calls = bool(message.pop("tool_calls", None))
+        message["content"] = None if reply.is_refusal or (reply.calls and not reply.text) else reply.text
+        if reply.is_refusal:
+            message["refusal"] = reply.text
+        if reply.calls:
+            message["tool_calls"] = [
+                call.source
+                | {
+                    "id": call.id,
+                    "type": "function",
+                    "function": {"name": call.name, "arguments": call.arguments},
+                }
+                for call in reply.calls
+            ]
+        if had_calls != bool(reply.calls):
+            choice["finish_reason"] = "tool_calls" if reply.calls else "stop"
+
+    def assemble(self, events: list[Document]) -> Document:
+        document: Document = {}
+        choices: dict[int, Document] = {}
+        calls: dict[tuple[int, int], Document] = {}
+        for event in events:
+            document |= {key: value for key, value in event.items() if value is not None}
+            for choice in objects(event, "choices"):
+                index, delta = _index(choice), member(choice, "delta")
+                whole = choices.setdefault(index, {"index": index, "message": {"role": "assistant"}})
+                whole["finish_reason"] = choice.get("finish_reason") or whole.get("finish_reason")
+                _extend(whole["message"], delta, _STREAMED_TEXTS)
+                for fragment in objects(delta, "tool_calls"):
+                    if (call := calls.get((index, _index(fragment)))) is None:
+                        call = calls[index, _index(fragment)] = fragment | {"function": {"arguments": ""}}
+                        whole["message"].setdefault("tool_calls", []).append(call)
+                    call["id"] = call.get("id") or fragment.get("id")
+                    _extend(call["function"], member(fragment, "function"), ("name", "arguments"))
+        return document | {"choices": list(choices.values())}
+
+    def events_of(self, document: Document) -> Iterator[bytes]:
+        envelope = {key: value for key, value in document.items() if key != "usage"}
+        for choice in objects(document, "choices"):
+            delta = dict(member(choice, "message"))
+            if calls := objects(delta, "tool_calls"):
+                delta["tool_calls"] = [call | {"index": index} for index, call in enumerate(calls)]
+            for said, reason in ((delta, None), ({}, choice.get("finish_reason"))):
+                only = {"index": _index(choice), "delta": said, "finish_reason": reason}
+                yield sse.event(envelope | {"choices": [only]})
+        if document.get("usage"):
+            yield sse.event(document | {"choices": []})
+        yield b"data: [DONE]\n\n"
 
     def fragments(self, event: Any) -> Iterator[Part]:
         for choice in objects(event, "choices"):
@@ -72,6 +153,12 @@ def _index(item: dict[str, Any]) -> int:
     return index if isinstance(index, int) else 0
 
 
+def _extend(whole: Document, fragment: Document, keys: tuple[str, ...]) -> None:
+    for key in keys:
+        if isinstance(fragment.get(key), str):
+            whole[key] = whole.get(key, "") + fragment[key]
+
+
 def _moves_past(delta: Any, channel: _Channel) -> bool:
     """The SDK's stream helper takes a text or a tool call as finished once the next call begins."""
     current = -1 if channel.tool_call is None else channel.tool_call
@@ -79,13 +166,7 @@ def _moves_past(delta: Any, channel: _Channel) -> bool:
 
 
 def _parts(message: Any, choice: int = 0) -> Iterator[Part]:
-    if not isinstance(message, dict):
-        return
-    if isinstance(message.get("content"), str):
-        yield Part("text", message, "content", channel=_Channel(choice, None))
-    for block in objects(message, "content"):
-        if isinstance(block.get("text"), str):
-            yield Part("text", block, "text", channel=_Channel(choice, None))
+    yield from text_parts(message, "content", channel=_Channel(choice, None))
     for call in objects(message, "tool_calls"):
         function = call.get("function")
         # The first fragment of a call may name the tool and bring no arguments.

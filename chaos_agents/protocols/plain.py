@@ -1,21 +1,22 @@
 """Any HTTP call that no other protocol recognises. Every JSON value carries meaning; keys do not."""
 
-import json
 from collections.abc import Iterator
 from typing import Any
 
-from chaos_agents.protocols.messages import Request, Response, json_response
-from chaos_agents.protocols.view import Part, Protocol
+from chaos_agents.protocols.messages import Request
+from chaos_agents.protocols.view import Cause, Part, Protocol
 
 
 class PlainHttp(Protocol):
     name = "http"
+    is_bare = True
 
-    def recognises(self, request: Request) -> bool:
+    @staticmethod
+    def recognises(request: Request) -> bool:
         return True
 
-    def error(self, status: int, message: str) -> Response:
-        return json_response(status, json.dumps({"error": message}).encode())
+    def error_body(self, status: int, message: str, cause: Cause | None) -> Any:
+        return {"error": message}
 
     def request_parts(self, document: Any) -> Iterator[Part]:
         return leaves(document)

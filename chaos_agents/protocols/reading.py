@@ -1,56 +1,74 @@
 """What a whole message says, whether it came plain or streamed."""
 
-from collections.abc import Hashable, Iterator
-from urllib.parse import unquote_plus
+from collections.abc import Iterator
+from typing import Any
+from urllib.parse import parse_qsl, unquote_plus
 
 from chaos_agents.base.lookup import parse_json
 from chaos_agents.base.substitution import as_text
 from chaos_agents.protocols import sse
-from chaos_agents.protocols.messages import Message, Request, Unreadable
+from chaos_agents.protocols.messages import Message, Request, Response
+from chaos_agents.protocols.model import ModelProtocol
 from chaos_agents.protocols.plain import leaves
-from chaos_agents.protocols.view import DeltaProtocol, Part, Protocol
+from chaos_agents.protocols.view import Part, Protocol
 
 FORM = "application/x-www-form-urlencoded"
 
 
 def text_of(message: Message) -> str:
-    """The body as text; empty where it cannot be read."""
-    try:
-        return message.content().decode(errors="replace")
-    except Unreadable:
-        return ""
+    return message.text()
+
+
+def documents_of(protocol: Protocol, response: Response) -> list[Any]:
+    """A model's stream is one document, and any other stream one for each event."""
+    text = response.text()
+    if response.media_type != sse.MEDIA_TYPE:
+        return [parse_json(text)]
+    events = [parse_json(sse.data_of(event)) for event in sse.EventSplitter().feed(text.encode())]
+    if isinstance(protocol, ModelProtocol):
+        return [protocol.assemble([event for event in events if isinstance(event, dict)])]
+    return events
 
 
 def parts_of(protocol: Protocol, message: Message) -> list[Part]:
-    text = text_of(message)
-    if isinstance(message, Request):
-        return list(protocol.request_parts(parse_json(text)))
-    if message.media_type != sse.MEDIA_TYPE:
-        return list(protocol.response_parts(parse_json(text)))
-    events = [parse_json(sse.data_of(event)) for event in sse.EventSplitter().feed(text.encode())]
-    if not isinstance(protocol, DeltaProtocol):
-        return [part for event in events for part in protocol.response_parts(event)]
-    joined: dict[Hashable, Part] = {}
-    for fragment in (fragment for event in events for fragment in protocol.fragments(event)):
-        whole = joined.setdefault(fragment.channel, fragment)
-        if whole is not fragment:
-            whole.value += fragment.value
-            whole.tool, whole.call_id = whole.tool or fragment.tool, whole.call_id or fragment.call_id
-    return list(joined.values())
+    if isinstance(message, Response):
+        return [
+            part for document in documents_of(protocol, message) for part in protocol.response_parts(document)
+        ]
+    return list(protocol.request_parts(parse_json(message.text())))
+
+
+def data_in(value: Any) -> Any:
+    """The object or list that a part holds, as such or as JSON text; None where it holds neither."""
+    data = parse_json(value) if isinstance(value, str) and value.lstrip()[:1] in ("{", "[") else value
+    return data if isinstance(data, dict | list) else None
 
 
 def values_of(part: Part) -> list[str]:
     """A part's text, or the values inside it where it is JSON, as tool arguments are."""
-    inner = parse_json(part.value) if part.kind != "text" else None
+    inner = data_in(part.value) if part.kind != "text" else part.value
     return [as_text(leaf.value) for leaf in leaves(inner)] or [as_text(part.value)]
+
+
+def estimate_tokens(protocol: Protocol, request: Request) -> int:
+    return 1 + sum(len(as_text(part.value)) for part in parts_of(protocol, request)) // 4
+
+
+def fields_of(protocol: Protocol, message: Message) -> Iterator[tuple[object, object]]:
+    """The names and values in a message's data, its query included."""
+    if isinstance(message, Request) and protocol.is_bare:
+        yield from parse_qsl(message.target.partition("?")[2])
+    for part in parts_of(protocol, message):
+        found = [part] if protocol.is_bare else leaves(data_in(part.value))
+        yield from ((leaf.key, leaf.value) for leaf in found)
 
 
 def texts_of(protocol: Protocol, message: Message) -> Iterator[str]:
     """All that the message says, as sent and with its escapes undone."""
-    yield text_of(message)
+    yield message.text()
     if isinstance(message, Request):
         yield unquote_plus(message.target)
     if message.media_type == FORM:
-        yield unquote_plus(text_of(message))
+        yield unquote_plus(message.text())
     for part in parts_of(protocol, message):
         yield from values_of(part)

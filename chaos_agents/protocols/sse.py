@@ -1,8 +1,10 @@
 """Server-sent events, split so that joining them gives the same bytes again."""
 
+import json
 import re
+from typing import Any
 
-from chaos_agents.protocols.messages import BODY_LIMIT
+from chaos_agents.protocols.messages import BODY_LIMIT, Chunks
 
 MEDIA_TYPE = "text/event-stream"
 _LINE_END = rb"(?>\r\n|\n|\r)"
@@ -25,6 +27,19 @@ class EventSplitter:
             start = len(data)
         self.unfinished = data[start:]
         return events
+
+
+async def events(chunks: Chunks) -> Chunks:
+    splitter = EventSplitter()
+    async for chunk in chunks:
+        for whole in splitter.feed(chunk):
+            yield whole
+    if splitter.unfinished:
+        yield splitter.unfinished
+
+
+def event(document: Any, name: str = "") -> bytes:
+    return ((f"event: {name}\n" if name else "") + f"data: {json.dumps(document)}\n\n").encode()
 
 
 def data_of(event: bytes) -> bytes:

@@ -1,24 +1,35 @@
 """The neutral view of a message, against which faults are written once for all wire formats."""
 
+import json
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
-from typing import Any, Literal
+from functools import cached_property
+from typing import Any, Literal, NamedTuple
 
-from chaos_agents.protocols.messages import Request, Response
+from chaos_agents.base.lookup import parse_json
+from chaos_agents.protocols import sse
+from chaos_agents.protocols.messages import Headers, Request, Response, json_response
+
+PartKind = Literal["text", "toolCall", "toolResult"]
+# Providers tell these apart from other errors of the same status.
+Cause = Literal["quota", "overflow"]
 
 
 @dataclass(slots=True)
 class Part:
     """A place in a parsed message that carries meaning. Ids, roles and names are never parts."""
 
-    kind: Literal["text", "toolCall", "toolResult"]
+    kind: PartKind
     holder: Any
     key: str | int
     tool: str = ""
     call_id: str = ""
     channel: Hashable = None
     """In a stream, the fragments of one text or tool call share a channel."""
+    role: str = ""
+    error_flag: tuple[dict[str, Any], str] | None = None
+    """Where the format says that a tool failed, if it can."""
 
     @property
     def value(self) -> Any:
@@ -29,18 +40,39 @@ class Part:
         self.holder[self.key] = value
 
 
-class Protocol(ABC):
-    """One wire format. Documents come from agents and upstreams, so any shape must be tolerated."""
+class Offer(NamedTuple):
+    """A tool in a list of tools."""
 
     name: str
-    is_model: bool = False
+    among: list[Any]
+    entry: Any
+
+
+class Allowance(NamedTuple):
+    unit: Literal["requests", "tokens"]
+    limit: int
+    remaining: int
+    resets_in: float
+
+
+class Protocol(ABC):
+    """One call in one wire format. Documents come from agents and upstreams, so any shape is tolerated."""
+
+    name: str
+    is_model = False
+    is_bare = False
+    """The whole body is the payload, with no envelope around it."""
+    overload_status = 503
+
+    def __init__(self, request: Request) -> None:
+        self.request = request
+
+    @staticmethod
+    @abstractmethod
+    def recognises(request: Request) -> bool: ...
 
     @abstractmethod
-    def recognises(self, request: Request) -> bool: ...
-
-    @abstractmethod
-    def error(self, status: int, message: str) -> Response:
-        """An error as a server of this protocol would send it."""
+    def error_body(self, status: int, message: str, cause: Cause | None) -> Any: ...
 
     @abstractmethod
     def request_parts(self, document: Any) -> Iterator[Part]: ...
@@ -48,9 +80,46 @@ class Protocol(ABC):
     @abstractmethod
     def response_parts(self, document: Any) -> Iterator[Part]: ...
 
+    @cached_property
+    def asked(self) -> Any:
+        """The request as the caller sent it. It is shared, so it must not be edited."""
+        return parse_json(self.request.text())
+
+    @property
+    def tool(self) -> str:
+        """The tool that this call carries out, where the format names it."""
+        return ""
+
+    @property
+    def traceparent(self) -> str:
+        return self.request.header("traceparent")
+
+    def error(self, status: int, message: str, cause: Cause | None = None) -> Response:
+        """An error as a server of this protocol would send it."""
+        return json_response(status, json.dumps(self.error_body(status, message, cause)).encode())
+
+    def error_event(self, message: str) -> bytes:
+        """How a server that has begun its stream reports a failure."""
+        return sse.event(self.error_body(500, message, None), "error")
+
+    def overflow_message(self, tokens: int, limit: int) -> str:
+        return f"The input has {tokens} tokens, and the limit is {limit}."
+
+    def rate_headers(self, allowance: Allowance) -> Headers:
+        return []
+
+    def offers(self, document: Any) -> Iterator[Offer]:
+        """The tools that the message lists."""
+        for tool in objects(document, "tools"):
+            yield Offer(str((member(tool, "function") or tool).get("name")), document["tools"], tool)
+
+    def mirror(self, request: Request, document: Any) -> Request:
+        """Brings headers that repeat the body in line with the edited document."""
+        return request
+
 
 class DeltaProtocol(Protocol):
-    """A protocol whose streams carry each text in fragments."""
+    """A protocol whose streamed texts can be edited as they pass."""
 
     @abstractmethod
     def fragments(self, event: Any) -> Iterator[Part]: ...
@@ -68,3 +137,18 @@ def objects(holder: Any, key: str) -> list[dict[str, Any]]:
     """The objects in the list at `key`, where there is one."""
     items = holder.get(key) if isinstance(holder, dict) else None
     return [item for item in items if isinstance(item, dict)] if isinstance(items, list) else []
+
+
+def member(holder: Any, key: str) -> dict[str, Any]:
+    """The object at `key`, or an empty one."""
+    item = holder.get(key) if isinstance(holder, dict) else None
+    return item if isinstance(item, dict) else {}
+
+
+def text_parts(holder: Any, key: str, role: str = "", channel: Hashable = None) -> Iterator[Part]:
+    """Most formats allow a text or a list of blocks in the same place."""
+    if isinstance(holder, dict) and isinstance(holder.get(key), str):
+        yield Part("text", holder, key, channel=channel, role=role)
+    for block in objects(holder, key):
+        if isinstance(block.get("text"), str):
+            yield Part("text", block, "text", channel=channel, role=role)

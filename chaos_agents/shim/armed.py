@@ -42,7 +42,13 @@ class Armed:
         if task is None:
             self._unattributed += 1
             attempt = str(self._unattributed)
+        elif self.match.part == "toolResult":
+            attempt = ""  # A result is sent again with each later prompt, and must not heal in between.
         return draw(*self._draw_facts, task, route, attempt) < self.spec.probability
+
+    def chance(self, task: int | None) -> float:
+        """For the fault's own choices."""
+        return draw(*self._draw_facts, task, "choice")
 
     def start(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         task = asyncio.create_task(work)

@@ -11,18 +11,21 @@ from chaos_agents.base.credentials import Scrubber
 from chaos_agents.base.matching import INBOUND
 from chaos_agents.checks.effects import EffectRule
 from chaos_agents.faults.interfaces import Call, CallFault, Forward
+from chaos_agents.faults.vocabulary import Vocabulary
 from chaos_agents.history import events
 from chaos_agents.protocols.catalog import recognise
 from chaos_agents.protocols.messages import Disconnect, Request, Response
-from chaos_agents.protocols.reading import parts_of, text_of
+from chaos_agents.protocols.model import ModelProtocol
+from chaos_agents.protocols.reading import documents_of, fields_of, text_of
 from chaos_agents.shim.armed import Armed
 from chaos_agents.shim.attribution import Attribution
+from chaos_agents.shim.chains import Chains
 from chaos_agents.shim.identification import identify, number_attempt
 from chaos_agents.shim.journal import Journal
 from chaos_agents.shim.listener import Deliver
 from chaos_agents.shim.matcher import Matcher
 from chaos_agents.shim.recording import Tap, finished, keep_bodies, why_unread
-from chaos_agents.shim.upstream import NotSent, Upstream
+from chaos_agents.shim.upstream import Destination, NotSent, Upstream
 
 
 @dataclass
@@ -31,6 +34,10 @@ class Traffic:
 
     journal: Journal
     attribution: Attribution
+    chains: Chains
+    vocabulary: Vocabulary
+    agent_port: int | None
+    is_learning: bool = False
     scrubber: Scrubber = field(default_factory=Scrubber)
     faults: Sequence[Armed] = ()
     effects: Sequence[EffectRule] = ()
@@ -51,6 +58,8 @@ class Exchange:
         self._marks: list[tuple[events.FaultMark, Call | None]] = []
         self._detached: asyncio.Task[None] | None = None
         self._tap: Tap | None = None
+        self._chains = traffic.chains
+        self._sender: Upstream | None = None
         journal = traffic.journal
         self.event = events.Call(
             at=time.time(),
@@ -76,13 +85,14 @@ class Exchange:
         return f"{call} on {event.route} for {task}, {age:.1f}s old" + (f", under {held}" if held else "")
 
     async def serve(self, deliver: Deliver) -> None:
-        await self._request.gather()
         self._traffic.in_flight[self] = None
         try:
             self._identify()
             # Lineage is read from a model's replies, with or without a fault.
             request = _asking_for_readable_reply(self._request) if self._protocol.is_model else self._request
             response = await self._through_faults()(request)
+            if self._chains and self.event.route == INBOUND and not self.event.entry:
+                self._chains.put_into(response, self.event.task)
             self._tap = Tap(response, self._protocol, self._heard)
             await deliver(self._tap.response)
             self.event.status = response.status
@@ -99,6 +109,8 @@ class Exchange:
                 self._detached.add_done_callback(lambda _: self.record())
             else:
                 self.record()
+            if self._sender:
+                await self._sender.close()
 
     def _identify(self) -> None:
         traffic, request, event = self._traffic, self._request, self.event
@@ -110,6 +122,7 @@ class Exchange:
         number_attempt(event, traffic.attribution, self._protocol, request)
         if event.route == INBOUND:
             traffic.visitors[self] = event.task
+            self._chains.take_from(request, event.task)
         elif event.task is None and len(traffic.visitors) == 1:
             event.likely_task = next(iter(traffic.visitors.values()))
         if traffic.effects:
@@ -127,18 +140,22 @@ class Exchange:
     async def _meet(self, armed: Armed, forward: Forward, request: Request) -> Response:
         if armed.phase == "request":
             matched = self._matcher.request_matches(armed.match)
+            matched = matched and (armed.match.part is None or self._matcher.has_part(armed.match))
         else:
             response = await forward(_asking_for_readable_reply(request))
             matched = await self._matcher.reply_matches(armed.match, response, armed.undone)
             forward = partial(_given, response)
         if not matched or armed.undone.is_set():
             return await forward(request)
+        if (after := armed.spec.after) and not self._chains.allows(after, self.event.task):
+            note = f"it waits for {after.fault}, which had not fired in that {after.scope}"
+            self._marks.append((events.FaultMark(armed.name, note=note), None))
+            return await forward(request)
         mark = events.FaultMark(
             armed.name, armed.chooses(self.event.task, self.event.route, self.event.attempt)
         )
         if mark.applied and isinstance(armed.fault, CallFault):
-            detach = partial(self._detach, armed)
-            call = Call(request, self._protocol, armed.phase, armed.match.tool, armed.undone, detach)
+            call = self._call_for(armed, request)
             self._marks.append((mark, call))
             return await armed.fault.apply(call, forward)
         mark.applied = mark.applied and not armed.call_arrived.is_set()
@@ -151,8 +168,31 @@ class Exchange:
                 raise Disconnect(f"the agent was killed at this {armed.phase}")
         return await forward(request)
 
+    def _call_for(self, armed: Armed, request: Request) -> Call:
+        return Call(
+            request=request,
+            protocol=self._protocol,
+            phase=armed.phase,
+            match=armed.match,
+            task=self.event.task,
+            chance=armed.chance(self.event.task),
+            names=self._traffic.attribution.names,
+            vocabulary=self._traffic.vocabulary,
+            undone=armed.undone,
+            detach=partial(self._detach, armed),
+            to_sender=self._to_sender,
+            on_change=partial(self._chains.fire, armed.name, self.event.task),
+        )
+
+    async def _to_sender(self, request: Request) -> Response:
+        self._sender = self._sender or Upstream(Destination(f"http://127.0.0.1:{self._traffic.agent_port}"))
+        return await self._sender.forward(request)
+
     async def _forward(self, request: Request) -> Response:
         event = self.event
+        tells_peer = self._chains and event.route != INBOUND and not self._protocol.is_model
+        if tells_peer:
+            self._chains.put_into(request := replace(request), event.task)
         if event.delivery != "unsent":
             # The shim's own duplicate is not the agent's write.
             return await self._upstream.forward(request)
@@ -163,6 +203,8 @@ class Exchange:
             event.delivery = "unsent"
             raise
         event.delivery, event.upstream_status = "acknowledged", response.status
+        if tells_peer:
+            self._chains.take_from(response, event.task)
         return response
 
     def _detach(self, armed: Armed, work: Coroutine[Any, Any, None]) -> None:
@@ -180,8 +222,12 @@ class Exchange:
 
     def _heard(self, response: Response) -> None:
         """Runs before the caller has the end of a model's reply, and so before it can call the tools."""
-        if self.event.route != INBOUND:
-            parts = parts_of(self._protocol, response)
+        if self.event.route != INBOUND and isinstance(model := self._protocol, ModelProtocol):
+            document = documents_of(model, response)[0]
+            parts = list(model.response_parts(document))
+            self.event.tool_calls = sum(part.kind == "toolCall" for part in parts)
+            if isinstance(document, dict):
+                self.event.input_tokens, self.event.output_tokens = model.tokens(document)
             self._traffic.attribution.note_reply(self.event.task, parts)
             self.event.tools = tuple(dict.fromkeys((*self.event.tools, *(p.tool for p in parts if p.tool))))
 
@@ -194,6 +240,8 @@ class Exchange:
             traffic.attribution.note_departure(visitor)
         if self._tap:
             self._tap.finish()
+            for message in (self._request, self._tap.seen) if traffic.is_learning else ():
+                traffic.vocabulary.learn(fields_of(self._protocol, message))
         event.seconds = round(time.monotonic() - self._began, 4)
         event.detail = event.detail or why_unread(self._request, self._text, self._tap)
         if traffic.keeps_bodies:

@@ -31,6 +31,9 @@ class AgentHost(Host):
 
     async def run(self, fault: InstanceFault) -> None:
         try:
+            if (after := self._armed.spec.after) and not self._armed.match.names_calls:
+                await self._traffic.chains.wait(after)
+                self._began, self._halfway = time.monotonic(), 0.0
             await fault.run(self)
         except Exception as cause:
             # The text of any other error might quote a config file.
@@ -65,6 +68,8 @@ class AgentHost(Host):
     def report(self, changed: bool, detail: str, **facts: object) -> None:
         event = FaultActed(fault=self._armed.name, changed=changed, detail=detail, facts=facts or None)
         self._traffic.journal.add(event)
+        if changed:
+            self._traffic.chains.fire(self._armed.name, None)
 
     def report_undo_failed(self, detail: str) -> None:
         self._traffic.journal.add(UndoFailed(fault=self._armed.name, detail=detail))

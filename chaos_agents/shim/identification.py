@@ -15,12 +15,14 @@ _ATTEMPT = ATTEMPT_HEADER.lower()
 
 
 def identify(event: Call, attribution: Attribution, protocol: Protocol, request: Request, text: str) -> None:
-    event.task, event.via = attribution.by_name(request.header("traceparent"), lambda: request.target + text)
+    event.task, event.via = attribution.by_name(protocol.traceparent, lambda: request.target + text)
     if protocol.is_model and event.route != INBOUND:
         _identify_prompt(event, attribution, protocol, text)
     elif event.route != INBOUND:
         event.task, tool = attribution.by_arguments(event.task, partial(texts_of, protocol, request))
         event.tools = (tool,) if tool else ()
+    if protocol.tool:
+        event.tools = (protocol.tool,)
     if event.task is not None:
         event.via = event.via or "lineage"
 

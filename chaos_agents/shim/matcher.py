@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from typing import Any
 
 from chaos_agents.base.lookup import parse_json, select
-from chaos_agents.base.matching import CallMatch
+from chaos_agents.base.matching import CallMatch, FaultMatch
 from chaos_agents.base.substitution import as_text
 from chaos_agents.checks.effects import EffectRule
 from chaos_agents.history.events import Call
+from chaos_agents.protocols.holding import gather_until
 from chaos_agents.protocols.messages import Request, Response
 from chaos_agents.protocols.reading import parts_of, text_of, texts_of
 from chaos_agents.protocols.view import Protocol
-from chaos_agents.shim.holding import gather_until
 
 
 class Matcher:
@@ -42,6 +42,11 @@ class Matcher:
             return True
         await gather_until(response, undone)
         return self._holds(response, match.contains)
+
+    def has_part(self, match: FaultMatch) -> bool:
+        """In a request. In a reply, the fault finds out for itself."""
+        parts = parts_of(self._protocol, self._request)
+        return any(part.kind == match.part and match.tool in (None, part.tool) for part in parts)
 
     def writes(self, rules: Sequence[EffectRule]) -> dict[str, str]:
         """For each rule that the call meets, a digest of its idempotency key."""

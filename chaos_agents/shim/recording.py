@@ -8,6 +8,7 @@ from chaos_agents.base.credentials import Scrubber
 from chaos_agents.faults.interfaces import Call
 from chaos_agents.history import events
 from chaos_agents.protocols.messages import BODY_LIMIT, Chunks, Request, Response, Unreadable
+from chaos_agents.protocols.model import ModelProtocol
 from chaos_agents.protocols.reading import FORM, text_of
 from chaos_agents.protocols.view import Protocol
 
@@ -28,35 +29,44 @@ class Tap:
     def __init__(self, response: Response, protocol: Protocol, heard: Callable[[Response], None]) -> None:
         self._heard = heard if protocol.is_model else None
         self._limit = _CAPTURED_OF_MODEL if protocol.is_model else _CAPTURED
-        self._seen = self.response = response
+        self._last_event = protocol.last_event if isinstance(protocol, ModelProtocol) else None
+        self._is_ending = False
+        self.seen = self.response = response
         self.size = len(response.body)
         self.is_whole = response.rest is None
         if self.is_whole:
             self.finish()
         else:
-            self._seen = replace(response, body=b"", rest=None)
+            self.seen = replace(response, body=b"", rest=None)
             self.response = replace(response, body=b"", rest=self._watch(response))
 
     async def _watch(self, response: Response) -> Chunks:
         length, size = response.header("content-length"), 0
         async for chunk in response.chunks():
             size = self.size = size + len(chunk)
-            if len(self._seen.body) < self._limit:
-                self._seen.body += chunk[: self._limit - len(self._seen.body)]
-            if str(size) == length or chunk.rstrip().endswith(b"data: [DONE]"):
+            if len(self.seen.body) < self._limit:
+                self.seen.body += chunk[: self._limit - len(self.seen.body)]
+            if str(size) == length or self._ends_stream(chunk):
                 self.is_whole = True
                 self.finish()
             yield chunk
         self.is_whole = True
         self.finish()
 
+    def _ends_stream(self, chunk: bytes) -> bool:
+        """A caller may act on a model's last event before the body has ended."""
+        if self._last_event is None:
+            return False
+        self._is_ending = self._is_ending or self._last_event.search(chunk) is not None
+        return self._is_ending and chunk.endswith((b"\n\n", b"\r\n\r\n"))
+
     def finish(self) -> None:
         heard, self._heard = self._heard, None
         if heard:
-            heard(self._seen)
+            heard(self.seen)
 
     def text(self) -> str:
-        return text_of(self._seen)
+        return text_of(self.seen)
 
 
 def why_unread(request: Request, text: str, tap: Tap | None) -> str:
@@ -88,7 +98,9 @@ def finished(mark: events.FaultMark, call: Call | None, scrubber: Scrubber, edit
         mark.changed, mark.note = call.has_changed, "" if call.has_changed else scrub(call.note)
         mark.altered_request = call.phase == "request" and bool(call.edits)
         if edits:
-            mark.edits = tuple(events.Edit(scrub(edit.before), scrub(edit.after)) for edit in call.edits)
+            mark.edits = tuple(
+                events.Edit(scrub(edit.before), scrub(edit.after), scrub(edit.at)) for edit in call.edits
+            )
     return mark
 
 

@@ -1,20 +1,26 @@
 """A shim's part in one run. It lasts as long as the engine renews its lease."""
 
 import asyncio
+import os
 import secrets
 import time
 
+from chaos_agents.base.credentials import Scrubber
 from chaos_agents.base.waiting import cancel, until, wait_for_event
 from chaos_agents.control.messages import LEASE_SECONDS, Orders, ShimStatus
 from chaos_agents.faults.interfaces import InstanceFault
+from chaos_agents.faults.vocabulary import Vocabulary
 from chaos_agents.history.events import Moment, Sealed, Snapshot
 from chaos_agents.shim.agent import Agent
 from chaos_agents.shim.armed import Armed
 from chaos_agents.shim.attribution import Attribution
+from chaos_agents.shim.chains import Chains
 from chaos_agents.shim.exchange import Traffic
 from chaos_agents.shim.host import AgentHost
 from chaos_agents.shim.journal import Journal
 from chaos_agents.shim.states import watch_states
+from chaos_agents.spec.campaign import BASELINE
+from chaos_agents.spec.sources import SECRET_PREFIX
 
 _RELEASE_SECONDS = 0.5
 # A dying pod leaves the shim 2 s at worst.
@@ -25,7 +31,17 @@ class Session:
     def __init__(self, agent: Agent, orders: Orders, missed_calls: int) -> None:
         self.run = orders.run
         self.journal = Journal(f"{agent.setup.agent}.{secrets.token_hex(3)}")
-        self.traffic = Traffic(self.journal, Attribution(orders.run), keeps_bodies=orders.bodies)
+        attribution = Attribution(orders.run)
+        self.traffic = Traffic(
+            self.journal,
+            attribution,
+            Chains(self.journal),
+            Vocabulary(attribution.names),
+            agent.setup.agent_port,
+            keeps_bodies=orders.bodies,
+        )
+        self.traffic.scrubber = Scrubber(orders.secret_headers)
+        self.traffic.scrubber.learn(pair for pair in os.environ.items() if pair[0].startswith(SECRET_PREFIX))
         self.hosts: dict[str, AgentHost] = {}
         self.expires = 0.0
         self._agent = agent
@@ -56,11 +72,17 @@ class Session:
 
     async def obey(self, orders: Orders) -> None:
         self.expires = time.monotonic() + LEASE_SECONDS
-        if orders.revision <= self._revision:
-            return
+        if orders.revision > self._revision:
+            await self._arm(orders)
+        if orders.revision == self._revision:
+            self.traffic.chains.hear_of(orders.fired)
+
+    async def _arm(self, orders: Orders) -> None:
         self._revision = orders.revision
         await self._undo()
         self.journal.step, self.journal.cycle = orders.step, orders.cycle
+        self.traffic.chains = Chains(self.journal, orders.awaited)
+        self.traffic.is_learning = orders.learns_values and orders.step == BASELINE
         agent = self._agent
         self._armed = [
             Armed(name, spec, orders.seed, agent.setup.agent) for name, spec in orders.faults.items()

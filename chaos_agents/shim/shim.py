@@ -12,8 +12,10 @@ from chaos_agents.base.matching import INBOUND
 from chaos_agents.base.waiting import cancel
 from chaos_agents.control.messages import Orders, ShimStatus
 from chaos_agents.control.setup import RouteSetup, ShimSetup
+from chaos_agents.protocols.a2a import asks_for_card
 from chaos_agents.protocols.messages import Request
 from chaos_agents.shim.agent import Agent
+from chaos_agents.shim.cards import with_card_moved
 from chaos_agents.shim.exchange import Exchange
 from chaos_agents.shim.listener import Deliver, Listener
 from chaos_agents.shim.session import Session
@@ -69,12 +71,16 @@ class Shim:
 
     async def _serve(self, route: str, request: Request, upstream: Upstream, deliver: Deliver) -> None:
         is_health = route == INBOUND and request.target == self._setup.health
+        if route != INBOUND and asks_for_card(request):
+            deliver = with_card_moved(deliver, request, upstream.destination)
         if self._session is None or is_health:
             # Where tasks come in through the shim, a call that no task came in for is no loss.
             self._missed_calls += not is_health and (route == INBOUND or not self._setup.inbound)
             await deliver(await upstream.forward(request))
         else:
-            await Exchange(self._session.traffic, route, request, upstream).serve(deliver)
+            traffic = self._session.traffic
+            await request.gather()
+            await Exchange(traffic, route, request, upstream).serve(deliver)
 
     def session(self, source: str) -> Session:
         if self._session is None or self._session.journal.source != source:

@@ -38,7 +38,7 @@ class Destination:
         self.origin = f"{parts.scheme}://{self.authority}"
         self.is_tls = parts.scheme == "https"
         self.keeps_host = keeps_host
-        self._path, self._query = (parts.path, parts.query) if adds_path else ("", "")
+        self.added_path, self._query = (parts.path, parts.query) if adds_path else ("", "")
         login = f"{unquote(parts.username or '')}:{unquote(parts.password or '')}"
         self.authorization = f"Basic {base64.b64encode(login.encode()).decode()}" if parts.username else ""
         self.credentials = (
@@ -49,10 +49,10 @@ class Destination:
 
     def target(self, asked: str) -> str:
         """The path and query that the agent would have used without the shim."""
-        if not self._path and not self._query:
+        if not self.added_path and not self._query:
             return asked
         path, _, query = asked.partition("?")
-        path = (self._path or "/") if path == "/" else self._path.rstrip("/") + path
+        path = (self.added_path or "/") if path == "/" else self.added_path.rstrip("/") + path
         query = "&".join(filter(None, (self._query, query)))
         return f"{path}?{query}" if query else path
 

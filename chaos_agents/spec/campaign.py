@@ -11,10 +11,14 @@ from chaos_agents.base.model import RESOURCE_NAME_PATTERN, DnsLabel, Model, Name
 from chaos_agents.base.service import Service
 from chaos_agents.checks.catalog import Checks
 from chaos_agents.faults.catalog import Inject
+from chaos_agents.faults.corrupt import Corrupt
+from chaos_agents.faults.editing import MessageFault
 from chaos_agents.faults.interfaces import CallFault, Fault
 from chaos_agents.faults.timed import TimedFault
 from chaos_agents.history.events import Require
+from chaos_agents.spec.chains import After, check_chains
 from chaos_agents.spec.load import Load
+from chaos_agents.spec.schedule import Ramp, Schedule, mean_rate
 from chaos_agents.spec.selector import Selector
 
 GROUP = "chaosagents.dev"
@@ -69,15 +73,16 @@ class FaultSpec(Model):
     calls: CallCount | None = None
     instances: Annotated[int, Field(ge=1, le=10_000)] | None = None
     """How many instances. Default: all for a fault on calls, 1 for a fault on instances."""
+    after: After | None = None
     inject: Inject
 
     @property
     def kind(self) -> str:
-        return self.inject.choice()[0]
+        return self.inject.custom.name if self.inject.custom else self.inject.choice()[0]
 
     @property
     def fault(self) -> Fault:
-        fault: Fault = self.inject.choice()[1]
+        fault: Fault = self.inject.custom.fault if self.inject.custom else self.inject.choice()[1]
         return fault
 
     @property
@@ -88,15 +93,21 @@ class FaultSpec(Model):
     @property
     def phase(self) -> Phase:
         fault = self.fault
-        return self.match.phase or (fault.phases[0] if isinstance(fault, CallFault) else "request")
+        phases = fault.phases if isinstance(fault, CallFault) else ("request",)
+        reads_prompt = self.match.part == "toolResult" and "request" in phases
+        return self.match.phase or ("request" if reads_prompt else phases[0])
 
     @model_validator(mode="after")
     def _every_field_has_an_effect(self) -> Self:
         fault = self.fault
+        if self.match.part and self.phase == "response" and not isinstance(fault, Corrupt | MessageFault):
+            raise ValueError(f"{self.kind} does not read the parts of a reply; remove match.part")
         if isinstance(fault, CallFault) and fault.on_calls:
             if self.phase not in fault.phases:
                 raise ValueError(f"{self.kind} acts only on the {fault.phases[0]}; remove match.phase")
         elif not self.match.names_calls:
+            if self.after and self.after.scope == "task":
+                raise ValueError(f"{self.kind} acts on instances, not tasks; set after.scope to step")
             if self.calls or self.probability != 1:
                 raise ValueError(f"{self.kind} acts on instances, not calls; remove probability and calls")
         elif not isinstance(fault, TimedFault):
@@ -132,6 +143,14 @@ class Step(Period):
     """How many cycles of faults, load and recovery. A memory or thread leak takes 3 to prove."""
     faults: list[FaultSpec] = Field(default=[], max_length=16)
     """On one call they act in this order, from the caller's side."""
+    ramp: Ramp | None = None
+
+    def task_count(self, rate: float) -> int:
+        return super().task_count(mean_rate(rate, self.ramp))
+
+    def load_seconds(self, rate: float) -> float:
+        """Of each cycle."""
+        return Schedule.of(self.task_count(rate), rate, self.ramp).seconds
 
     def named_faults(self) -> dict[str, FaultSpec]:
         taken = {fault.name for fault in self.faults}
@@ -143,6 +162,15 @@ class Step(Period):
                 name = f"{fault.kind}-{serial}"
             named[name] = fault
         return named
+
+    @model_validator(mode="after")
+    def _chains_can_fire(self) -> Self:
+        faults = self.named_faults()
+        check_chains({name: fault.after.fault if fault.after else None for name, fault in faults.items()})
+        for name, fault in faults.items():
+            if fault.after and fault.after.scope == "task" and not faults[fault.after.fault].fault.on_calls:
+                raise ValueError(f"{name} waits for a fault that hits no task; set its after.scope to step")
+        return self
 
 
 class Recovery(Model):
@@ -170,6 +198,8 @@ class CampaignSpec(Model):
     """The same seed gives the same cases and fault decisions."""
     target: Target
     load: Load
+    warm_up: Period | None = None
+    """Load before the baseline, whose answers are not graded."""
     baseline: Period = default({"tasks": 20})
     """Load with no faults, which must be all correct."""
     steps: list[Step] = Field(default=[], max_length=64)
@@ -180,18 +210,24 @@ class CampaignSpec(Model):
 
     @property
     def task_count(self) -> int:
-        """Not counting the few tasks that test recovery."""
+        """Not counting the warm-up, or the few tasks that test recovery."""
         rate = self.load.rate
         return self.baseline.task_count(rate) + sum(s.task_count(rate) * s.repeat for s in self.steps)
 
     @property
+    def warm_up_count(self) -> int:
+        return self.warm_up.task_count(self.load.rate) if self.warm_up else 0
+
+    @property
     def load_seconds(self) -> float:
-        return self.task_count / self.load.rate
+        rate = self.load.rate
+        steady = (self.warm_up_count + self.baseline.task_count(rate)) / rate
+        return steady + sum(step.load_seconds(rate) * step.repeat for step in self.steps)
 
     @model_validator(mode="after")
     def _is_bounded(self) -> Self:
-        if self.task_count > MOST_TASKS:
-            raise ValueError(f"it plans {self.task_count:,} tasks; lower the rate to stay within 1,000,000")
+        if (planned := self.task_count + self.warm_up_count) > MOST_TASKS:
+            raise ValueError(f"it plans {planned:,} tasks; lower the rate to stay within 1,000,000")
         return self
 
 

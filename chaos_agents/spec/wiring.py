@@ -18,6 +18,7 @@ _WELL_KNOWN = {
     "OPENAI_API_BASE": "https://api.openai.com/v1",
     "ANTHROPIC_BASE_URL": "https://api.anthropic.com",
     "ANTHROPIC_API_URL": "https://api.anthropic.com",
+    "GOOGLE_GEMINI_BASE_URL": "https://generativelanguage.googleapis.com",
 }
 
 

@@ -1,0 +1,115 @@
+"""Faults in the middle of an event stream."""
+
+from abc import ABC, abstractmethod
+from typing import ClassVar, Literal
+
+from pydantic import Field
+
+from chaos_agents.base.durations import LONGEST, Duration
+from chaos_agents.base.matching import Phase
+from chaos_agents.base.model import Text, default
+from chaos_agents.faults.interfaces import Call, CallFault, Forward
+from chaos_agents.protocols import sse
+from chaos_agents.protocols.documents import guarded
+from chaos_agents.protocols.messages import Chunks, Disconnect, Response, Unreadable
+
+_PIECES = 10
+
+
+class _Interruption(CallFault, ABC):
+    phases: ClassVar[tuple[Phase, ...]] = ("response",)
+
+    after_events: int = Field(default=1, ge=0, le=1_000_000)
+    """How many events get through first."""
+
+    @abstractmethod
+    async def _interrupt(self, call: Call) -> bytes | None:
+        """Gives the stream's last bytes, or None to let it go on."""
+
+    async def apply(self, call: Call, forward: Forward) -> Response:
+        response = await forward(call.request)
+        call.note = "no reply was an event stream; the agent must ask for streamed replies"
+        if response.media_type != sse.MEDIA_TYPE:
+            return response
+        try:
+            return response.with_stream(guarded(self._interrupted(call, response.plain_chunks())))
+        except Unreadable as error:
+            call.note = str(error)
+            return response
+
+    async def _interrupted(self, call: Call, chunks: Chunks) -> Chunks:
+        call.note = f"no stream had more than {self.after_events} events; lower afterEvents"
+        passed = 0
+        async for event in sse.events(chunks):
+            # A comment only keeps the connection alive.
+            if sse.data_of(event):
+                if passed == self.after_events and not call.undone.is_set():
+                    call.changed()
+                    if (last := await self._interrupt(call)) is not None:
+                        yield last
+                        return
+                passed += 1
+            yield event
+
+
+class CutStream(_Interruption):
+    """Ends an event stream early."""
+
+    how: Literal["end", "reset"] = "end"
+    """`end` closes the body cleanly, which most SDKs take for a whole reply. `reset` breaks it off."""
+
+    async def _interrupt(self, call: Call) -> bytes:
+        if self.how == "reset":
+            raise Disconnect("the stream was cut")
+        return b""
+
+
+class StreamError(_Interruption):
+    """Ends an event stream with the protocol's error event. The status stays 200."""
+
+    message: Text = "The server had an error while processing your request."
+    """The error's text."""
+
+    async def _interrupt(self, call: Call) -> bytes:
+        return call.protocol.error_event(self.message)
+
+
+class StallStream(_Interruption):
+    """An event stream falls silent, and goes on later."""
+
+    duration: Duration | None = None
+    """How long. Default: until the step ends."""
+
+    async def _interrupt(self, call: Call) -> None:
+        await call.sleep(self.duration or LONGEST)
+
+
+class Drip(CallFault):
+    """Lets a reply through slowly, so that a timeout for each read never fires."""
+
+    phases: ClassVar[tuple[Phase, ...]] = ("response",)
+
+    every: Duration = default("1s")
+    """The pause before each event of a stream, or before each tenth of another body."""
+
+    async def apply(self, call: Call, forward: Forward) -> Response:
+        response = await forward(call.request)
+        call.note = "no reply had a body"
+        is_events = response.media_type == sse.MEDIA_TYPE and not response.header("content-encoding")
+        pieces = sse.events(response.chunks()) if is_events else _tenths(response.chunks())
+        slow = self._slowly(call, pieces)
+        return Response(status=response.status, reason=response.reason, headers=response.headers, rest=slow)
+
+    async def _slowly(self, call: Call, pieces: Chunks) -> Chunks:
+        async for piece in pieces:
+            if not call.undone.is_set():
+                call.changed()
+                await call.sleep(self.every)
+            yield piece
+
+
+async def _tenths(chunks: Chunks) -> Chunks:
+    async for chunk in chunks:
+        size = len(chunk) // _PIECES + 1
+        for start in range(0, len(chunk), size):
+            yield chunk[start : start + size]

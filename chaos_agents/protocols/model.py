@@ -1,0 +1,81 @@
+"""What all wire formats for models share: a prompt made of turns, and a reply of text and tool calls."""
+
+import re
+from abc import abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from chaos_agents.protocols.view import Protocol, objects
+
+Role = Literal["system", "user", "assistant", "tool"]
+Document = dict[str, Any]
+
+
+@dataclass(slots=True)
+class ToolCall:
+    id: str
+    name: str
+    arguments: str
+    """JSON text."""
+    source: Document = field(default_factory=dict)
+    """The call as it was on the wire, whose other fields, such as a signature, must go back with it."""
+
+
+@dataclass(slots=True)
+class Reply:
+    text: str = ""
+    calls: list[ToolCall] = field(default_factory=list)
+    is_refusal: bool = False
+    """The provider flags the text as a refusal."""
+
+
+class ModelProtocol(Protocol):
+    is_model = True
+    history_key: str
+    last_event: re.Pattern[bytes]
+    """Found only in the event that completes a stream."""
+
+    @abstractmethod
+    def assemble(self, events: list[Document]) -> Document:
+        """The plain reply that says what these events of a stream say."""
+
+    @abstractmethod
+    def events_of(self, document: Document) -> Iterator[bytes]:
+        """The stream that says what this plain reply says."""
+
+    @abstractmethod
+    def read_reply(self, document: Document) -> Reply | None: ...
+
+    @abstractmethod
+    def write_reply(self, document: Document, reply: Reply) -> None:
+        """Puts it in place of the reply that was read. The model's reasoning stays as it is."""
+
+    @abstractmethod
+    def tokens(self, document: Document) -> tuple[int, int]:
+        """The input and output tokens that a reply states."""
+
+    @abstractmethod
+    def role_of(self, turn: Document) -> Role: ...
+
+    @abstractmethod
+    def calls_in(self, turn: Document) -> list[ToolCall]: ...
+
+    @abstractmethod
+    def instruct(self, document: Document, text: str) -> None:
+        """Adds to the system prompt."""
+
+    def user_turn(self, text: str) -> Document:
+        return {"role": "user", "content": text}
+
+    def turns(self, document: Any) -> list[Document]:
+        return objects(document, self.history_key)
+
+    def keep_turns(self, document: Document, turns: list[Document]) -> None:
+        document[self.history_key] = turns
+
+
+def count_at(holder: Any, *keys: str) -> int:
+    """The sum of those of the fields that are whole numbers."""
+    values = (holder.get(key) for key in keys) if isinstance(holder, dict) else ()
+    return sum(value for value in values if isinstance(value, int))

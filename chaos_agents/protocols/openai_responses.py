@@ -1,0 +1,126 @@
+"""OpenAI's Responses API. Its stream says each text four times, so an edited stream is written anew."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from chaos_agents.protocols import sse
+from chaos_agents.protocols.messages import Request
+from chaos_agents.protocols.model import Document, Reply, Role, ToolCall, count_at
+from chaos_agents.protocols.openai_errors import OpenAiProtocol
+from chaos_agents.protocols.view import Part, objects, text_parts
+
+_ENDS = ("response.completed", "response.incomplete", "response.failed")
+_ROLES: dict[str, Role] = {"system": "system", "developer": "system", "user": "user"}
+
+
+class OpenAiResponses(OpenAiProtocol):
+    name = "openai-responses"
+    history_key = "input"
+    last_event = re.compile(rb'"type": ?"response\.(completed|incomplete|failed)"')
+
+    @staticmethod
+    def recognises(request: Request) -> bool:
+        return request.method == "POST" and request.path.endswith("/responses") and request.says(b'"model"')
+
+    def request_parts(self, document: Any) -> Iterator[Part]:
+        yield from text_parts(document, "instructions", role="system")
+        if isinstance(document, dict) and isinstance(document.get("input"), str):
+            yield Part("text", document, "input", role="user")
+        tools: dict[str, str] = {}
+        for item in self.turns(document):
+            tools.update((call.id, call.name) for call in self.calls_in(item))
+            if item.get("type") == "function_call_output":
+                call_id = str(item.get("call_id"))
+                for part in text_parts(item, "output"):
+                    yield Part("toolResult", part.holder, part.key, tools.get(call_id, ""), call_id)
+            else:
+                yield from self._parts(item)
+
+    def response_parts(self, document: Any) -> Iterator[Part]:
+        for item in objects(document, "output"):
+            yield from self._parts(item)
+
+    def _parts(self, item: Document) -> Iterator[Part]:
+        if item.get("type", "message") == "message":
+            yield from text_parts(item, "content", role=self.role_of(item))
+        for call in self.calls_in(item):
+            yield Part("toolCall", item, "arguments", call.name, call.id)
+
+    def role_of(self, turn: Document) -> Role:
+        if str(turn.get("type")).endswith("_output"):
+            return "tool"
+        return _ROLES.get(str(turn.get("role")), "assistant")
+
+    def calls_in(self, turn: Document) -> list[ToolCall]:
+        if turn.get("type") != "function_call" or not isinstance(turn.get("arguments"), str):
+            return []
+        return [ToolCall(str(turn.get("call_id")), str(turn.get("name")), turn["arguments"], turn)]
+
+    def instruct(self, document: Document, text: str) -> None:
+        document["instructions"] = f"{document.get('instructions') or ''}\n\n{text}".lstrip()
+
+    def tokens(self, document: Document) -> tuple[int, int]:
+        usage = document.get("usage")
+        return count_at(usage, "input_tokens"), count_at(usage, "output_tokens")
+
+    def read_reply(self, document: Document) -> Reply | None:
+        if not isinstance(document.get("output"), list):
+            return None
+        text = "".join(part.value for part in self.response_parts(document) if part.kind == "text")
+        return Reply(text, [call for item in objects(document, "output") for call in self.calls_in(item)])
+
+    def write_reply(self, document: Document, reply: Reply) -> None:
+        items = objects(document, "output")
+        output = [item for item in items if item.get("type") not in ("message", "function_call")]
+        if reply.text or not reply.calls:
+            fresh = {"type": "message", "id": f"msg_{document.get('id')}", "role": "assistant"}
+            message = next((item for item in items if item.get("type") == "message"), fresh)
+            content: Document = {"type": "output_text", "text": reply.text, "annotations": []}
+            if reply.is_refusal:
+                content = {"type": "refusal", "refusal": reply.text}
+            output.append(message | {"status": "completed", "content": [content]})
+        for call in reply.calls:
+            item = {"type": "function_call", "id": f"fc_{call.id}", "status": "completed"} | call.source
+            output.append(item | {"call_id": call.id, "name": call.name, "arguments": call.arguments})
+        document["output"] = output
+
+    def assemble(self, events: list[Document]) -> Document:
+        for event in reversed(events):
+            if event.get("type") in _ENDS and isinstance(event.get("response"), dict):
+                return dict(event["response"])
+        done = (event for event in events if event.get("type") == "response.output_item.done")
+        return {"output": [event.get("item") for event in done]}
+
+    def events_of(self, document: Document) -> Iterator[bytes]:
+        for number, (kind, fields) in enumerate(_story(document)):
+            name = f"response.{kind}"
+            yield sse.event({"type": name, "sequence_number": number, **fields}, name)
+
+
+def _story(document: Document) -> Iterator[tuple[str, Document]]:
+    begun: Document = document | {"status": "in_progress", "output": [], "usage": None}
+    yield "created", {"response": begun}
+    yield "in_progress", {"response": begun}
+    for index, item in enumerate(objects(document, "output")):
+        place = {"item_id": item.get("id"), "output_index": index}
+        blanks: dict[str, Document] = {"message": {"content": []}, "function_call": {"arguments": ""}}
+        blank = blanks.get(str(item.get("type")), {})
+        yield "output_item.added", {"output_index": index, "item": item | blank}
+        if "arguments" in blank:
+            whole = {"name": item.get("name"), "arguments": item.get("arguments")}
+            yield "function_call_arguments.delta", place | {"delta": whole["arguments"]}
+            yield "function_call_arguments.done", place | whole
+        for position, part in enumerate(objects(item, "content") if blank else ()):
+            yield from _content_story(place | {"content_index": position}, part)
+        yield "output_item.done", {"output_index": index, "item": item}
+    status = str(document.get("status"))
+    yield status if f"response.{status}" in _ENDS else "completed", {"response": document}
+
+
+def _content_story(place: Document, part: Document) -> Iterator[tuple[str, Document]]:
+    kind, key = ("refusal", "refusal") if part.get("type") == "refusal" else ("output_text", "text")
+    yield "content_part.added", place | {"part": part | {key: ""}}
+    yield f"{kind}.delta", place | {"delta": part.get(key), "logprobs": []}
+    yield f"{kind}.done", place | {key: part.get(key), "logprobs": []}
+    yield "content_part.done", place | {"part": part}
