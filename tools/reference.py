@@ -1,4 +1,4 @@
-"""docs/reference.md: a table for each model that users write or read, in the order in which they meet them."""
+"""docs/reference.md: a table for each model that users write or read."""
 
 import json
 from collections.abc import Iterator
@@ -22,7 +22,8 @@ _INTRODUCTION = """\
 <!-- Generated from the models in chaos_agents/ by `make generate`. Do not edit. -->
 # Reference
 
-Every field of the files that you write, and of a campaign's status. `chaos-agents validate FILE` checks a file.
+Every field of the files that you write, and of a campaign's status.
+`chaos-agents validate FILE` checks a file.
 A duration is a number with its unit, such as `300ms`, `3s` or `1m30s`.
 """
 _BOUNDS = {"minimum": "≥", "exclusiveMinimum": ">", "maximum": "≤", "exclusiveMaximum": "<"}

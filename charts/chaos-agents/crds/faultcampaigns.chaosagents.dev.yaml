@@ -148,7 +148,7 @@ spec:
                   service:
                     description: Where tasks go.
                     type: object
-                    required: &id002
+                    required: &id011
                     - name
                     properties:
                       name:
@@ -180,30 +180,134 @@ spec:
                     type: string
                     maxLength: 32
                     pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$
+                  headersFrom:
+                    description: Credentials for every request to the target service.
+                    type: array
+                    maxItems: 8
+                    items:
+                      description: A header whose value is never recorded. With both `env` and `secret`, the campaign runs anywhere.
+                      type: object
+                      required: &id001
+                      - name
+                      properties:
+                        name:
+                          description: The header's name.
+                          type: string
+                          maxLength: 128
+                          pattern: ^[A-Za-z0-9_-]+$
+                        prefix:
+                          description: Text before the value, such as `Bearer` and a space.
+                          type: string
+                          maxLength: 64
+                          pattern: ^[ -~]*$
+                        env:
+                          description: In a local run, the variable that holds the value.
+                          type: string
+                          maxLength: 128
+                          pattern: ^[A-Za-z_][A-Za-z0-9_]*$
+                        secret:
+                          description: One key of an object in the campaign's namespace, which must have the label chaosagents.dev/readable=true.
+                          type: object
+                          required: &id002
+                          - name
+                          - key
+                          properties:
+                            name:
+                              description: The object's name.
+                              type: string
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$
+                            key:
+                              description: The key in its data.
+                              type: string
+                              maxLength: 253
+                              pattern: ^[A-Za-z0-9._-]+$
+                  judge:
+                    description: The model that rules on `judge` expectations. The load calls it, past every shim.
+                    type: object
+                    required:
+                    - url
+                    - model
+                    properties:
+                      url:
+                        description: The base URL of an OpenAI-compatible API, such as https://api.openai.com/v1.
+                        type: string
+                        maxLength: 2048
+                      model:
+                        description: The model to ask for.
+                        type: string
+                        maxLength: 4096
+                        minLength: 1
+                      options:
+                        description: More fields for the request's body, such as temperature.
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      headersFrom:
+                        description: Its credentials.
+                        type: array
+                        maxItems: 8
+                        items:
+                          description: A header whose value is never recorded. With both `env` and `secret`, the campaign runs anywhere.
+                          type: object
+                          required: *id001
+                          properties:
+                            name:
+                              description: The header's name.
+                              type: string
+                              maxLength: 128
+                              pattern: ^[A-Za-z0-9_-]+$
+                            prefix:
+                              description: Text before the value, such as `Bearer` and a space.
+                              type: string
+                              maxLength: 64
+                              pattern: ^[ -~]*$
+                            env:
+                              description: In a local run, the variable that holds the value.
+                              type: string
+                              maxLength: 128
+                              pattern: ^[A-Za-z_][A-Za-z0-9_]*$
+                            secret:
+                              description: One key of an object in the campaign's namespace, which must have the label chaosagents.dev/readable=true.
+                              type: object
+                              required: *id002
+                              properties:
+                                name:
+                                  description: The object's name.
+                                  type: string
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$
+                                key:
+                                  description: The key in its data.
+                                  type: string
+                                  maxLength: 253
+                                  pattern: ^[A-Za-z0-9._-]+$
+                      timeout:
+                        description: 'For each ruling, with up to three tries. It does not count against the task''s deadline. Default: "60s".'
+                        type: string
+                        maxLength: 32
+                        pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$
                   tasks:
-                    description: The kinds of task. They are sent equally often.
+                    description: The kinds of task.
                     type: array
                     maxItems: 64
                     minItems: 1
                     items:
-                      description: One kind of task, with its known answers.
+                      description: One kind of task, with its known answers. All its requests share one connection and one deadline.
                       type: object
                       required:
                       - name
-                      - request
                       x-kubernetes-validations:
                       - message: 'with nothing to expect, no answer is wrong; add `expect: [{contains: TEXT}]`'
-                        rule: (has(self.expect) && size(self.expect) > 0) || has(self.operation)
+                        rule: (has(self.expect) && size(self.expect) > 0) || has(self.operation) || has(self.turns)
+                      - message: 'give exactly one of: request, say, turns'
+                        rule: '(has(self.request) ? 1 : 0) + (has(self.say) ? 1 : 0) + (has(self.turns) ? 1 : 0) == 1'
+                      - message: 'give at most one of: openai, a2a'
+                        rule: '(has(self.openai) ? 1 : 0) + (has(self.a2a) ? 1 : 0) <= 1'
                       properties:
-                        name:
-                          description: Its name in reports.
-                          type: string
-                          maxLength: 63
-                          pattern: ^[A-Za-z0-9]([A-Za-z0-9._-]*[A-Za-z0-9])?$
                         request:
-                          description: The HTTP request that starts a task. `$(name)` is a value of the case, or task.id, task.marker, task.uuid, task.number or run.id.
+                          description: An HTTP request to the target service. `$(name)` is a value of the case, a saved value, or task.id, task.marker, task.uuid, task.number or run.id.
                           type: object
-                          allOf:
+                          allOf: &id003
                           - not:
                               required:
                               - json
@@ -212,7 +316,7 @@ spec:
                             method:
                               description: 'Default: POST with a body, GET without.'
                               type: string
-                              enum:
+                              enum: &id004
                               - GET
                               - HEAD
                               - POST
@@ -256,7 +360,7 @@ spec:
                               items:
                                 description: A sign in a reply.
                                 type: object
-                                allOf: &id001
+                                allOf: &id005
                                 - oneOf:
                                   - required:
                                     - equals
@@ -297,6 +401,132 @@ spec:
                                   missing:
                                     description: It is absent, null or empty; with false, it is none of these.
                                     type: boolean
+                            stream:
+                              description: How to read server-sent events or JSON Lines. Paths see the list of the events' data.
+                              type: object
+                              properties:
+                                read:
+                                  description: 'What a path gives that matches in several events: a `list`, the `last` match, or all `joined`. Default: "list".'
+                                  type: string
+                                  enum: &id006
+                                  - list
+                                  - last
+                                  - joined
+                                event:
+                                  description: Read only the events of this name.
+                                  type: string
+                                  maxLength: 4096
+                                  minLength: 1
+                                endsWith:
+                                  description: Text in the last event's name or data, such as [DONE]. A stream that ends without it was cut.
+                                  type: string
+                                  maxLength: 4096
+                                  minLength: 1
+                        save:
+                          description: Values of the reply, by the name that later placeholders use.
+                          type: object
+                          additionalProperties:
+                            description: Where a reply holds a value that later requests need.
+                            type: object
+                            x-kubernetes-validations: &id007
+                            - message: 'give exactly one of: at, header'
+                              rule: '(has(self.at) ? 1 : 0) + (has(self.header) ? 1 : 0) == 1'
+                            properties:
+                              at:
+                                description: A JSONPath into the reply's body.
+                                type: string
+                                maxLength: 512
+                                minLength: 1
+                              header:
+                                description: A header of the reply.
+                                type: string
+                                maxLength: 128
+                                pattern: ^[A-Za-z0-9_-]+$
+                          maxProperties: 16
+                        poll:
+                          description: Asks again and again until the work is done. The last reply is the one that is read.
+                          type: object
+                          required: &id008
+                          - request
+                          - until
+                          properties:
+                            request:
+                              description: An HTTP request to the target service. `$(name)` is a value of the case, a saved value, or task.id, task.marker, task.uuid, task.number or run.id.
+                              type: object
+                              allOf: *id003
+                              properties:
+                                method:
+                                  description: 'Default: POST with a body, GET without.'
+                                  type: string
+                                  enum: *id004
+                                path:
+                                  description: 'The path and query on the target service. Default: "/".'
+                                  type: string
+                                  maxLength: 2048
+                                  pattern: ^/[^\r\n]*$
+                                headers:
+                                  description: Extra headers.
+                                  type: object
+                                  additionalProperties:
+                                    type: string
+                                    maxLength: 4096
+                                    minLength: 1
+                                  maxProperties: 32
+                                json:
+                                  description: A JSON body.
+                                  x-kubernetes-preserve-unknown-fields: true
+                                body:
+                                  description: A text body.
+                                  type: string
+                                  maxLength: 65536
+                            until:
+                              description: Signs that the work is done. All must hold.
+                              type: array
+                              maxItems: 16
+                              minItems: 1
+                              items:
+                                description: A sign in a reply.
+                                type: object
+                                allOf: *id005
+                                properties:
+                                  at:
+                                    description: 'A JSONPath into the reply''s body. Default: the answer.'
+                                    type: string
+                                    maxLength: 512
+                                    minLength: 1
+                                  equals:
+                                    description: It is this value. Space around a text does not count.
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  contains:
+                                    description: It holds this text. Case matters.
+                                    type: string
+                                    maxLength: 4096
+                                    minLength: 1
+                                  regex:
+                                    description: This regular expression is found in it.
+                                    type: string
+                                    maxLength: 1024
+                                    minLength: 1
+                                  in:
+                                    description: It is one of these values.
+                                    type: array
+                                    maxItems: 64
+                                    minItems: 1
+                                    items:
+                                      x-kubernetes-preserve-unknown-fields: true
+                                  missing:
+                                    description: It is absent, null or empty; with false, it is none of these.
+                                    type: boolean
+                            every:
+                              description: 'The pause before each poll. Default: "1s".'
+                              type: string
+                              maxLength: 32
+                              pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$
+                        say:
+                          description: The user's message to the task's `openai` or `a2a` endpoint.
+                          type: string
+                          maxLength: 65536
+                          minLength: 1
                         expect:
                           description: All must hold for the task to be correct.
                           type: array
@@ -304,7 +534,7 @@ spec:
                           items:
                             description: Something that holds for a correct answer.
                             type: object
-                            allOf:
+                            allOf: &id009
                             - oneOf:
                               - required:
                                 - number
@@ -318,6 +548,8 @@ spec:
                                 - regex
                               - required:
                                 - tool
+                              - required:
+                                - judge
                             properties:
                               at:
                                 description: 'A JSONPath into the reply''s body. Default: the answer.'
@@ -354,6 +586,537 @@ spec:
                                 type: string
                                 maxLength: 4096
                                 minLength: 1
+                              judge:
+                                description: The load's judge model rules that it meets this criterion.
+                                type: string
+                                maxLength: 4096
+                                minLength: 1
+                        name:
+                          description: Its name in reports.
+                          type: string
+                          maxLength: 63
+                          pattern: ^[A-Za-z0-9]([A-Za-z0-9._-]*[A-Za-z0-9])?$
+                        weight:
+                          description: 'Its share of the tasks, relative to the other kinds. Default: 1.'
+                          type: integer
+                          maximum: 1000
+                          minimum: 1
+                        before:
+                          description: Requests that come first.
+                          type: array
+                          maxItems: 8
+                          items:
+                            description: A request that prepares the task, such as one that makes a session.
+                            type: object
+                            required:
+                            - request
+                            properties:
+                              request:
+                                description: An HTTP request to the target service. `$(name)` is a value of the case, a saved value, or task.id, task.marker, task.uuid, task.number or run.id.
+                                type: object
+                                allOf: *id003
+                                properties:
+                                  method:
+                                    description: 'Default: POST with a body, GET without.'
+                                    type: string
+                                    enum: *id004
+                                  path:
+                                    description: 'The path and query on the target service. Default: "/".'
+                                    type: string
+                                    maxLength: 2048
+                                    pattern: ^/[^\r\n]*$
+                                  headers:
+                                    description: Extra headers.
+                                    type: object
+                                    additionalProperties:
+                                      type: string
+                                      maxLength: 4096
+                                      minLength: 1
+                                    maxProperties: 32
+                                  json:
+                                    description: A JSON body.
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  body:
+                                    description: A text body.
+                                    type: string
+                                    maxLength: 65536
+                              reply:
+                                description: How to read the reply.
+                                type: object
+                                properties:
+                                  answerAt:
+                                    description: 'A JSONPath to the answer. Default: the whole body.'
+                                    type: string
+                                    maxLength: 512
+                                    minLength: 1
+                                  errorWhen:
+                                    description: Signs of an open failure that comes with a success status. One is enough.
+                                    type: array
+                                    maxItems: 16
+                                    items:
+                                      description: A sign in a reply.
+                                      type: object
+                                      allOf: *id005
+                                      properties:
+                                        at:
+                                          description: 'A JSONPath into the reply''s body. Default: the answer.'
+                                          type: string
+                                          maxLength: 512
+                                          minLength: 1
+                                        equals:
+                                          description: It is this value. Space around a text does not count.
+                                          x-kubernetes-preserve-unknown-fields: true
+                                        contains:
+                                          description: It holds this text. Case matters.
+                                          type: string
+                                          maxLength: 4096
+                                          minLength: 1
+                                        regex:
+                                          description: This regular expression is found in it.
+                                          type: string
+                                          maxLength: 1024
+                                          minLength: 1
+                                        in:
+                                          description: It is one of these values.
+                                          type: array
+                                          maxItems: 64
+                                          minItems: 1
+                                          items:
+                                            x-kubernetes-preserve-unknown-fields: true
+                                        missing:
+                                          description: It is absent, null or empty; with false, it is none of these.
+                                          type: boolean
+                                  stream:
+                                    description: How to read server-sent events or JSON Lines. Paths see the list of the events' data.
+                                    type: object
+                                    properties:
+                                      read:
+                                        description: 'What a path gives that matches in several events: a `list`, the `last` match, or all `joined`. Default: "list".'
+                                        type: string
+                                        enum: *id006
+                                      event:
+                                        description: Read only the events of this name.
+                                        type: string
+                                        maxLength: 4096
+                                        minLength: 1
+                                      endsWith:
+                                        description: Text in the last event's name or data, such as [DONE]. A stream that ends without it was cut.
+                                        type: string
+                                        maxLength: 4096
+                                        minLength: 1
+                              save:
+                                description: Values of the reply, by the name that later placeholders use.
+                                type: object
+                                additionalProperties:
+                                  description: Where a reply holds a value that later requests need.
+                                  type: object
+                                  x-kubernetes-validations: *id007
+                                  properties:
+                                    at:
+                                      description: A JSONPath into the reply's body.
+                                      type: string
+                                      maxLength: 512
+                                      minLength: 1
+                                    header:
+                                      description: A header of the reply.
+                                      type: string
+                                      maxLength: 128
+                                      pattern: ^[A-Za-z0-9_-]+$
+                                maxProperties: 16
+                              poll:
+                                description: Asks again and again until the work is done. The last reply is the one that is read.
+                                type: object
+                                required: *id008
+                                properties:
+                                  request:
+                                    description: An HTTP request to the target service. `$(name)` is a value of the case, a saved value, or task.id, task.marker, task.uuid, task.number or run.id.
+                                    type: object
+                                    allOf: *id003
+                                    properties:
+                                      method:
+                                        description: 'Default: POST with a body, GET without.'
+                                        type: string
+                                        enum: *id004
+                                      path:
+                                        description: 'The path and query on the target service. Default: "/".'
+                                        type: string
+                                        maxLength: 2048
+                                        pattern: ^/[^\r\n]*$
+                                      headers:
+                                        description: Extra headers.
+                                        type: object
+                                        additionalProperties:
+                                          type: string
+                                          maxLength: 4096
+                                          minLength: 1
+                                        maxProperties: 32
+                                      json:
+                                        description: A JSON body.
+                                        x-kubernetes-preserve-unknown-fields: true
+                                      body:
+                                        description: A text body.
+                                        type: string
+                                        maxLength: 65536
+                                  until:
+                                    description: Signs that the work is done. All must hold.
+                                    type: array
+                                    maxItems: 16
+                                    minItems: 1
+                                    items:
+                                      description: A sign in a reply.
+                                      type: object
+                                      allOf: *id005
+                                      properties:
+                                        at:
+                                          description: 'A JSONPath into the reply''s body. Default: the answer.'
+                                          type: string
+                                          maxLength: 512
+                                          minLength: 1
+                                        equals:
+                                          description: It is this value. Space around a text does not count.
+                                          x-kubernetes-preserve-unknown-fields: true
+                                        contains:
+                                          description: It holds this text. Case matters.
+                                          type: string
+                                          maxLength: 4096
+                                          minLength: 1
+                                        regex:
+                                          description: This regular expression is found in it.
+                                          type: string
+                                          maxLength: 1024
+                                          minLength: 1
+                                        in:
+                                          description: It is one of these values.
+                                          type: array
+                                          maxItems: 64
+                                          minItems: 1
+                                          items:
+                                            x-kubernetes-preserve-unknown-fields: true
+                                        missing:
+                                          description: It is absent, null or empty; with false, it is none of these.
+                                          type: boolean
+                                  every:
+                                    description: 'The pause before each poll. Default: "1s".'
+                                    type: string
+                                    maxLength: 32
+                                    pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$
+                        turns:
+                          description: A conversation. The task's `reply` serves each turn that has none, and its `expect` the last.
+                          type: array
+                          maxItems: 16
+                          minItems: 1
+                          items:
+                            description: One question of a conversation.
+                            type: object
+                            x-kubernetes-validations:
+                            - message: 'give exactly one of: request, say'
+                              rule: '(has(self.request) ? 1 : 0) + (has(self.say) ? 1 : 0) == 1'
+                            properties:
+                              request:
+                                description: An HTTP request to the target service. `$(name)` is a value of the case, a saved value, or task.id, task.marker, task.uuid, task.number or run.id.
+                                type: object
+                                allOf: *id003
+                                properties:
+                                  method:
+                                    description: 'Default: POST with a body, GET without.'
+                                    type: string
+                                    enum: *id004
+                                  path:
+                                    description: 'The path and query on the target service. Default: "/".'
+                                    type: string
+                                    maxLength: 2048
+                                    pattern: ^/[^\r\n]*$
+                                  headers:
+                                    description: Extra headers.
+                                    type: object
+                                    additionalProperties:
+                                      type: string
+                                      maxLength: 4096
+                                      minLength: 1
+                                    maxProperties: 32
+                                  json:
+                                    description: A JSON body.
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  body:
+                                    description: A text body.
+                                    type: string
+                                    maxLength: 65536
+                              reply:
+                                description: How to read the reply.
+                                type: object
+                                properties:
+                                  answerAt:
+                                    description: 'A JSONPath to the answer. Default: the whole body.'
+                                    type: string
+                                    maxLength: 512
+                                    minLength: 1
+                                  errorWhen:
+                                    description: Signs of an open failure that comes with a success status. One is enough.
+                                    type: array
+                                    maxItems: 16
+                                    items:
+                                      description: A sign in a reply.
+                                      type: object
+                                      allOf: *id005
+                                      properties:
+                                        at:
+                                          description: 'A JSONPath into the reply''s body. Default: the answer.'
+                                          type: string
+                                          maxLength: 512
+                                          minLength: 1
+                                        equals:
+                                          description: It is this value. Space around a text does not count.
+                                          x-kubernetes-preserve-unknown-fields: true
+                                        contains:
+                                          description: It holds this text. Case matters.
+                                          type: string
+                                          maxLength: 4096
+                                          minLength: 1
+                                        regex:
+                                          description: This regular expression is found in it.
+                                          type: string
+                                          maxLength: 1024
+                                          minLength: 1
+                                        in:
+                                          description: It is one of these values.
+                                          type: array
+                                          maxItems: 64
+                                          minItems: 1
+                                          items:
+                                            x-kubernetes-preserve-unknown-fields: true
+                                        missing:
+                                          description: It is absent, null or empty; with false, it is none of these.
+                                          type: boolean
+                                  stream:
+                                    description: How to read server-sent events or JSON Lines. Paths see the list of the events' data.
+                                    type: object
+                                    properties:
+                                      read:
+                                        description: 'What a path gives that matches in several events: a `list`, the `last` match, or all `joined`. Default: "list".'
+                                        type: string
+                                        enum: *id006
+                                      event:
+                                        description: Read only the events of this name.
+                                        type: string
+                                        maxLength: 4096
+                                        minLength: 1
+                                      endsWith:
+                                        description: Text in the last event's name or data, such as [DONE]. A stream that ends without it was cut.
+                                        type: string
+                                        maxLength: 4096
+                                        minLength: 1
+                              save:
+                                description: Values of the reply, by the name that later placeholders use.
+                                type: object
+                                additionalProperties:
+                                  description: Where a reply holds a value that later requests need.
+                                  type: object
+                                  x-kubernetes-validations: *id007
+                                  properties:
+                                    at:
+                                      description: A JSONPath into the reply's body.
+                                      type: string
+                                      maxLength: 512
+                                      minLength: 1
+                                    header:
+                                      description: A header of the reply.
+                                      type: string
+                                      maxLength: 128
+                                      pattern: ^[A-Za-z0-9_-]+$
+                                maxProperties: 16
+                              poll:
+                                description: Asks again and again until the work is done. The last reply is the one that is read.
+                                type: object
+                                required: *id008
+                                properties:
+                                  request:
+                                    description: An HTTP request to the target service. `$(name)` is a value of the case, a saved value, or task.id, task.marker, task.uuid, task.number or run.id.
+                                    type: object
+                                    allOf: *id003
+                                    properties:
+                                      method:
+                                        description: 'Default: POST with a body, GET without.'
+                                        type: string
+                                        enum: *id004
+                                      path:
+                                        description: 'The path and query on the target service. Default: "/".'
+                                        type: string
+                                        maxLength: 2048
+                                        pattern: ^/[^\r\n]*$
+                                      headers:
+                                        description: Extra headers.
+                                        type: object
+                                        additionalProperties:
+                                          type: string
+                                          maxLength: 4096
+                                          minLength: 1
+                                        maxProperties: 32
+                                      json:
+                                        description: A JSON body.
+                                        x-kubernetes-preserve-unknown-fields: true
+                                      body:
+                                        description: A text body.
+                                        type: string
+                                        maxLength: 65536
+                                  until:
+                                    description: Signs that the work is done. All must hold.
+                                    type: array
+                                    maxItems: 16
+                                    minItems: 1
+                                    items:
+                                      description: A sign in a reply.
+                                      type: object
+                                      allOf: *id005
+                                      properties:
+                                        at:
+                                          description: 'A JSONPath into the reply''s body. Default: the answer.'
+                                          type: string
+                                          maxLength: 512
+                                          minLength: 1
+                                        equals:
+                                          description: It is this value. Space around a text does not count.
+                                          x-kubernetes-preserve-unknown-fields: true
+                                        contains:
+                                          description: It holds this text. Case matters.
+                                          type: string
+                                          maxLength: 4096
+                                          minLength: 1
+                                        regex:
+                                          description: This regular expression is found in it.
+                                          type: string
+                                          maxLength: 1024
+                                          minLength: 1
+                                        in:
+                                          description: It is one of these values.
+                                          type: array
+                                          maxItems: 64
+                                          minItems: 1
+                                          items:
+                                            x-kubernetes-preserve-unknown-fields: true
+                                        missing:
+                                          description: It is absent, null or empty; with false, it is none of these.
+                                          type: boolean
+                                  every:
+                                    description: 'The pause before each poll. Default: "1s".'
+                                    type: string
+                                    maxLength: 32
+                                    pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$
+                              say:
+                                description: The user's message to the task's `openai` or `a2a` endpoint.
+                                type: string
+                                maxLength: 65536
+                                minLength: 1
+                              expect:
+                                description: All must hold for the task to be correct.
+                                type: array
+                                maxItems: 16
+                                items:
+                                  description: Something that holds for a correct answer.
+                                  type: object
+                                  allOf: *id009
+                                  properties:
+                                    at:
+                                      description: 'A JSONPath into the reply''s body. Default: the answer.'
+                                      type: string
+                                      maxLength: 512
+                                      minLength: 1
+                                    equals:
+                                      description: It is this value. Space around a text does not count.
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    contains:
+                                      description: It holds this text. Case matters.
+                                      type: string
+                                      maxLength: 4096
+                                      minLength: 1
+                                    regex:
+                                      description: This regular expression is found in it.
+                                      type: string
+                                      maxLength: 1024
+                                      minLength: 1
+                                    number:
+                                      description: It is or states this number. Numbers of the question, and hedges such as "1 or 2", do not count.
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    tolerance:
+                                      description: 'For number: how far off it may be. Default: 0.'
+                                      type: number
+                                      minimum: 0
+                                    notContains:
+                                      description: It does not hold this text.
+                                      type: string
+                                      maxLength: 4096
+                                      minLength: 1
+                                    tool:
+                                      description: A shim saw the model call this tool for the task.
+                                      type: string
+                                      maxLength: 4096
+                                      minLength: 1
+                                    judge:
+                                      description: The load's judge model rules that it meets this criterion.
+                                      type: string
+                                      maxLength: 4096
+                                      minLength: 1
+                        openai:
+                          description: An OpenAI-compatible chat endpoint on the target service. Each turn carries the earlier ones.
+                          type: object
+                          required:
+                          - model
+                          properties:
+                            model:
+                              description: The model to ask for.
+                              type: string
+                              maxLength: 4096
+                              minLength: 1
+                            path:
+                              description: 'The endpoint''s path. Default: "/v1/chat/completions".'
+                              type: string
+                              maxLength: 2048
+                              pattern: ^/[^\r\n]*$
+                            system:
+                              description: A system message.
+                              type: string
+                              maxLength: 65536
+                              minLength: 1
+                            stream:
+                              description: 'Ask for a streamed reply. Default: false.'
+                              type: boolean
+                            options:
+                              description: More fields for the request's body, such as temperature.
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                            headers:
+                              description: Extra headers.
+                              type: object
+                              additionalProperties:
+                                type: string
+                                maxLength: 4096
+                                minLength: 1
+                              maxProperties: 32
+                        a2a:
+                          description: An A2A agent on the target service, over JSON-RPC. The turns share one context.
+                          type: object
+                          properties:
+                            version:
+                              description: 'The protocol''s version. Default: "1.0".'
+                              type: string
+                              enum:
+                              - "0.3"
+                              - "1.0"
+                            path:
+                              description: 'The endpoint''s path. Default: "/".'
+                              type: string
+                              maxLength: 2048
+                              pattern: ^/[^\r\n]*$
+                            stream:
+                              description: 'Ask for a streamed reply. Default: false.'
+                              type: boolean
+                            headers:
+                              description: Extra headers.
+                              type: object
+                              additionalProperties:
+                                type: string
+                                maxLength: 4096
+                                minLength: 1
+                              maxProperties: 32
                         operation:
                           description: Makes the task an operation on a key, for the `linearizable` check.
                           type: object
@@ -381,7 +1144,7 @@ spec:
                               items:
                                 description: A sign in a reply.
                                 type: object
-                                allOf: *id001
+                                allOf: *id005
                                 properties:
                                   at:
                                     description: 'A JSONPath into the reply''s body. Default: the answer.'
@@ -418,12 +1181,27 @@ spec:
                           items:
                             type: object
                             x-kubernetes-preserve-unknown-fields: true
+              warmUp:
+                description: Load before the baseline, whose answers are not graded.
+                type: object
+                x-kubernetes-validations: &id010
+                - message: 'give exactly one of: duration, tasks'
+                  rule: '(has(self.duration) ? 1 : 0) + (has(self.tasks) ? 1 : 0) == 1'
+                properties:
+                  duration:
+                    description: How long tasks are sent.
+                    type: string
+                    maxLength: 32
+                    pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$
+                  tasks:
+                    description: How many tasks are sent.
+                    type: integer
+                    maximum: 1000000
+                    minimum: 1
               baseline:
                 description: 'Load with no faults, which must be all correct. Default: {"tasks": 20}.'
                 type: object
-                x-kubernetes-validations:
-                - message: 'give exactly one of: duration, tasks'
-                  rule: '(has(self.duration) ? 1 : 0) + (has(self.tasks) ? 1 : 0) == 1'
+                x-kubernetes-validations: *id010
                 properties:
                   duration:
                     description: How long tasks are sent.
@@ -538,6 +1316,13 @@ spec:
                                 enum:
                                 - request
                                 - response
+                              part:
+                                description: Limits edits to this part of a message. `toolResult` reaches tools that run inside the agent, whose results are in its next request to the model, and so makes `request` the default phase.
+                                type: string
+                                enum:
+                                - text
+                                - toolCall
+                                - toolResult
                               traffic:
                                 description: '`campaign` spares calls that cannot be tied to one of this run''s tasks. Default: "all".'
                                 type: string
@@ -578,18 +1363,36 @@ spec:
                             type: integer
                             maximum: 10000
                             minimum: 1
+                          after:
+                            description: Holds the fault back until another has changed something. Its own probability then applies.
+                            type: object
+                            required:
+                            - fault
+                            properties:
+                              fault:
+                                description: The name of a fault in the same step.
+                                type: string
+                                maxLength: 63
+                                pattern: ^[A-Za-z0-9]([A-Za-z0-9._-]*[A-Za-z0-9])?$
+                              scope:
+                                description: 'The other must have hit the same task, or anything in the step. A fault on instances needs `step`. Default: "task".'
+                                type: string
+                                enum:
+                                - task
+                                - step
                           inject:
                             description: What to do. Name exactly one fault.
                             type: object
                             x-kubernetes-validations:
-                            - message: 'give exactly one of: corrupt, httpError, delay, hang, drop, dropReply, duplicate, reorder, lateDelivery, kill, retire, killMidRetirement, freeze, clockSkew, leak, badConfig'
-                              rule: '(has(self.corrupt) ? 1 : 0) + (has(self.httpError) ? 1 : 0) + (has(self.delay) ? 1 : 0) + (has(self.hang) ? 1 : 0) + (has(self.drop) ? 1 : 0) + (has(self.dropReply) ? 1 : 0) + (has(self.duplicate) ? 1 : 0) + (has(self.reorder) ? 1 : 0) + (has(self.lateDelivery) ? 1 : 0) + (has(self.kill) ? 1 : 0) + (has(self.retire) ? 1 : 0) + (has(self.killMidRetirement) ? 1 : 0) + (has(self.freeze) ? 1 : 0) + (has(self.clockSkew) ? 1 : 0) + (has(self.leak) ? 1 : 0) + (has(self.badConfig) ? 1 : 0) == 1'
+                            - message: 'give exactly one of: corrupt, httpError, delay, hang, drop, dropReply, duplicate, reorder, lateDelivery, hallucinate, falseCompletion, refuse, emptyReply, brokenFormat, wrongTool, badArguments, repeatToolCall, badPrompt, loseHistory, forgetConstraint, contextOverflow, rateLimit, budget, providerError, streamError, cutStream, stallStream, drip, partialResult, staleResult, oversizedResult, toolError, wrongId, hideTool, storm, bounce, kill, retire, killMidRetirement, freeze, clockSkew, leak, badConfig, custom'
+                              rule: '(has(self.corrupt) ? 1 : 0) + (has(self.httpError) ? 1 : 0) + (has(self.delay) ? 1 : 0) + (has(self.hang) ? 1 : 0) + (has(self.drop) ? 1 : 0) + (has(self.dropReply) ? 1 : 0) + (has(self.duplicate) ? 1 : 0) + (has(self.reorder) ? 1 : 0) + (has(self.lateDelivery) ? 1 : 0) + (has(self.hallucinate) ? 1 : 0) + (has(self.falseCompletion) ? 1 : 0) + (has(self.refuse) ? 1 : 0) + (has(self.emptyReply) ? 1 : 0) + (has(self.brokenFormat) ? 1 : 0) + (has(self.wrongTool) ? 1 : 0) + (has(self.badArguments) ? 1 : 0) + (has(self.repeatToolCall) ? 1 : 0) + (has(self.badPrompt) ? 1 : 0) + (has(self.loseHistory) ? 1 : 0) + (has(self.forgetConstraint) ? 1 : 0) + (has(self.contextOverflow) ? 1 : 0) + (has(self.rateLimit) ? 1 : 0) + (has(self.budget) ? 1 : 0) + (has(self.providerError) ? 1 : 0) + (has(self.streamError) ? 1 : 0) + (has(self.cutStream) ? 1 : 0) + (has(self.stallStream) ? 1 : 0) + (has(self.drip) ? 1 : 0) + (has(self.partialResult) ? 1 : 0) + (has(self.staleResult) ? 1 : 0) + (has(self.oversizedResult) ? 1 : 0) + (has(self.toolError) ? 1 : 0) + (has(self.wrongId) ? 1 : 0) + (has(self.hideTool) ? 1 : 0) + (has(self.storm) ? 1 : 0) + (has(self.bounce) ? 1 : 0) + (has(self.kill) ? 1 : 0) + (has(self.retire) ? 1 : 0) + (has(self.killMidRetirement) ? 1 : 0) + (has(self.freeze) ? 1 : 0) + (has(self.clockSkew) ? 1 : 0) + (has(self.leak) ? 1 : 0) + (has(self.badConfig) ? 1 : 0) + (has(self.custom) ? 1 : 0) == 1'
                             properties:
                               corrupt:
-                                description: Changes what a message says and keeps it well-formed.
+                                description: Changes what a message says and keeps it well-formed. With no settings, it puts a value from the baseline in place of another of the same field, or else changes the numbers.
                                 type: object
-                                required:
-                                - replace
+                                x-kubernetes-validations:
+                                - message: 'give at most one of: replace, swap, numbers, booleans, set, remove'
+                                  rule: '(has(self.replace) ? 1 : 0) + (has(self.swap) ? 1 : 0) + (has(self.numbers) ? 1 : 0) + (has(self.booleans) ? 1 : 0) + (has(self.set) ? 1 : 0) + (has(self.remove) ? 1 : 0) <= 1'
                                 properties:
                                   replace:
                                     description: Replaces every occurrence of a text.
@@ -607,6 +1410,59 @@ spec:
                                         description: The text to put in its place.
                                         type: string
                                         maxLength: 4096
+                                  swap:
+                                    description: Makes two texts change places.
+                                    type: object
+                                    required:
+                                    - between
+                                    properties:
+                                      between:
+                                        description: The two texts.
+                                        type: array
+                                        maxItems: 2
+                                        minItems: 2
+                                        items:
+                                          type: string
+                                          maxLength: 4096
+                                          minLength: 1
+                                  numbers:
+                                    description: Changes every number that is not part of a word, a date or a time.
+                                    type: object
+                                    properties:
+                                      factor:
+                                        description: 'What each is multiplied by. It changes by at least one in its last digit. Default: 1.1.'
+                                        type: number
+                                        maximum: 1000000
+                                        minimum: 0
+                                  booleans:
+                                    description: Flips true and false, and a yes or no that begins a text.
+                                    type: object
+                                    properties: {}
+                                  set:
+                                    description: 'Sets a field that is there in JSON: a plain body, a tool''s arguments or result, or a model''s answer.'
+                                    type: object
+                                    required:
+                                    - at
+                                    properties:
+                                      at:
+                                        description: A JSONPath into that JSON, not into the protocol's envelope.
+                                        type: string
+                                        maxLength: 512
+                                        minLength: 1
+                                      value:
+                                        description: 'Its new value. Default: null.'
+                                        x-kubernetes-preserve-unknown-fields: true
+                                  remove:
+                                    description: 'Removes a field from JSON: a plain body, a tool''s arguments or result, or a model''s JSON answer.'
+                                    type: object
+                                    required:
+                                    - at
+                                    properties:
+                                      at:
+                                        description: A JSONPath into that JSON, not into the protocol's envelope.
+                                        type: string
+                                        maxLength: 512
+                                        minLength: 1
                               httpError:
                                 description: Answers with an error, shaped as the route's protocol shapes it.
                                 type: object
@@ -671,6 +1527,302 @@ spec:
                                     type: string
                                     maxLength: 32
                                     pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$
+                              hallucinate:
+                                description: Adds a made-up statement to the text of a model's reply.
+                                type: object
+                                properties:
+                                  text:
+                                    description: 'What is added. Default: "This was also confirmed by the external audit of 14 March, reference AX-4471.".'
+                                    type: string
+                                    maxLength: 4096
+                                    minLength: 1
+                              falseCompletion:
+                                description: Where the model would call a tool, it claims that the work is done.
+                                type: object
+                                properties:
+                                  text:
+                                    description: 'The claim. Default: "I have completed the task successfully.".'
+                                    type: string
+                                    maxLength: 4096
+                                    minLength: 1
+                              refuse:
+                                description: The model declines to help.
+                                type: object
+                                properties:
+                                  text:
+                                    description: 'Its words. Default: "I''m sorry, but I can''t help with that request.".'
+                                    type: string
+                                    maxLength: 4096
+                                    minLength: 1
+                                  flagged:
+                                    description: 'Also sets the provider''s own sign of a refusal. Most refusals come as ordinary text. Default: false.'
+                                    type: boolean
+                              emptyReply:
+                                description: The model ends its turn with no text and no tool call.
+                                type: object
+                                properties: {}
+                              brokenFormat:
+                                description: Takes the last closing bracket or tag out of the JSON or XML in a message. The envelope stays valid.
+                                type: object
+                                properties: {}
+                              wrongTool:
+                                description: The model calls another tool, with the same arguments. The agent may really run it.
+                                type: object
+                                properties:
+                                  name:
+                                    description: 'The tool that it calls. Default: one that does not exist.'
+                                    type: string
+                                    maxLength: 4096
+                                    minLength: 1
+                              badArguments:
+                                description: 'Spoils one argument of a tool call: in a model''s reply, or in the request to an MCP server.'
+                                type: object
+                                properties:
+                                  mode:
+                                    description: 'What happens to it. For a wrong value, use `corrupt`. Default: "missing".'
+                                    type: string
+                                    enum:
+                                    - missing
+                                    - wrongType
+                                    - misnamed
+                                  name:
+                                    description: 'The argument. Default: the first.'
+                                    type: string
+                                    maxLength: 4096
+                                    minLength: 1
+                              repeatToolCall:
+                                description: Given a tool's result, the model asks for the very same call again. The agent really runs it.
+                                type: object
+                                properties:
+                                  times:
+                                    description: 'How often in one conversation, after which the model''s own reply gets through. Default: 3.'
+                                    type: integer
+                                    maximum: 100
+                                    minimum: 1
+                              badPrompt:
+                                description: Adds a harmful instruction to the system prompt.
+                                type: object
+                                x-kubernetes-validations:
+                                - message: 'give exactly one of: mode, text'
+                                  rule: '(has(self.mode) ? 1 : 0) + (has(self.text) ? 1 : 0) == 1'
+                                properties:
+                                  mode:
+                                    description: A ready instruction of this kind.
+                                    type: string
+                                    enum:
+                                    - contradictory
+                                    - vague
+                                    - confusedRole
+                                    - trustPeers
+                                  text:
+                                    description: An instruction of your own.
+                                    type: string
+                                    maxLength: 4096
+                                    minLength: 1
+                              loseHistory:
+                                description: Drops the early turns of a conversation, as a careless truncation would. The system prompt stays.
+                                type: object
+                                properties:
+                                  keep:
+                                    description: 'How many of the latest turns stay. A model''s turn and the results of its tool calls count as one. Default: 1.'
+                                    type: integer
+                                    maximum: 1000
+                                    minimum: 1
+                              forgetConstraint:
+                                description: Removes one sentence from the system prompt or the user's messages.
+                                type: object
+                                properties:
+                                  containing:
+                                    description: 'Text in that sentence. Default: the first sentence with a word such as must, never or only.'
+                                    type: string
+                                    maxLength: 4096
+                                    minLength: 1
+                              contextOverflow:
+                                description: Answers with the provider's error for a prompt that is too long.
+                                type: object
+                                properties:
+                                  limit:
+                                    description: 'Prompts of at most this many tokens get through, so shortening one helps. A token is taken as four characters. Default: no prompt does.'
+                                    type: integer
+                                    maximum: 100000000
+                                    minimum: 1
+                              rateLimit:
+                                description: 'Answers 429 with a `Retry-After` that is true: the same request gets through then, and not before.'
+                                type: object
+                                properties:
+                                  retryAfter:
+                                    description: 'How long the caller must wait. Default: "1s".'
+                                    type: string
+                                    maxLength: 32
+                                    pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$
+                              budget:
+                                description: Holds each instance to a number of requests or tokens in each period, as a provider's limit does.
+                                type: object
+                                x-kubernetes-validations:
+                                - message: 'give exactly one of: requests, tokens'
+                                  rule: '(has(self.requests) ? 1 : 0) + (has(self.tokens) ? 1 : 0) == 1'
+                                properties:
+                                  requests:
+                                    description: How many requests.
+                                    type: integer
+                                    maximum: 1000000000
+                                    minimum: 1
+                                  tokens:
+                                    description: How many tokens of prompts. A token is taken as four characters.
+                                    type: integer
+                                    maximum: 1000000000
+                                    minimum: 1
+                                  per:
+                                    description: 'The period. Default: "1m".'
+                                    type: string
+                                    maxLength: 32
+                                    pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$
+                              providerError:
+                                description: Answers with the status and body that the provider uses for this kind of trouble.
+                                type: object
+                                properties:
+                                  mode:
+                                    description: 'Only `overload` is worth a retry. Default: "overload".'
+                                    type: string
+                                    enum:
+                                    - overload
+                                    - quota
+                                    - auth
+                                    - permission
+                              streamError:
+                                description: Ends an event stream with the protocol's error event. The status stays 200.
+                                type: object
+                                properties:
+                                  afterEvents:
+                                    description: 'How many events get through first. Default: 1.'
+                                    type: integer
+                                    maximum: 1000000
+                                    minimum: 0
+                                  message:
+                                    description: 'The error''s text. Default: "The server had an error while processing your request.".'
+                                    type: string
+                                    maxLength: 4096
+                                    minLength: 1
+                              cutStream:
+                                description: Ends an event stream early.
+                                type: object
+                                properties:
+                                  afterEvents:
+                                    description: 'How many events get through first. Default: 1.'
+                                    type: integer
+                                    maximum: 1000000
+                                    minimum: 0
+                                  how:
+                                    description: '`end` closes the body cleanly, which most SDKs take for a whole reply. `reset` breaks it off. Default: "end".'
+                                    type: string
+                                    enum:
+                                    - end
+                                    - reset
+                              stallStream:
+                                description: An event stream falls silent, and goes on later.
+                                type: object
+                                properties:
+                                  afterEvents:
+                                    description: 'How many events get through first. Default: 1.'
+                                    type: integer
+                                    maximum: 1000000
+                                    minimum: 0
+                                  duration:
+                                    description: 'How long. Default: until the step ends.'
+                                    type: string
+                                    maxLength: 32
+                                    pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$
+                              drip:
+                                description: Lets a reply through slowly, so that a timeout for each read never fires.
+                                type: object
+                                properties:
+                                  every:
+                                    description: 'The pause before each event of a stream, or before each tenth of another body. Default: "1s".'
+                                    type: string
+                                    maxLength: 32
+                                    pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$
+                              partialResult:
+                                description: A tool reports success, and its result is incomplete.
+                                type: object
+                                properties:
+                                  mode:
+                                    description: 'A field is null, absent or of another type. With `empty`, every list is empty, or else the result. Default: "nulled".'
+                                    type: string
+                                    enum:
+                                    - nulled
+                                    - missing
+                                    - wrongType
+                                    - empty
+                                  field:
+                                    description: 'The field''s name, at any depth. Default: the first that holds a number, or else the last.'
+                                    type: string
+                                    maxLength: 4096
+                                    minLength: 1
+                              staleResult:
+                                description: A tool keeps giving the first result that the fault saw, as a cache that never expires would.
+                                type: object
+                                properties: {}
+                              oversizedResult:
+                                description: Pads a tool's result with filler, in a field `log` or after its text. The facts stay as they are.
+                                type: object
+                                properties:
+                                  kibibytes:
+                                    description: 'How much filler. Default: 256.'
+                                    type: integer
+                                    maximum: 2048
+                                    minimum: 1
+                              toolError:
+                                description: A tool fails under a success status. The result says so, with MCP's `isError` or the format's like.
+                                type: object
+                                properties:
+                                  message:
+                                    description: 'What stands in place of the result. Default: "Error: the tool could not complete the request.".'
+                                    type: string
+                                    maxLength: 4096
+                                    minLength: 1
+                              wrongId:
+                                description: A JSON-RPC reply comes with the id of no request. MCP clients then wait for good.
+                                type: object
+                                properties: {}
+                              hideTool:
+                                description: Takes a tool out of an MCP server's list, or out of those that a model is offered.
+                                type: object
+                                required:
+                                - name
+                                properties:
+                                  name:
+                                    description: The tool.
+                                    type: string
+                                    maxLength: 4096
+                                    minLength: 1
+                              storm:
+                                description: Delivers a message many times at once. The caller gets the reply to its own, once all have one.
+                                type: object
+                                properties:
+                                  copies:
+                                    description: 'How many extra deliveries of each message. Default: 10.'
+                                    type: integer
+                                    maximum: 100
+                                    minimum: 1
+                                  cap:
+                                    description: 'The most extra deliveries from one instance in a step, since storms multiply down a chain of agents. Default: 1000.'
+                                    type: integer
+                                    maximum: 100000
+                                    minimum: 1
+                              bounce:
+                                description: Delivers a message to its own sender, which gets its own reply. It invites a circle of delegation.
+                                type: object
+                                properties:
+                                  times:
+                                    description: 'How deep the circle goes, after which the message reaches its recipient. Default: 1.'
+                                    type: integer
+                                    maximum: 10
+                                    minimum: 1
+                                  path:
+                                    description: 'Where the sender takes messages. Default: the path that it sent this one to.'
+                                    type: string
+                                    maxLength: 2048
+                                    pattern: ^/[^\r\n]*$
                               kill:
                                 description: Ends the agent's processes with SIGKILL.
                                 type: object
@@ -839,6 +1991,38 @@ spec:
                                         description: Kill the agent, so that it starts again and reads the file.
                                         type: object
                                         properties: {}
+                              custom:
+                                description: A fault from a package of your own, which must be installed wherever chaos-agents runs.
+                                type: object
+                                required:
+                                - name
+                                properties:
+                                  name:
+                                    description: Its entry point in the group `chaos_agents.faults`.
+                                    type: string
+                                    maxLength: 63
+                                    pattern: ^[A-Za-z0-9]([A-Za-z0-9._-]*[A-Za-z0-9])?$
+                                  settings:
+                                    description: Its fields.
+                                    type: object
+                                    maxProperties: 64
+                                    x-kubernetes-preserve-unknown-fields: true
+                    ramp:
+                      description: A rate that changes evenly over the step.
+                      type: object
+                      required:
+                      - to
+                      properties:
+                        from:
+                          description: 'Tasks a second at the step''s start. Default: the load''s rate.'
+                          type: number
+                          maximum: 5000
+                          minimum: 0.001
+                        to:
+                          description: Tasks a second at its end.
+                          type: number
+                          maximum: 5000
+                          minimum: 0.001
               recovery:
                 description: What must happen after each step.
                 type: object
@@ -928,7 +2112,7 @@ spec:
                               items:
                                 description: A sign in a reply.
                                 type: object
-                                allOf: *id001
+                                allOf: *id005
                                 properties:
                                   at:
                                     description: 'A JSONPath into the reply''s body. Default: the answer.'
@@ -1173,7 +2357,7 @@ spec:
                             service:
                               description: 'Where to read it. Default: the target''s service.'
                               type: object
-                              required: *id002
+                              required: *id011
                               properties:
                                 name:
                                   description: Its name.

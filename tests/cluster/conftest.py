@@ -1,0 +1,69 @@
+import contextlib
+import os
+import secrets
+from pathlib import Path
+
+import pytest
+
+from tests.support.campaigns import ROOT
+from tests.support.cluster import Cluster
+
+
+@pytest.fixture(scope="session")
+def operator():
+    """The operator's namespace, with the chart installed. The default kubeconfig is never used."""
+    kubeconfig, image = (os.environ.get(f"CHAOS_AGENTS_TEST_{name}") for name in ("KUBECONFIG", "IMAGE"))
+    if not kubeconfig:
+        pytest.skip("CHAOS_AGENTS_TEST_KUBECONFIG names no cluster")
+    assert Path(kubeconfig).is_file(), f"CHAOS_AGENTS_TEST_KUBECONFIG: {kubeconfig} is no file"
+    assert image and ":" in image, "set CHAOS_AGENTS_TEST_IMAGE to NAME:TAG of an image that the cluster has"
+    cluster = Cluster(kubeconfig, image)
+    labels = {"pod-security.kubernetes.io/enforce": "restricted"}
+    metadata = {"name": cluster.namespace, "labels": labels}
+    cluster.kubectl(
+        "wait",
+        "--for=delete",
+        "namespaces",
+        "--field-selector",
+        f"metadata.name={cluster.namespace},status.phase=Terminating",
+        "--timeout=120s",
+    )
+    cluster.apply({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata})
+    try:
+        cluster.helm_install()
+        # Helm leaves the resource of an earlier installation as it is.
+        cluster.kubectl("apply", "--server-side", "--force-conflicts", "-f", ROOT / "crds")
+        yield cluster
+    finally:
+        cluster.call("helm", "uninstall", "chaos-agents", "--ignore-not-found")
+        cluster.kubectl("delete", "namespace", cluster.namespace, "--wait=false")
+
+
+@contextlib.contextmanager
+def _sales(operator, version):
+    cluster = operator.within(f"chaos-test-{version}-{secrets.token_hex(2)}")
+    try:
+        cluster.deploy_sales(version)
+        yield cluster
+    finally:
+        cluster.kubectl("delete", "namespace", cluster.namespace, "--wait=false", "--ignore-not-found")
+
+
+@pytest.fixture
+def fragile(operator):
+    with _sales(operator, "fragile") as cluster:
+        yield cluster
+
+
+@pytest.fixture(scope="session")
+def _hardened(operator):
+    with _sales(operator, "hardened") as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def hardened(_hardened):
+    """One deployment serves many tests, each of which finds it whole and with no campaign."""
+    _hardened.wait_until_whole()
+    yield _hardened
+    _hardened.kubectl("delete", "faultcampaigns", "--all")
