@@ -57,6 +57,7 @@ class Expectation(_Test):
         "notContains",
         "regex",
         "tool",
+        "judge",
     )
 
     number: Any = None
@@ -67,6 +68,8 @@ class Expectation(_Test):
     """It does not hold this text."""
     tool: Text | None = None
     """A shim saw the model call this tool for the task."""
+    judge: Text | None = None
+    """The load's judge model rules that it meets this criterion."""
 
     @model_validator(mode="after")
     def _every_field_has_an_effect(self) -> Self:
@@ -77,7 +80,7 @@ class Expectation(_Test):
         return self
 
 
-_TEXT_KINDS = ("contains", "notContains", "tool")
+_TEXT_KINDS = ("contains", "notContains", "tool", "judge")
 
 
 def flaw_in(kind: str, value: Any) -> str | None:
@@ -102,7 +105,7 @@ def value_at(path: str, document: Any) -> Any:
 
 
 def holds(condition: Condition, subject: Any) -> bool:
-    """For every kind but `number` and `tool`, which need more than the subject."""
+    """For every kind but `number`, `tool` and `judge`, which need more than the subject."""
     kind, value = condition.kind, condition.value
     if kind == "missing":
         return (subject in (None, "", [], {})) is value

@@ -9,7 +9,7 @@ import msgspec
 from chaos_agents.base.model import Model
 from chaos_agents.base.substitution import as_text
 from chaos_agents.checks.conditions import describe
-from chaos_agents.checks.grading import Answer
+from chaos_agents.checks.grading import Answer, decisive_turn
 from chaos_agents.checks.record import Record, StepRecord, TaskRecord
 from chaos_agents.history.events import ShimEvent
 
@@ -100,14 +100,15 @@ def about_tasks(
 
 
 def _example(record: Record, task: TaskRecord) -> Example:
-    sent, ended = task.sent, task.ended
-    answer = Answer(sent, ended.body).value if ended and ended.body else None
+    sent, body = decisive_turn(task.sent, task.ended, record.names) if task.ended else (task.sent, "")
+    answer = Answer(sent, body).value if body else None
+    against = [ruling.reason for ruling in task.ended.rulings if ruling.holds is False] if task.ended else []
     return Example(
         task=task.number,
-        question=_clip(f"{sent.method} {sent.path} {sent.body}".strip()),
+        question=_clip(sent.question if sent.form else f"{sent.method} {sent.path} {sent.body}".strip()),
         expected=_clip(", ".join(map(describe, sent.expect))),
-        actual=_clip(as_text(answer) if answer is not None else (ended and ended.body) or "(no reply)"),
-        reason=_clip(record.grade(task).reason),
+        actual=_clip(as_text(answer) if answer is not None else body or "(no reply)"),
+        reason=_clip(": ".join([record.grade(task).reason, *against])),
         faults=task.faults,
         instances=sorted({record.instance_of(call) for call in task.calls}),
     )

@@ -6,6 +6,7 @@ It sees only markers, and only prompts that cross a shim.
 from collections.abc import Iterator
 
 from chaos_agents.checks.findings import Check, Finding, NothingToCheck, about_tasks, count, reference
+from chaos_agents.checks.grading import all_replies
 from chaos_agents.checks.record import Record, StepRecord, TaskRecord
 
 
@@ -14,7 +15,7 @@ class Isolation(Check):
 
     def judge(self, record: Record) -> Iterator[Finding]:
         sent = (task.sent for task in record.tasks.values())
-        if not any(record.names.marker(task.task) in task.path + task.body for task in sent):
+        if not any(record.names.marker(task.task) in task.path + task.body + task.question for task in sent):
             raise NothingToCheck("no request holds $(task.marker)")
         for step in record.started_steps():
             yield from _answers(record, step)
@@ -34,7 +35,8 @@ def _answers(record: Record, step: StepRecord) -> Iterator[Finding]:
     for task in step.tasks:
         if task.ended and not _is_operation(record, task.number):
             own = record.names.marker(task.number)
-            if others := record.names.markers_in(task.ended.body.replace(own, "")) - {task.number}:
+            replies = all_replies(task.sent, task.ended)
+            if others := record.names.markers_in(replies.replace(own, "")) - {task.number}:
                 tasks.append(task)
                 evidence.append(f"the answer to task {task.number} holds {_markers(record, others)}")
     if tasks:

@@ -13,6 +13,7 @@ from chaos_agents.checks.findings import Check, Finding, NothingToCheck, Verdict
 from chaos_agents.checks.fired import tally
 from chaos_agents.checks.grading import OUTCOMES
 from chaos_agents.checks.record import Record, StepRecord
+from chaos_agents.checks.usage import Usage, usage_of
 from chaos_agents.history.file import HISTORY
 
 RESULT_FORMAT = 1
@@ -38,6 +39,7 @@ class StepResult(msgspec.Struct, rename="camel"):
     faults: list[FaultResult]
     recovery_seconds: float | None
     """The longest over its cycles; None where it did not recover."""
+    usage: Usage | None = None
 
 
 class Result(msgspec.Struct, rename="camel"):
@@ -154,4 +156,5 @@ def _step_result(record: Record, step: StepRecord, findings: list[Finding]) -> S
             for fault in step.plan.faults
         ],
         recovery_seconds=round(max(end.seconds for end in step.ends), 3) if recovered else None,
+        usage=usage_of(step),
     )

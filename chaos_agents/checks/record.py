@@ -32,7 +32,7 @@ class TaskRecord:
 
     @property
     def presented_as_success(self) -> bool:
-        return self.reply_grade.outcome in ("correct", "wrong")
+        return self.reply_grade.outcome in ("correct", "wrong") and not self.reply_grade.is_cut_short
 
     @property
     def faults(self) -> list[str]:

@@ -15,6 +15,7 @@ from chaos_agents.engine.progress import Scoreboard
 from chaos_agents.engine.recorder import Recorder
 from chaos_agents.history.events import CycleEnded, CycleStarted, Moment, Purpose
 from chaos_agents.spec.campaign import CampaignSpec, FaultSpec
+from chaos_agents.spec.schedule import Schedule
 
 _PAUSE_SECONDS = 0.2
 _PROBE_ROUNDS = 2
@@ -40,11 +41,16 @@ class Cycle:
         self._scoreboard = scoreboard
         self._step = recorder.record.steps[step]
         self._number = number
-        self._load_seconds = self._step.plan.tasks / spec.load.rate
+        ramp = next((planned.ramp for planned in spec.steps if planned.name == step), None)
+        self._load_seconds = Schedule.of(self._step.plan.tasks, spec.load.rate, ramp).seconds
         scoreboard.step = step
 
     async def run_baseline(self) -> CycleEnded:
         await self._arm({})
+        if self._spec.warm_up:
+            self._scoreboard.activity = "warm-up"
+            await self._send("warmUp", self._spec.warm_up_count)
+            self._scoreboard.activity = "load"
 
         async def sample_under_load() -> None:
             await asyncio.sleep((self._load_seconds - 1 / self._spec.load.rate) * 0.75)

@@ -70,6 +70,7 @@ class Driver:
             count=count,
             url=(straight_to and straight_to.entry_url) or self._service_url,
             instance=straight_to.name if straight_to else None,
+            ramp=next((s.ramp for s in self._spec.steps if s.name == step and purpose == "load"), None),
         )
         await self._order("batches", batch)
         tasks = [
@@ -86,9 +87,12 @@ class Driver:
     async def read_state(self, rule: ReconcileRule, when: Literal["before", "after"]) -> None:
         base = await self._stage.service_url(rule.service) if rule.service else self._service_url
         seconds = max(10.0, self._spec.load.deadline)
-        await self._order(
-            "reads", ReadOrder(rule=rule.name, when=when, url=base + rule.path, seconds=seconds)
+        # The target's credentials go to the target alone.
+        headers = self._spec.load.headers_from if base == self._service_url else []
+        order = ReadOrder(
+            rule=rule.name, when=when, url=base + rule.path, seconds=seconds, headers_from=headers
         )
+        await self._order("reads", order)
 
     async def _order(self, what: str, order: Model) -> None:
         try:

@@ -1,7 +1,9 @@
 """What a campaign means for the instances at hand. Nothing here acts."""
 
 import time
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Set
+from itertools import product
 from typing import Any
 
 from chaos_agents.base.credentials import Scrubber
@@ -12,7 +14,6 @@ from chaos_agents.base.substitution import fill_text
 from chaos_agents.control.messages import ShimStatus
 from chaos_agents.history.events import FORMAT, FaultPlan, RunStarted, StepPlan
 from chaos_agents.spec.campaign import BASELINE, CampaignSpec, FaultCampaign, FaultSpec, Step
-from chaos_agents.spec.load import TASK_PLACEHOLDERS
 from chaos_agents.spec.yaml_text import write_document
 
 Shims = Mapping[str, ShimStatus]
@@ -53,13 +54,16 @@ def _step_plan(step: Step, rate: float) -> StepPlan:
 def stored_campaign(campaign: FaultCampaign) -> str:
     """The campaign as YAML, with the credentials in its requests masked."""
     scrubber = Scrubber()
-    for task in campaign.spec.load.tasks:
-        for case in task.cases or [{}]:
-            values: dict[str, Any] = (
-                dict.fromkeys((*TASK_PLACEHOLDERS, "task.value", "task.expected"), "") | case
-            )
-            scrubber.learn((name, fill_text(value, values)) for name, value in task.request.headers.items())
-            scrubber.learn_query(fill_text(task.request.path, values))
+    load = campaign.spec.load
+    for task in load.tasks:
+        exchanges = [exchange for _, exchange in task.script()]
+        polls = [exchange.poll.request for exchange in exchanges if exchange.poll]
+        requests = [task.openai, task.a2a, *polls, *(exchange.request for exchange in exchanges)]
+        for case, request in product(task.cases or [{}], filter(None, requests)):
+            values: dict[str, Any] = defaultdict(str, case)
+            scrubber.learn((name, fill_text(value, values)) for name, value in request.headers.items())
+            scrubber.learn_query(fill_text(request.path, values))
+    scrubber.learn_query(load.judge.url if load.judge else "")
     # kubectl keeps a second, unmasked copy of the spec in an annotation.
     written = campaign.written() | {"metadata": {"name": campaign.metadata.name}}
     return write_document(scrubber.scrub_data(written))

@@ -164,6 +164,7 @@ class _Run:
         if (
             isinstance(event, TaskEnded)
             and event.failure == "deadline"
+            and self._scoreboard.activity != "warm-up"
             and step not in self._steps_with_hangs
         ):
             self._steps_with_hangs.add(step)

@@ -1,58 +1,64 @@
-"""One request on a connection of its own, through Locust's client."""
+"""A task's own connection, through Locust's client."""
 
-from dataclasses import dataclass
 from typing import Any
 
+import geventhttpclient.client
 from locust.contrib.fasthttp import FAILURE_EXCEPTIONS, FastHttpSession, FastHttpUser
 
+from chaos_agents.load.messages import Fetched, Outgoing
 from chaos_agents.protocols.messages import Response, Unreadable
 
 # The clock ends a task, never a socket's timeout.
 _FOREVER = 48 * 3600.0
 
-
-@dataclass(slots=True)
-class Fetched:
-    status: int = 0
-    body: str = ""
-    broke: str = ""
-    too_large: bool = False
+# The client would silently send a GET or PUT again when its reply is lost. That would hide the fault,
+# and forge the duplicates that we look for. tests/tasks/test_shapes.py guards this private hook.
+geventhttpclient.client._may_retry_after_send_error = lambda method: False
 
 
-def fetch(
-    user: FastHttpUser, method: str, url: str, headers: dict[str, str], body: str, limit: int
-) -> Fetched:
-    """A new connection for each task lets the Service spread them, and can never have gone stale."""
-    session = FastHttpSession(
-        None, user.environment.events.request, user, connection_timeout=_FOREVER, network_timeout=_FOREVER
-    )
-    try:
-        # Locust's annotations leave out bytes, which it sends as they are.
-        payload: Any = body.encode() or None
-        reply: Any = session.request(
-            method,
-            url,
-            name="task",
-            data=payload,
-            headers=headers,
-            stream=True,
-            allow_redirects=False,
+class Connection:
+    """A new one for each task lets the Service spread the tasks, and keeps a task's requests on one
+    instance. It also keeps the task's cookies."""
+
+    def __init__(self, user: FastHttpUser, base_url: str, limit: int) -> None:
+        self._base_url = base_url
+        self._limit = limit
+        self._session = FastHttpSession(
+            None, user.environment.events.request, user, connection_timeout=_FOREVER, network_timeout=_FOREVER
         )
-        if not reply.status_code:
-            return Fetched(broke=_told(getattr(reply, "error", None)))
-        content = bytearray()
-        # Locust's own iterator takes a cut stream for a whole one.
-        while len(content) <= limit and (chunk := reply.read(65536)):
-            content += chunk
-        if len(content) > limit:
-            return Fetched(reply.status_code, too_large=True)
-        encoding = [("Content-Encoding", reply.headers.get("content-encoding") or "")]
-        plain = Response(status=reply.status_code, headers=encoding, body=bytes(content)).content()
-        return Fetched(reply.status_code, plain.decode(errors="replace"))
-    except (*FAILURE_EXCEPTIONS, OSError, Unreadable) as error:
-        return Fetched(broke=_told(error))
-    finally:
-        session.client.close()
+
+    def close(self) -> None:
+        self._session.client.close()
+
+    def fetch(self, request: Outgoing) -> Fetched:
+        try:
+            # Locust's annotations leave out bytes, which it sends as they are.
+            payload: Any = request.body.encode(errors="replace") or None
+            reply: Any = self._session.request(
+                request.method,
+                self._base_url + request.path,
+                name="task",
+                data=payload,
+                # The client writes headers as Latin-1, so this puts UTF-8 on the wire.
+                headers={name: value.encode().decode("latin-1") for name, value in request.headers.items()},
+                stream=True,
+                allow_redirects=False,
+            )
+            if not reply.status_code:
+                return Fetched(broke=_told(getattr(reply, "error", None)))
+            content = bytearray()
+            # Locust's own iterator takes a cut stream for a whole one.
+            while len(content) <= self._limit and (chunk := reply.read(65536)):
+                content += chunk
+            if len(content) > self._limit:
+                return Fetched(reply.status_code, too_large=True)
+            headers = {name.lower(): value for name, value in reply.headers.items()}
+            plain = Response(
+                status=reply.status_code, headers=[*headers.items()], body=bytes(content)
+            ).content()
+            return Fetched(reply.status_code, plain.decode(errors="replace"), headers=headers)
+        except (*FAILURE_EXCEPTIONS, OSError, Unreadable) as error:
+            return Fetched(broke=_told(error))
 
 
 def _told(error: object) -> str:

@@ -1,27 +1,24 @@
-"""Turns a task's number into its request and expectations."""
+"""Turns a task's number into its requests and expectations."""
 
-import json
+import math
 from dataclasses import dataclass
-from typing import Any
-from urllib.parse import quote
+from functools import lru_cache
 
 from chaos_agents.base.draws import draw
 from chaos_agents.base.identity import TaskNames
-from chaos_agents.base.substitution import as_text, fill, fill_text
-from chaos_agents.checks.grading import Answer
+from chaos_agents.base.substitution import as_text, fill_text
+from chaos_agents.checks.grading import Answer, question_of
 from chaos_agents.control.messages import ATTEMPT_HEADER, ENTRY, Batch
 from chaos_agents.history.events import KeyOperation, TaskEnded, TaskSent
-from chaos_agents.spec.load import TaskRequest
-
-_URL_SYNTAX = "/?&=%:@!$'()*+,;"
+from chaos_agents.load.conversation import Conversation
 
 
 @dataclass(slots=True)
 class Prepared:
     event: TaskSent
-    path: str
+    conversation: Conversation
     headers: dict[str, str]
-    body: str
+    """For each of its requests, so that shims know the task."""
 
 
 def _pick(count: int, number: int, *facts: object) -> int:
@@ -30,16 +27,26 @@ def _pick(count: int, number: int, *facts: object) -> int:
     return (number + int(draw(*facts, number // count) * count)) % count
 
 
+@lru_cache(maxsize=4)
+def _rota(weights: tuple[int, ...]) -> list[tuple[int, int, int]]:
+    """A round in which each kind has its share, evenly spread: the kind, which of its turns, of how many."""
+    shares = [weight // math.gcd(*weights) for weight in weights]
+    places = [(kind, turn, share) for kind, share in enumerate(shares) for turn in range(share)]
+    return sorted(places, key=lambda place: (place[1] + 0.5) / place[2])
+
+
 class TaskMaker:
     def __init__(self, run: str) -> None:
-        self._names = TaskNames(run)
+        self.names = TaskNames(run)
         self._last_seen: dict[str, tuple[str, ...]] = {}
         """What each key held when we last heard, which the next compare-and-set expects."""
 
     def prepare(self, batch: Batch, number: int, planned_at: float) -> Prepared:
-        names, tasks = self._names, batch.load.tasks
-        task = tasks[_pick(len(tasks), number, batch.seed)]
-        case = _pick(len(task.cases) or 1, number // len(tasks), batch.seed, task.name)
+        names, tasks = self.names, batch.load.tasks
+        rota = _rota(tuple(task.weight for task in tasks))
+        kind, turn, share = rota[_pick(len(rota), number, batch.seed)]
+        task = tasks[kind]
+        case = _pick(len(task.cases) or 1, number // len(rota) * share + turn, batch.seed, task.name)
         values = {
             **(task.cases[case] if task.cases else {}),
             "run.id": names.run,
@@ -56,8 +63,9 @@ class TaskMaker:
             values["task.expected"] = "".join(expected)
             applied_when = tuple(rule.render(values) for rule in task.operation.applied_when)
             operation = KeyOperation(task.operation.kind, key, expected, applied_when)
-        path = quote(fill_text(task.request.path, values, lambda text: quote(text, safe="")), _URL_SYNTAX)
-        body, headers = _body_and_headers(task.request, values)
+        conversation = Conversation(task, values)
+        *earlier, last = conversation.outline()
+        tools = (expected for turn in earlier for expected in turn.expect if expected.kind == "tool")
         event = TaskSent(
             task=number,
             step=batch.step,
@@ -67,41 +75,30 @@ class TaskMaker:
             case=case,
             at=planned_at,
             lag=0.0,
-            method=task.request.method or ("POST" if body else "GET"),
-            path=path,
-            body=body,
-            answer_at=task.reply.answer_at,
-            error_when=tuple(rule.render(values) for rule in task.reply.error_when),
-            expect=tuple(expectation.render(values) for expectation in task.expect),
+            method=last.method,
+            path=last.path,
+            body=last.body,
+            answer_at=last.answer_at,
+            error_when=last.error_when,
+            expect=(*tools, *(expected for expected in last.expect if expected.value is not None)),
             operation=operation,
             instance=batch.instance,
+            question="\n".join(map(question_of, (*earlier, last))) if earlier else last.question,
+            form=last.form,
+            stream=last.stream,
         )
         return Prepared(
-            event, path, {**headers, "traceparent": names.traceparent(number), ATTEMPT_HEADER: ENTRY}, body
+            event, conversation, {"traceparent": names.traceparent(number), ATTEMPT_HEADER: ENTRY}
         )
 
     def learn(self, sent: TaskSent, ended: TaskEnded) -> None:
         operation = sent.operation
-        if operation is None or not 200 <= ended.status < 300:
+        if operation is None or ended.failure or not 200 <= ended.status < 300:
             return
-        answer, written = Answer(sent, ended.body), (self._names.value(sent.task),)
+        answer, written = Answer(sent, ended.body), (self.names.value(sent.task),)
         if operation.kind == "get":
-            self._last_seen[operation.key] = self._names.values_in(as_text(answer.value))
+            self._last_seen[operation.key] = self.names.values_in(as_text(answer.value))
         elif operation.kind == "append":
             self._last_seen[operation.key] = self._last_seen.get(operation.key, ()) + written
         elif all(map(answer.shows, operation.applied_when)):
             self._last_seen[operation.key] = written
-
-
-def _body_and_headers(request: TaskRequest, values: dict[str, Any]) -> tuple[str, dict[str, str]]:
-    # A line break from a case must not start another header.
-    own = {name: " ".join(fill_text(value, values).splitlines()) for name, value in request.headers.items()}
-    headers = {"Accept-Encoding": "identity", "User-Agent": "chaos-agents"}
-    if request.json_body is not None:
-        body, headers["Content-Type"] = (
-            json.dumps(fill(request.json_body, values), ensure_ascii=False),
-            "application/json",
-        )
-    elif body := fill_text(request.body or "", values):
-        headers["Content-Type"] = "text/plain; charset=utf-8"
-    return body, headers | {name.title(): value for name, value in own.items()}

@@ -3,6 +3,7 @@
 import contextlib
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import gevent
@@ -10,12 +11,16 @@ from gevent.pool import Group
 from gevent.queue import Queue
 from locust import FastHttpUser, task
 
-from chaos_agents.base.credentials import Scrubber
+from chaos_agents.checks.grading import next_matter
 from chaos_agents.control.messages import Batch, ReadOrder
-from chaos_agents.history.events import FromLoad, StateRead, TaskEnded
-from chaos_agents.load.http import Fetched, fetch
-from chaos_agents.load.tasks import TaskMaker
+from chaos_agents.history.events import FromLoad, StateRead
+from chaos_agents.load.http import Connection
+from chaos_agents.load.judging import rule_on
+from chaos_agents.load.messages import Fetched, Outgoing
+from chaos_agents.load.secrecy import Masker, headers_from
+from chaos_agents.load.tasks import Prepared, TaskMaker
 from chaos_agents.protocols.messages import BODY_LIMIT
+from chaos_agents.spec.schedule import Schedule
 
 Emit = Callable[[FromLoad], None]
 
@@ -33,7 +38,7 @@ class TaskSender(FastHttpUser):
         super().__init__(*args, **kwargs)
         self.jobs: Queue[gevent.Greenlet[..., None]] = Queue()
         self._makers: dict[str, TaskMaker] = {}
-        self._scrubber = Scrubber()
+        self._masker = Masker()
 
     @task
     def start_next_job(self) -> None:
@@ -41,10 +46,11 @@ class TaskSender(FastHttpUser):
 
     def send_batch(self, batch: Batch, emit: Emit) -> None:
         maker = self._makers.setdefault(batch.run, TaskMaker(batch.run))
+        schedule = Schedule.of(batch.count, batch.load.rate, batch.ramp)
         running, began = Group(), time.monotonic()
         try:
             for index in range(batch.count):
-                planned = began + index / batch.load.rate
+                planned = began + schedule.start_of(index)
                 gevent.sleep(max(0.0, planned - time.monotonic()))
                 running.spawn(self._send, batch, maker, batch.first + index, planned, emit)
             running.join()
@@ -52,43 +58,53 @@ class TaskSender(FastHttpUser):
             running.kill(block=False)
 
     def _send(self, batch: Batch, maker: TaskMaker, number: int, planned: float, emit: Emit) -> None:
-        prepared = maker.prepare(batch, number, _EPOCH + planned)
-        sent, scrubber = prepared.event, self._scrubber
-        scrubber.learn(prepared.headers.items())
-        scrubber.learn_query(prepared.path)
-        sent.path, sent.body = scrubber.scrub(sent.path), scrubber.scrub(sent.body)
+        prepared, load, masker = maker.prepare(batch, number, _EPOCH + planned), batch.load, self._masker
+        sent, conversation = prepared.event, prepared.conversation
+        masker.learn(load.header_sources, conversation)
+        masker.mask(sent)
         sent.lag = round(time.monotonic() - planned, 6)
         emit(sent)
-        url = batch.url + prepared.path
-        request = gevent.spawn(fetch, self, sent.method, url, prepared.headers, prepared.body, _LONGEST_REPLY)
+        talk = gevent.spawn(self._converse, batch, prepared)
         try:
-            request.join(max(0.0, planned + batch.load.deadline - time.monotonic()))
-            ended = TaskEnded(number, round(time.monotonic() - planned, 6))
-            if request.ready():
-                self._fill(ended, request.get())
-            else:
-                ended.failure = "deadline"
-            maker.learn(sent, ended)
-            emit(ended)
+            talk.join(max(0.0, planned + load.deadline - time.monotonic()))
         finally:
-            if not request.ready():
-                gevent.spawn_later(_LINGER_SECONDS, request.kill)
+            if talk.ready():
+                talk.get()
+            else:
+                conversation.abandon()
+                gevent.spawn_later(_LINGER_SECONDS, talk.kill)
+        ended = conversation.ending(number, round(time.monotonic() - planned, 6))
+        masker.learn(load.header_sources, conversation)
+        masker.mask(ended)
+        maker.learn(sent, ended)
+        # The judge sees what the history will hold, and its time is not the task's.
+        while load.judge and sent.purpose != "warmUp" and (matter := next_matter(sent, ended, maker.names)):
+            ruling = rule_on(load.judge, matter)
+            masker.learn(load.header_sources)
+            ruling.reason = masker.text(ruling.reason)
+            ended.rulings += (ruling,)
+        emit(ended)
 
-    def _fill(self, ended: TaskEnded, fetched: Fetched) -> None:
-        ended.status, ended.body = fetched.status, self._scrubber.scrub(fetched.body)
-        if fetched.broke:
-            ended.failure, ended.detail = "connection", fetched.broke
-        elif fetched.too_large:
-            ended.failure, ended.detail = "tooLarge", "its reply is larger than 1 MiB"
+    def _converse(self, batch: Batch, prepared: Prepared) -> None:
+        always = headers_from(batch.load.headers_from) | prepared.headers
+        with contextlib.closing(Connection(self, batch.url, _LONGEST_REPLY)) as connection:
+            prepared.conversation.run(
+                lambda request: connection.fetch(replace(request, headers=always | request.headers)),
+                gevent.sleep,
+            )
 
     def read_state(self, order: ReadOrder, emit: Emit) -> None:
         fetched = Fetched(broke="no reply in time")
-        with contextlib.suppress(gevent.Timeout), gevent.Timeout(order.seconds):
-            fetched = fetch(self, "GET", order.url, {"Accept-Encoding": "identity"}, "", BODY_LIMIT)
+        headers = {"Accept-Encoding": "identity"} | headers_from(order.headers_from)
+        with (
+            contextlib.closing(Connection(self, order.url, BODY_LIMIT)) as connection,
+            contextlib.suppress(gevent.Timeout),
+            gevent.Timeout(order.seconds),
+        ):
+            fetched = connection.fetch(Outgoing("GET", "", headers, ""))
         if fetched.too_large:
             fetched = Fetched(broke="a reply larger than 8 MiB")
+        self._masker.learn(order.headers_from)
         emit(
-            StateRead(
-                order.rule, order.when, fetched.status, self._scrubber.scrub(fetched.body), fetched.broke
-            )
+            StateRead(order.rule, order.when, fetched.status, self._masker.text(fetched.body), fetched.broke)
         )

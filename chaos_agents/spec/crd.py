@@ -52,7 +52,7 @@ _REPEATED: dict[type[Model], list[tuple[str, str]]] = {
     Step: [(f"self.name != '{BASELINE}'", f"the name {BASELINE} is taken; use another")],
     Task: [
         (
-            f"{_is_filled('expect')} || has(self.operation)",
+            f"{_is_filled('expect')} || has(self.operation) || has(self.turns)",
             "with nothing to expect, no answer is wrong; add `expect: [{contains: TEXT}]`",
         )
     ],

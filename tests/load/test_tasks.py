@@ -32,11 +32,22 @@ def test_a_cases_text_stays_text_in_path_header_body_and_regex():
     task = TASK | {"request": request, "expect": [{"regex": "^$(text)$"}], "cases": [{"text": text}]}
     (prepared,) = prepare([task], [0])
     quoted = "a%2Fb%3Fc%3Dd%26e%20%22f%22%0D%0AX-Evil%3A%20%281"
-    assert prepared.path == f"/ask/{quoted}?q={quoted}%20%C3%A9"
-    assert prepared.headers["X-Note"] == 'a/b?c=d&e "f" X-Evil: (1'
-    assert json.loads(prepared.body) == {"q": f"Is {text}?"}
+    assert prepared.event.path == f"/ask/{quoted}?q={quoted}%20%C3%A9"
+    assert prepared.conversation.requests[0].headers["X-Note"] == 'a/b?c=d&e "f" X-Evil: (1'
+    assert json.loads(prepared.event.body) == {"q": f"Is {text}?"}
     assert prepared.event.expect[0].value.endswith(r"\(1$")
 
 
 def test_a_second_run_has_other_ids_and_markers():
-    assert prepare([TASK], [0])[0].body != prepare([TASK], [0], run="hgfedcba")[0].body
+    assert prepare([TASK], [0])[0].event.body != prepare([TASK], [0], run="hgfedcba")[0].event.body
+
+
+def test_weights_give_exact_shares_evenly_spread_and_each_kind_gets_all_its_cases():
+    cases = [{"given": n, "doubled": 2 * n} for n in range(3)]
+    tasks = [TASK | {"weight": 60, "cases": cases}, TASK | {"name": "rare", "weight": 20}]
+    events = [task.event for task in prepare(tasks, range(48))]
+    assert Counter((event.name, event.case) for event in events) == {
+        **{("double", case): 12 for case in range(3)},
+        **{("rare", case): 6 for case in range(2)},
+    }
+    assert all("rare" in {event.name for event in events[first : first + 4]} for first in range(0, 48, 4))

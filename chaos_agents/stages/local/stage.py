@@ -6,6 +6,7 @@ import secrets
 import sys
 import time
 from collections import Counter
+from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 
@@ -31,15 +32,23 @@ _TRIES_TO_START = 3
 class LocalStage:
     name = "local"
 
-    def __init__(self, agents: LocalAgents, folder: Path, target: Target, logs: Path) -> None:
-        """`folder` is where the processes run."""
+    def __init__(
+        self,
+        agents: LocalAgents,
+        folder: Path,
+        target: Target,
+        logs: Path,
+        secrets_for_load: Mapping[str, str],
+    ) -> None:
+        """`folder` is where the processes run. All get the load's secrets, so that their logs mask them."""
         secret = secrets.token_urlsafe(24)
         self.credentials = Credentials(secret=secret)
         self._processes = agents.processes
         self._target = target
         self._logs = logs
         self._services: dict[str, str] = {}
-        self._around = Surroundings(folder.resolve(), dict(os.environ), self._services, secret, free_port)
+        environment = {**os.environ, **secrets_for_load}
+        self._around = Surroundings(folder.resolve(), environment, self._services, secret, free_port)
         self._balancers: list[Balancer] = []
         self._replicas: dict[Replica, asyncio.Task[None]] = {}
         self._serials: Counter[str] = Counter()
