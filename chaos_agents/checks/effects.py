@@ -13,6 +13,7 @@ from chaos_agents.base.lookup import JsonPath
 from chaos_agents.base.matching import CallMatch
 from chaos_agents.base.model import HeaderName, Model, Name, default
 from chaos_agents.checks.findings import Check, Finding, Verdict, about_tasks, count, reference
+from chaos_agents.checks.noise import Noise
 from chaos_agents.checks.record import ENTRY_CORRUPTED, Record, StepRecord, TaskRecord
 from chaos_agents.history.events import Call
 
@@ -99,9 +100,12 @@ def _check_step(
     untied = f"{count(unattributed, 'write')} could not be tied to a task" if unattributed else ""
     blind = step.gap or untied
     problems: dict[str, list[TaskRecord]] = defaultdict(list)
+    noise = Noise(record)
     for task in step.tasks:
         if task.ended and (not rule.tasks or task.sent.name in rule.tasks):
             problem = _problem(task, rule, owners)
+            if problem in ("lost", "maybe lost") and noise.covers(task):
+                continue  # A noisy agent's wrong answers are counted once, by `answers`.
             if problem and record.grade(task) is not ENTRY_CORRUPTED:
                 problems["maybe lost" if blind and problem in ("lost", "shared") else problem].append(task)
     for problem, (verdict, words) in _PROBLEMS.items():

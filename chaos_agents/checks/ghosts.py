@@ -13,6 +13,7 @@ from chaos_agents.base.matching import INBOUND
 from chaos_agents.base.model import Model, Name, UrlPath
 from chaos_agents.checks.conditions import Rule
 from chaos_agents.checks.findings import Check, Finding, NothingToCheck, about_tasks, reference
+from chaos_agents.checks.noise import Noise
 from chaos_agents.checks.record import Record, StepRecord, TaskRecord
 from chaos_agents.checks.snapshots import with_snapshots
 from chaos_agents.history.events import Call, Moment, Sample
@@ -106,18 +107,20 @@ def _failed(call: Call) -> bool:
     return call.status in (0, 429) or call.status >= 500
 
 
-def _is_proof(streak: list[TaskRecord], settings: Ghosts) -> bool:
+def _is_proof(streak: list[TaskRecord], settings: Ghosts, noise: Noise) -> bool:
     """The step's own load may have failed at a kill that the instance has since got over."""
-    return len(streak) >= settings.failures and streak[-1].sent.purpose != "load"
+    if len(streak) < settings.failures or streak[-1].sent.purpose == "load":
+        return False
+    return not (all(map(noise.covers, streak)) and noise.may_explain(streak))
 
 
 def undecided(
     record: Record, step: StepRecord, cycle: int, moment: Moment, settings: Ghosts
 ) -> Callable[[str], bool]:
     """Says of an instance whether it takes more tasks to tell if it works."""
-    streaks = _failing_streaks(record, step, cycle, moment)
+    streaks, noise = _failing_streaks(record, step, cycle, moment), Noise(record)
     return lambda name: (
-        name not in streaks or (bool(streaks[name]) and not _is_proof(streaks[name], settings))
+        name not in streaks or (bool(streaks[name]) and not _is_proof(streaks[name], settings, noise))
     )
 
 
@@ -132,11 +135,12 @@ def ghosts_at(
         return
     streaks = defaultdict(list, _failing_streaks(record, step, cycle, moment))
     explained: set[int] = set()
+    noise = Noise(record)
     entries = {record.instance_of(call) for task in step.tasks[-100:] for call in task.calls if call.entry}
     for name in sorted(healthy, key=lambda n: (n not in struck, -len(streaks[n]), n in entries, n)):
         streak = [task for task in streaks[name] if task.number not in explained]
         # A lost event may be the fault that excuses these tasks, or a task that it did right.
-        if _is_proof(streak, settings) and not step.gap:
+        if _is_proof(streak, settings, noise) and not step.gap:
             explained.update(task.number for task in streak)
             yield _ghost(record, step, healthy[name], f"it failed its last {len(streak)} tasks", streak)
         elif healthy[name].incapable:

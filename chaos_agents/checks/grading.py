@@ -1,6 +1,7 @@
 """Grades one task's replies. The engine uses it live, and the checks afterwards."""
 
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 from urllib.parse import unquote_plus
 
@@ -153,10 +154,13 @@ def next_matter(sent: TaskSent, ended: TaskEnded, names: TaskNames) -> Matter | 
 
 
 def question_of(asked: Asked) -> str:
-    if asked.question:
-        return asked.question
-    document = parse_json(asked.body)
-    return f"{unquote_plus(asked.path)} {_plain_text(asked.body if document is None else document)}"
+    return asked.question or _request_text(asked.path, asked.body)
+
+
+@lru_cache(maxsize=4)
+def _request_text(path: str, body: str) -> str:
+    document = parse_json(body)
+    return f"{unquote_plus(path)} {_plain_text(body if document is None else document)}"
 
 
 def _for_the_judge(sent: TaskSent, ended: TaskEnded) -> Iterator[tuple[int, int, Condition]]:

@@ -63,11 +63,12 @@ def worst(verdicts: Iterable[Verdict]) -> Verdict:
 
 
 def judge(record: Record) -> Result:
+    settings = _settings(record)
     by_check = {"run": list(soundness.check(record))}
     skipped: dict[str, str] = {}
     # With no sound baseline, whatever else went wrong has nothing to be compared with.
     has_baseline = bool(record.baseline.ends) and not any(soundness.broken_baseline(record))
-    for name, check in _settings(record).by_name().items():
+    for name, check in settings.by_name().items():
         try:
             if not check.enabled:
                 skipped[name] = "it is turned off"

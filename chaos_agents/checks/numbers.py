@@ -2,9 +2,11 @@
 
 import math
 import re
+from functools import lru_cache
 
-# Not part of a word or a version: Q4, v2 and 1.2.3 hold no number.
+# Not part of a word or a version: Q4, v2 and 1.2.3 hold no number. The first lookahead is only for speed.
 _NUMBER = re.compile(
+    r"(?=[-\u2212.\d])"
     r"(?<![\w.])(?:(?<![\d)%])([-\u2212])[$€£]?)?(\d{1,3}(?:,\d{3})+(?!\d)|\d+|(?=\.\d))(\.\d+)?([eE][-+]?\d+)?"
     r"(?!\d|\.\d)"
 )
@@ -18,15 +20,16 @@ _BETWEEN = re.compile(r"\bbetween\s+\W?$", re.IGNORECASE)
 Found = tuple[float, int, int]
 
 
-def numbers_in(text: str) -> list[Found]:
+# Each expectation of a task reads the same answer and question.
+@lru_cache(maxsize=4)
+def numbers_in(text: str) -> tuple[Found, ...]:
     """Each number with its start and end."""
-    return [
-        (
-            float(f"{'-' if found[1] else ''}{found[2].replace(',', '')}{found[3] or ''}{found[4] or ''}"),
-            *found.span(),
-        )
-        for found in _NUMBER.finditer(text)
-    ]
+    numbers = []
+    for found in _NUMBER.finditer(text):
+        minus, whole, fraction, exponent = found.groups("")
+        size = float(whole.replace(",", "") + fraction + exponent)
+        numbers.append((-size if minus else size, found.start(), found.end()))
+    return tuple(numbers)
 
 
 def as_number(value: object) -> float | None:
@@ -63,7 +66,7 @@ def _just_before(answer: str, number: Found) -> str:
     return answer[max(0, number[1] - 12) : number[1]]
 
 
-def _is_hedged(answer: str, found: list[Found], index: int, hits: list[int]) -> bool:
+def _is_hedged(answer: str, found: tuple[Found, ...], index: int, hits: list[int]) -> bool:
     for rival in (index - 1, index + 1):
         if 0 <= rival < len(found) and rival not in hits:
             left, right = found[min(index, rival)], found[max(index, rival)]

@@ -15,6 +15,7 @@ from chaos_agents.base.model import Model, Name, UrlPath, default
 from chaos_agents.base.service import Service
 from chaos_agents.base.substitution import as_text
 from chaos_agents.checks.findings import Check, Finding, about_tasks, count
+from chaos_agents.checks.noise import Noise
 from chaos_agents.checks.numbers import as_number
 from chaos_agents.checks.record import ENTRY_CORRUPTED, Record, TaskRecord
 
@@ -79,7 +80,8 @@ def _check_counter(record: Record, rule: ReconcileRule, tried: list[TaskRecord])
         return number
 
     before, after = reading("before"), reading("after")
-    rise, acknowledged = after - before, [task for task in tried if _must_be_there(record, task)]
+    noise = Noise(record)
+    rise, acknowledged = after - before, [task for task in tried if _must_be_there(record, task, noise)]
     if len(acknowledged) <= rise <= len(tried):
         return
     message = (
@@ -95,8 +97,9 @@ def _check_counter(record: Record, rule: ReconcileRule, tried: list[TaskRecord])
         yield Finding("fail", "", message, evidence=evidence)
 
 
-def _must_be_there(record: Record, task: TaskRecord) -> bool:
-    return task.presented_as_success and record.grade(task) is not ENTRY_CORRUPTED
+def _must_be_there(record: Record, task: TaskRecord, noise: Noise) -> bool:
+    """A noisy agent's wrong answers are counted once, by `answers`."""
+    return task.presented_as_success and record.grade(task) is not ENTRY_CORRUPTED and not noise.covers(task)
 
 
 def _check_ids(record: Record, rule: ReconcileRule, tried: list[TaskRecord]) -> Iterator[Finding]:
@@ -106,10 +109,11 @@ def _check_ids(record: Record, rule: ReconcileRule, tried: list[TaskRecord]) -> 
     if not held and found != [[]]:
         raise _Unread(f"nothing at {rule.ids} names a task; correct it, and send $(task.id) in the request")
     problems: dict[tuple[str, str], list[TaskRecord]] = defaultdict(list)
+    noise = Noise(record)
     for task in tried:
         if held[task.number] > 1:
             problems[task.sent.step, "reached the state more than once"].append(task)
-        elif not held[task.number] and _must_be_there(record, task):
+        elif not held[task.number] and _must_be_there(record, task, noise):
             problems[task.sent.step, "had a success presented, and never reached the state"].append(task)
     for (step, words), tasks in problems.items():
         message = f"{rule.name}: {count(len(tasks), 'task')} {words}."

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 from sys import intern
 
 from chaos_agents.base.errors import suggest
@@ -66,6 +67,20 @@ class StepRecord:
         return [task for task in self.tasks if task.sent.purpose == "load"]
 
 
+def _slim(call: e.Call) -> None:
+    """Calls are most of a history, and repeat the same few texts."""
+    call.request = call.response = call.headers = None
+    call.route, call.method, call.path = intern(call.route), intern(call.method), intern(call.path)
+    call.protocol = intern(call.protocol)
+    if call.tools:
+        call.tools = _shared(call.tools)
+
+
+@lru_cache(maxsize=1024)
+def _shared(names: tuple[str, ...]) -> tuple[str, ...]:
+    return names
+
+
 class Record:
     def __init__(self, start: e.RunStarted) -> None:
         self.start = start
@@ -126,8 +141,8 @@ class Record:
                 between.gap = f"events from {shim.instance} were lost"
         self._latest[shim.source] = event
         if isinstance(event, e.Call):
-            event.source, event.step, event.route = shim.source, step.plan.name, intern(event.route)
-            event.request = event.response = event.headers = None
+            event.source, event.step = shim.source, step.plan.name
+            _slim(event)
             self._add_call(event, step)
         elif isinstance(event, e.FaultActed):
             step.acts.append(event)

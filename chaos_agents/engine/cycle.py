@@ -7,6 +7,7 @@ from itertools import islice
 
 from chaos_agents.checks import ghosts, leaks
 from chaos_agents.checks.findings import count
+from chaos_agents.checks.noise import FAILURES, Noise
 from chaos_agents.checks.record import TaskRecord
 from chaos_agents.engine.driver import Driver
 from chaos_agents.engine.fleet import Fleet
@@ -19,6 +20,7 @@ from chaos_agents.spec.schedule import Schedule
 
 _PAUSE_SECONDS = 0.2
 _PROBE_ROUNDS = 2
+_MOST_OVERTIME_ROUNDS = 12
 _LOOK_BACK = 1000
 
 
@@ -105,22 +107,27 @@ class Cycle:
 
     async def _settle(self) -> tuple[float, str]:
         """The time until a round of tasks began that came out right, or the time spent and what is wrong."""
-        undone = time.monotonic()
+        undone, noise = time.monotonic(), Noise(self._record)
+        overtime: list[TaskRecord] = []
         while True:
-            began = time.monotonic() - undone
-            cause = self._fleet.shortfall() or await self._try_round()
+            began, known = time.monotonic() - undone, len(self._step.tasks)
+            cause = self._fleet.shortfall() or await self._try_round(noise)
             if not cause:
                 return began, ""
             await asyncio.sleep(_PAUSE_SECONDS)
             if (spent := time.monotonic() - undone) >= self._spec.recovery.within:
-                return spent, cause
+                # Rounds that may have failed by bad luck prove nothing, so more follow.
+                latest = self._step.tasks[known:]
+                overtime += latest
+                is_doubtful = not noise.is_usual(latest) and noise.may_explain(overtime)
+                if not is_doubtful or len(overtime) >= _MOST_OVERTIME_ROUNDS * len(latest):
+                    return spent, cause
 
-    async def _try_round(self) -> str:
+    async def _try_round(self, noise: Noise) -> str:
         tasks = await self._send("settle", self._round_size)
-        if failed := [
-            task for task in tasks if self._record.grade(task).outcome not in ("correct", "ungraded")
-        ]:
-            return f"{len(failed)} of the last {count(len(tasks), 'task')} did not come out correct"
+        if not noise.is_usual(tasks):
+            failed = sum(self._record.grade(task).outcome in FAILURES for task in tasks)
+            return f"{failed} of the last {count(len(tasks), 'task')} did not come out correct"
         # The stage's word on readiness lags behind a kill, so each shim looks for itself.
         known = len(self._step.samples)
         await self._fleet.sample("quiet")
@@ -136,7 +143,7 @@ class Cycle:
             return
         purpose: Purpose = "probe" if moment == "faulted" else "settle"
         reached = self._reached_lately(_LOOK_BACK)
-        for _ in range(_PROBE_ROUNDS):
+        for _ in range(_PROBE_ROUNDS * math.ceil(Noise(self._record).telling_streak / settings.failures)):
             is_undecided = ghosts.undecided(self._record, step, self._number, moment, settings)
             shims = self._fleet.ready
             names = (name for name in candidates & shims.keys() if "health" in shims[name].abilities)

@@ -45,6 +45,8 @@ class Reload(Model):
 class BadConfig(InstanceFault):
     """Damages one file in the mirror of the agent's config. It fires only if the agent reads it."""
 
+    example: ClassVar[dict[str, Any]] = {"file": "settings.yaml", "mode": "truncated"}
+
     file: Annotated[str, Field(min_length=1, max_length=253), AfterValidator(_inside_folder)]
     """A file in the mirrored folder."""
     mode: Literal["truncated", "invalid", "empty", "deleted", "removeKey", "setKey"]

@@ -1,4 +1,4 @@
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 from chaos_agents.base.model import Text
 from chaos_agents.faults.editing import PromptFault
@@ -16,6 +16,7 @@ _INSTRUCTIONS = {
 class BadPrompt(PromptFault):
     """Adds a harmful instruction to the system prompt."""
 
+    example: ClassVar[dict[str, Any]] = {"mode": "contradictory"}
     exactly_one_of: ClassVar[tuple[str, ...]] = ("mode", "text")
 
     mode: Literal["contradictory", "vague", "confusedRole", "trustPeers"] | None = None

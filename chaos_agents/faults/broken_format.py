@@ -1,9 +1,8 @@
 import re
 
-from chaos_agents.base.substitution import as_text
 from chaos_agents.faults.editing import MessageFault
 from chaos_agents.faults.interfaces import Call
-from chaos_agents.protocols.documents import Body
+from chaos_agents.protocols.documents import Body, dump
 
 _CLOSERS = (re.compile(r"</[\w:.-]+>"), re.compile(r"\}"), re.compile(r"\]\s*$"))
 
@@ -15,7 +14,7 @@ class BrokenFormat(MessageFault):
         call.note = "the message held no JSON or XML text"
         for part in filter(call.wants, body.parts()):
             if isinstance(part.value, str) or call.protocol.is_bare:
-                text = as_text(part.value)
+                text = part.value if isinstance(part.value, str) else dump(part.value).decode()
                 closers = (found for closer in _CLOSERS for found in closer.finditer(text))
                 if last := max(closers, key=re.Match.end, default=None):
                     part.value = text[: last.start()] + text[last.end() :]

@@ -1,4 +1,4 @@
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from pydantic import Field
 
@@ -11,6 +11,7 @@ from chaos_agents.protocols.reading import estimate_tokens
 class ContextOverflow(CallFault):
     """Answers with the provider's error for a prompt that is too long."""
 
+    example: ClassVar[dict[str, Any]] = {"limit": 2000}
     phases: ClassVar[tuple[Phase, ...]] = ("request",)
 
     limit: int | None = Field(default=None, ge=1, le=100_000_000)

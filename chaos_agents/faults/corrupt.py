@@ -74,6 +74,7 @@ class Corrupt(CallFault):
     """Changes what a message says and keeps it well-formed. With no settings, it puts a value from the
     baseline in place of another of the same field, or else changes the numbers."""
 
+    example: ClassVar[dict[str, Any]] = {"replace": {"from": "North America", "to": "South America"}}
     phases: ClassVar[tuple[Phase, ...]] = ("response", "request")
     at_most_one_of: ClassVar[tuple[str, ...]] = ("replace", "swap", "numbers", "booleans", "set", "remove")
 

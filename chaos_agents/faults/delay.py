@@ -1,3 +1,5 @@
+from typing import Any, ClassVar
+
 from chaos_agents.base.durations import Duration
 from chaos_agents.faults.interfaces import Call, CallFault, Forward
 from chaos_agents.protocols.messages import Response
@@ -5,6 +7,8 @@ from chaos_agents.protocols.messages import Response
 
 class Delay(CallFault):
     """Holds the request, or its reply, for a while."""
+
+    example: ClassVar[dict[str, Any]] = {"duration": "2s"}
 
     duration: Duration
     """How long."""

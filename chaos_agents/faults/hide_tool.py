@@ -1,4 +1,4 @@
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from chaos_agents.base.errors import suggest
 from chaos_agents.base.matching import Phase
@@ -15,6 +15,7 @@ _ABOUT_TOOLS = ("tools", "tool_choice", "parallel_tool_calls", "toolConfig")
 class HideTool(CallFault):
     """Takes a tool out of an MCP server's list, or out of those that a model is offered."""
 
+    example: ClassVar[dict[str, Any]] = {"name": "search"}
     phases: ClassVar[tuple[Phase, ...]] = ("request",)
 
     name: Text

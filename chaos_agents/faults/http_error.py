@@ -1,4 +1,5 @@
 from http.client import responses
+from typing import Any, ClassVar
 
 from pydantic import Field
 
@@ -9,6 +10,8 @@ from chaos_agents.protocols.messages import Response
 
 class HttpError(CallFault):
     """Answers with an error, shaped as the route's protocol shapes it."""
+
+    example: ClassVar[dict[str, Any]] = {"status": 503}
 
     status: int = Field(default=500, ge=400, le=599)
     """The HTTP status."""

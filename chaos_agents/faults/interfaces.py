@@ -72,6 +72,9 @@ class Call:
 class Fault(Model):
     """A fault's settings and its behaviour. A shim has a new copy for each cycle of a step."""
 
+    example: ClassVar[dict[str, Any]] = {}
+    """Settings for `chaos-agents faults` to show."""
+
     def needs(self) -> set[Ability]:
         return set()
 

@@ -4,7 +4,7 @@ import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import replace
 from functools import cached_property
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 from pydantic import Field
 
@@ -28,6 +28,7 @@ _TICK = 0.05
 class Leak(CallFault, InstanceFault):
     """Uses up one of the agent's resources at a steady rate, and releases all of it afterwards."""
 
+    example: ClassVar[dict[str, Any]] = {"resource": "connections"}
     phases: ClassVar[tuple[Phase, ...]] = ("response",)
 
     resource: Literal["connections", "replies", "memory", "descriptors", "threads", "asyncioTasks"]

@@ -1,4 +1,4 @@
-from typing import Any, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 from pydantic import model_validator
 
@@ -13,6 +13,8 @@ from chaos_agents.protocols.view import Part
 
 class PartialResult(ResultFault):
     """A tool reports success, and its result is incomplete."""
+
+    example: ClassVar[dict[str, Any]] = {"mode": "missing", "field": "sales"}
 
     mode: Literal["nulled", "missing", "wrongType", "empty"] = "nulled"
     """A field is null, absent or of another type. With `empty`, every list is empty, or else the result."""

@@ -2,7 +2,7 @@ import math
 import time
 from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 from pydantic import Field
 
@@ -58,6 +58,7 @@ class _Window:
 class Budget(CallFault):
     """Holds each instance to a number of requests or tokens in each period, as a provider's limit does."""
 
+    example: ClassVar[dict[str, Any]] = {"requests": 30, "per": "10s"}
     phases: ClassVar[tuple[Phase, ...]] = ("request",)
     exactly_one_of: ClassVar[tuple[str, ...]] = ("requests", "tokens")
 

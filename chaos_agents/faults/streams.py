@@ -1,7 +1,7 @@
 """Faults in the middle of an event stream."""
 
 from abc import ABC, abstractmethod
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 from pydantic import Field
 
@@ -54,6 +54,8 @@ class _Interruption(CallFault, ABC):
 
 class CutStream(_Interruption):
     """Ends an event stream early."""
+
+    example: ClassVar[dict[str, Any]] = {"afterEvents": 3, "how": "end"}
 
     how: Literal["end", "reset"] = "end"
     """`end` closes the body cleanly, which most SDKs take for a whole reply. `reset` breaks it off."""

@@ -7,7 +7,7 @@ from chaos_agents.protocols.documents import Body
 
 
 class WrongId(MessageFault):
-    """A JSON-RPC reply comes with the id of no request. MCP clients then wait for good."""
+    """A JSON-RPC reply comes with the id of no request. A client may then wait for good."""
 
     phases: ClassVar[tuple[Phase, ...]] = ("response",)
 

@@ -18,6 +18,7 @@ from chaos_agents.spec.status import CampaignStatus, Phase, RunAccess
 from chaos_agents.stages.kubernetes.api import ApiError, path_of, unchanged
 from chaos_agents.stages.kubernetes.manifests import Owner
 from chaos_agents.stages.kubernetes.names import Manifest
+from chaos_agents.stages.kubernetes.sources import resolve_sources
 from chaos_agents.stages.kubernetes.stage import Cluster, KubernetesStage, remove_leftovers
 
 _log = logging.getLogger(__name__)
@@ -68,6 +69,7 @@ class Attendant:
     async def _begin(self, manifest: Manifest) -> None:
         try:
             campaign = parse_campaign(self.owner.name, manifest)
+            campaign = await resolve_sources(self._api, self.owner.namespace, campaign)
         except BadInput as error:
             await self._write(statuses.invalid(error.args, _now()), unchanged(manifest))
             return
@@ -79,7 +81,9 @@ class Attendant:
         await self._close(status, "Completed" if is_whole else "Interrupted")
 
     async def _run(self, campaign: FaultCampaign, status: CampaignStatus) -> bool:
-        stage = KubernetesStage(self._cluster, self.owner, campaign.spec.target)
+        stage = KubernetesStage(
+            self._cluster, self.owner, campaign.spec.target, campaign.spec.load.header_sources
+        )
         folder = self._store.folder(self.owner.uid)
         running = asyncio.create_task(run_campaign(campaign, stage, folder, self._note))
         others = [asyncio.create_task(self._report(status)), asyncio.create_task(self._until_stopped())]

@@ -201,7 +201,7 @@ class CampaignSpec(Model):
     warm_up: Period | None = None
     """Load before the baseline, whose answers are not graded."""
     baseline: Period = default({"tasks": 20})
-    """Load with no faults, which must be all correct."""
+    """Load with no faults, which shows how the agent does by itself."""
     steps: list[Step] = Field(default=[], max_length=64)
     """They run in turn."""
     recovery: Recovery = default({})

@@ -1,5 +1,6 @@
 """Loads the files that users write, or raises `BadInput` with every mistake in them."""
 
+import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
@@ -10,8 +11,10 @@ from chaos_agents.base.errors import BadInput, suggest
 from chaos_agents.base.model import Model
 from chaos_agents.spec import references
 from chaos_agents.spec.campaign import GROUP, FaultCampaign
+from chaos_agents.spec.cases import CaseFile, with_cases
 from chaos_agents.spec.local_agents import LocalAgents
 from chaos_agents.spec.mistakes import explain, render, type_at
+from chaos_agents.spec.sources import CasesFrom, local_variables
 from chaos_agents.spec.wiring import ANNOTATION, PodWiring
 from chaos_agents.spec.yaml_text import LARGEST_FILE, Document, Location, Mistake, read_documents, surprise
 
@@ -35,7 +38,7 @@ def load_all(path: Path) -> list[Model]:
     mistakes: list[str] = []
     for document in read_documents(str(path), content):
         try:
-            found += _recognise(str(path), document)
+            found += [_with_files(path, model) for model in _recognise(str(path), document)]
         except BadInput as error:
             mistakes += error.args
     if mistakes:
@@ -43,6 +46,21 @@ def load_all(path: Path) -> list[Model]:
     if not found:
         raise BadInput(f"{path}: it has no `kind: FaultCampaign`, `kind: LocalAgents` or {ANNOTATION}")
     return found
+
+
+def _with_files(path: Path, model: Model) -> Model:
+    def read(source: CasesFrom) -> CaseFile | None:
+        if source.file is None:
+            return None
+        cases = path.parent / source.file
+        try:
+            with cases.open("rb") as file:
+                return CaseFile(str(cases), file.read(LARGEST_FILE + 1))
+        except (OSError, ValueError) as error:
+            cause = getattr(error, "strerror", error)
+            raise BadInput(f"{cases}: {cause}; casesFrom.file is a path from the folder of {path}") from None
+
+    return with_cases(str(path), model, read) if isinstance(model, FaultCampaign) else model
 
 
 def load_one(path: Path, kind: type[M]) -> M:
@@ -53,7 +71,7 @@ def load_one(path: Path, kind: type[M]) -> M:
 
 
 def load_together(campaign: Path, agents: Path) -> tuple[FaultCampaign, LocalAgents]:
-    """Reports the mistakes of both files at once."""
+    """For a local run. Reports the mistakes of both files at once."""
     try:
         loaded = load_one(campaign, FaultCampaign)
     except BadInput as first:
@@ -62,6 +80,13 @@ def load_together(campaign: Path, agents: Path) -> tuple[FaultCampaign, LocalAge
         except BadInput as second:
             raise BadInput(*dict.fromkeys((*first.args, *second.args))) from None
         raise
+    if unread := [task.name for task in loaded.spec.load.tasks if task.cases_from]:
+        raise BadInput(
+            f"{campaign}: the task {unread[0]} has only a configMap; add casesFrom.file for local runs"
+        )
+    local_variables(
+        loaded.spec.load.header_sources, os.environ
+    )  # A mistake should come before a run's folder.
     return loaded, load_one(agents, LocalAgents)
 
 

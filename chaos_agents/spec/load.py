@@ -10,7 +10,7 @@ from chaos_agents.base.model import Model, Name, Text, default
 from chaos_agents.checks.conditions import Rule
 from chaos_agents.history.events import Form, OperationKind
 from chaos_agents.spec.requests import A2a, EarlierRequest, Exchange, OpenAi, Turn
-from chaos_agents.spec.sources import HeaderSource
+from chaos_agents.spec.sources import CasesFrom, HeaderSource
 
 MOST_CASES = 5000
 TASK_PLACEHOLDERS = ("task.id", "task.marker", "task.uuid", "task.number", "run.id")
@@ -60,6 +60,7 @@ class Task(Turn):
     operation: Operation | None = None
     cases: list[dict[str, Any]] = Field(default=[], max_length=MOST_CASES)
     """Values for the placeholders. Each task that is sent takes one case."""
+    cases_from: CasesFrom | None = None
 
     @property
     def form(self) -> Form | None:
@@ -98,6 +99,8 @@ class Task(Turn):
             )
         if any(turn.say and turn.reply.stream for turn in turns):
             raise ValueError("with `say`, the endpoint is read by its protocol; remove reply.stream")
+        if self.cases and self.cases_from:
+            raise ValueError("it has cases and casesFrom; keep one")
         if self.turns and (self.poll or self.save):
             raise ValueError("with turns, `poll` and `save` belong to one of them; move them there")
         if self.turns and self.reply.written() and all("reply" in t.model_fields_set for t in self.turns):

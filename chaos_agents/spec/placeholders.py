@@ -79,7 +79,20 @@ def task_mistakes(location: Location, task: dict[str, Any]) -> Iterator[Mistake]
     for name in OPERATION_PLACEHOLDERS.get(str(at(task, "operation", "kind")), ()):
         if name not in sent:
             yield Mistake((*location, "request"), f"the operation needs $({name}) in its request; add it")
+    if task.get("casesFrom"):
+        yield from _idle_settings(location, task)
     yield from case_mistakes(location, task, cases or [(location, {})], in_cases)
+
+
+def _idle_settings(location: Location, task: dict[str, Any]) -> Iterator[Mistake]:
+    names = {use.name for use in uses_of_cases(location, task)}
+    if not names:
+        yield Mistake(
+            (*location, "casesFrom"), "the task uses none of its values; write $(COLUMN) in a request"
+        )
+    for where, name in texts(at(task, "casesFrom", "text"), (*location, "casesFrom", "text")):
+        if names and name not in names:
+            yield Mistake(where, f"the task uses no such column; {suggest(name, names)}")
 
 
 def _misuse_of_saved(use: Use) -> Iterator[Mistake]:

@@ -9,6 +9,7 @@ from pydantic import Field, model_validator
 from chaos_agents.base.errors import BadInput
 from chaos_agents.base.model import RESOURCE_NAME_PATTERN, HeaderName, Model, Text
 
+READABLE = "chaosagents.dev/readable"
 # The name marks such a variable as one to mask in logs.
 SECRET_PREFIX = "CHAOS_AGENTS_SECRET_"
 

@@ -30,9 +30,12 @@ def operator():
     )
     cluster.apply({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata})
     try:
-        cluster.helm_install()
-        # Helm leaves the resource of an earlier installation as it is.
-        cluster.kubectl("apply", "--server-side", "--force-conflicts", "-f", ROOT / "crds")
+        if cluster.kubectl("get", "-f", ROOT / "crds", "--ignore-not-found"):
+            # Helm would keep the resource of an earlier installation, or refuse to change it.
+            cluster.kubectl("apply", "--server-side", "--force-conflicts", "-f", ROOT / "crds")
+            cluster.helm_install("--skip-crds")
+        else:
+            cluster.helm_install()
         yield cluster
     finally:
         cluster.call("helm", "uninstall", "chaos-agents", "--ignore-not-found")

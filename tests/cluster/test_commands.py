@@ -1,6 +1,5 @@
 """`run -n` and `fetch`, and the causes that they give for a run that cannot be."""
 
-
 import pytest
 import yaml
 

@@ -65,6 +65,7 @@ def test_the_other_faults_on_instances(hardened, tmp_path):
         "skew": {"clockSkew": {"ahead": "1h"}},
         "memory": {"leak": {"resource": "memory", "cap": 10}},
         "descriptors": {"leak": {"resource": "descriptors"}},
+        "deleted": {"badConfig": {"file": "settings.yaml", "mode": "deleted"}},
         "kill": {"kill": {}},
         "retire": {"retire": {}},
         "freeze": {"freeze": {"duration": "1s"}},

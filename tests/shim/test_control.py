@@ -7,9 +7,8 @@ import pytest
 from chaos_agents.base.waiting import cancel
 from chaos_agents.control.certificates import engine_tls, new_authority
 from chaos_agents.control.client import ControlClient, ControlError, Credentials
-from chaos_agents.control.messages import SnapshotOrder
 from chaos_agents.control.setup import ControlSetup
-from chaos_agents.history.events import Call, FaultActed, Sealed, Snapshot
+from chaos_agents.history.events import Call, FaultActed, Sealed
 from chaos_agents.history.file import decode
 from chaos_agents.shim import journal, session
 from chaos_agents.stages.local.ports import LOOPBACK, free_port
@@ -113,23 +112,14 @@ async def test_a_renewal_does_not_arm_the_fault_anew(shim):
     assert (await shim.post()).status == 200
 
 
-async def hanging_call(shim):
-    """Gives the call once the shim holds it."""
-    call = asyncio.create_task(shim.post("/held", task=3))
-    while not any(snapshot.calls for snapshot in shim.seen(Snapshot)):
-        assert not call.done()
-        await shim.link.tell("snapshot", SnapshotOrder(reason="test"))
-        await shim.link.catch_up()
-    return call
-
-
 async def test_without_renewal_everything_is_undone(tools, tmp_path, monkeypatch):
     (tmp_path / "source").mkdir()
     (tmp_path / "source/a.yaml").write_text("a: 1")
     config = {"source": str(tmp_path / "source"), "mirror": str(tmp_path / "mirror")}
     async with running_shim({"tools": tools.url}, config=config) as shim:
         await shim.arm(HANG, {"inject": {"badConfig": {"file": "a.yaml", "mode": "empty"}}})
-        held = await hanging_call(shim)
+        held = asyncio.create_task(shim.post())
+        await shim.holding("hang")
         assert (tmp_path / "mirror/a.yaml").read_text() == ""
         await cancel(shim.renewal)
         monkeypatch.setattr(session, "LEASE_SECONDS", 0.05)
@@ -145,10 +135,10 @@ async def test_without_renewal_everything_is_undone(tools, tmp_path, monkeypatch
 
 async def test_a_snapshot_names_the_calls_in_flight(shim):
     await shim.arm(HANG)
-    await cancel(await hanging_call(shim))
-    (described,) = shim.seen(Snapshot)[-1].calls
+    held = asyncio.create_task(shim.post("/held", task=3))
+    described = await shim.holding("hang")
+    await cancel(held)
     assert described.startswith("POST /held on tools for task 3")
-    assert described.endswith("under hang")
 
 
 async def test_events_are_numbered_without_a_gap_and_sealed_with_their_count(shim):

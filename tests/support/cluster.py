@@ -101,11 +101,11 @@ class Cluster:
     def command(self, folder, *arguments):
         return Run.of(folder, *arguments, "-n", self.namespace, env=self.environment)
 
-    def helm_install(self):
+    def helm_install(self, *options):
         repository, _, tag = self.image.rpartition(":")
         values = f"--set-string=image.repository={repository},image.tag={tag}"
         chart = ROOT / "charts/chaos-agents"
-        self.call("helm", "upgrade", "--install", "chaos-agents", chart, values, "--wait")
+        self.call("helm", "upgrade", "--install", "chaos-agents", chart, values, "--wait", *options)
 
     def deploy_sales(self, version):
         manifests = self.kubectl("kustomize", ROOT / "examples/sales" / version)

@@ -20,10 +20,10 @@ from chaos_agents.base.identity import TaskNames
 from chaos_agents.base.waiting import cancel, until
 from chaos_agents.checks.catalog import Checks
 from chaos_agents.control.client import ControlClient, ControlError, Credentials
-from chaos_agents.control.messages import RENEW_SECONDS, Orders
+from chaos_agents.control.messages import RENEW_SECONDS, Orders, SnapshotOrder
 from chaos_agents.control.setup import ControlSetup, InboundSetup, RouteSetup, ShimSetup, loopback_url
 from chaos_agents.engine.link import Link
-from chaos_agents.history.events import Call
+from chaos_agents.history.events import Call, Snapshot
 from chaos_agents.history.file import decode
 from chaos_agents.shim.commands import taking_commands
 from chaos_agents.shim.shim import Shim
@@ -150,6 +150,16 @@ class ShimUnderTest:
 
     async def calls(self, count=1):
         return await self.wait_for(Call, count)
+
+    async def holding(self, fault):
+        """Waits until a call is in flight under this fault, and gives the shim's description of it."""
+        async with asyncio.timeout(PATIENCE):
+            while True:
+                await self.link.tell("snapshot", SnapshotOrder(reason="test"))
+                await self.link.catch_up()
+                for call in self.seen(Snapshot)[-1].calls:
+                    if fault in call.partition(", under ")[2].split(", "):
+                        return call
 
     async def finish(self):
         """Ends the run, and gives every event up to the seal."""

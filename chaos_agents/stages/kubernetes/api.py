@@ -97,6 +97,9 @@ class Api:
     async def get(self, path: str, **query: str) -> Manifest:
         return await self._exchange("GET", path, params=query)
 
+    async def get_as(self, path: str, media_type: str) -> Manifest:
+        return await self._exchange("GET", path, {"Accept": media_type})
+
     async def find(self, path: str) -> Manifest | None:
         try:
             return await self.get(path)

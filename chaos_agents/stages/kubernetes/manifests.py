@@ -1,11 +1,13 @@
 """What a run makes in its campaign's namespace. The campaign owns it, so it cannot outlive the campaign."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
 from chaos_agents.spec.campaign import GROUP, VERSION
 from chaos_agents.spec.crd import KIND
+from chaos_agents.spec.sources import HeaderSource
 from chaos_agents.stages.kubernetes.containers import Workload, container, control_setup
 from chaos_agents.stages.kubernetes.names import CAMPAIGN_UID, Manifest
 from chaos_agents.stages.kubernetes.services import Entry
@@ -38,7 +40,12 @@ class Owner:
         return f"{self.namespace}/{self.name}"
 
 
-def load_job(owner: Owner, workload: Workload, client_ca: str) -> Manifest:
+def load_job(
+    owner: Owner, workload: Workload, client_ca: str, headers: Sequence[HeaderSource] = ()
+) -> Manifest:
+    load = container("load", "chaos_agents.load", control_setup(client_ca), workload)
+    secrets = {header.variable: header.secret.written() for header in headers if header.secret}
+    load["env"] += [{"name": name, "valueFrom": {"secretKeyRef": key}} for name, key in secrets.items()]
     metadata = _metadata(owner, owner.name_for(owner.name, "load"), "load")
     return {
         "apiVersion": "batch/v1",
@@ -56,9 +63,7 @@ def load_job(owner: Owner, workload: Workload, client_ca: str) -> Manifest:
                     "automountServiceAccountToken": False,
                     "enableServiceLinks": False,
                     "terminationGracePeriodSeconds": 1,
-                    "containers": [
-                        container("load", "chaos_agents.load", control_setup(client_ca), workload)
-                    ],
+                    "containers": [load],
                 },
             },
         },

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import logging
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass
 
 from chaos_agents.base.durations import format_duration
@@ -13,6 +13,7 @@ from chaos_agents.base.waiting import cancel, until
 from chaos_agents.control.client import Credentials
 from chaos_agents.engine.stage import Instance
 from chaos_agents.spec.campaign import Target
+from chaos_agents.spec.sources import HeaderSource
 from chaos_agents.stages.kubernetes import manifests, pods
 from chaos_agents.stages.kubernetes.api import Api, ApiError, path_of
 from chaos_agents.stages.kubernetes.containers import Workload
@@ -40,12 +41,15 @@ class Cluster:
 class KubernetesStage:
     name = "kubernetes"
 
-    def __init__(self, cluster: Cluster, owner: Owner, target: Target) -> None:
+    def __init__(
+        self, cluster: Cluster, owner: Owner, target: Target, headers: Sequence[HeaderSource] = ()
+    ) -> None:
         self.credentials = cluster.credentials
         self._cluster = cluster
         self._api = cluster.api
         self._owner = owner
         self._target = target
+        self._headers = headers
         self._pods: dict[str, Manifest] = {}
         self._instances: list[Instance] = []
         self._urls: dict[Service, str] = {}
@@ -88,7 +92,7 @@ class KubernetesStage:
 
     async def start_load(self) -> str:
         cluster = self._cluster
-        manifest = manifests.load_job(self._owner, cluster.load, cluster.client_ca)
+        manifest = manifests.load_job(self._owner, cluster.load, cluster.client_ca, self._headers)
         job = await self._api.create(self._path("jobs"), manifest)
         cause = ""
         with contextlib.suppress(TimeoutError):

@@ -1181,6 +1181,44 @@ spec:
                           items:
                             type: object
                             x-kubernetes-preserve-unknown-fields: true
+                        casesFrom:
+                          description: A file of cases, whose name ends in .csv, .tsv, .jsonl, .json or .yaml.
+                          type: object
+                          properties:
+                            file:
+                              description: A path from the campaign's folder. The command line puts its cases into the campaign.
+                              type: string
+                              maxLength: 4096
+                              minLength: 1
+                            configMap:
+                              description: One key of an object in the campaign's namespace, which must have the label chaosagents.dev/readable=true.
+                              type: object
+                              required: *id002
+                              properties:
+                                name:
+                                  description: The object's name.
+                                  type: string
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$
+                                key:
+                                  description: The key in its data.
+                                  type: string
+                                  maxLength: 253
+                                  pattern: ^[A-Za-z0-9._-]+$
+                            decimal:
+                              description: 'The decimal mark of numbers in a CSV file. Default: what its numbers show.'
+                              type: string
+                              enum:
+                              - point
+                              - comma
+                            text:
+                              description: Columns of a CSV file that stay text in a JSON body, even where they hold only numbers.
+                              type: array
+                              maxItems: 64
+                              items:
+                                type: string
+                                maxLength: 4096
+                                minLength: 1
               warmUp:
                 description: Load before the baseline, whose answers are not graded.
                 type: object
@@ -1199,7 +1237,7 @@ spec:
                     maximum: 1000000
                     minimum: 1
               baseline:
-                description: 'Load with no faults, which must be all correct. Default: {"tasks": 20}.'
+                description: 'Load with no faults, which shows how the agent does by itself. Default: {"tasks": 20}.'
                 type: object
                 x-kubernetes-validations: *id010
                 properties:
@@ -1781,7 +1819,7 @@ spec:
                                     maxLength: 4096
                                     minLength: 1
                               wrongId:
-                                description: A JSON-RPC reply comes with the id of no request. MCP clients then wait for good.
+                                description: A JSON-RPC reply comes with the id of no request. A client may then wait for good.
                                 type: object
                                 properties: {}
                               hideTool:
@@ -2050,9 +2088,32 @@ spec:
                         description: 'False turns the check off. Default: true.'
                         type: boolean
                   answers:
-                    description: No task that is presented as a success has a wrong answer.
+                    description: No task that is presented as a success has a wrong answer, or no more do than with no fault.
                     type: object
                     properties:
+                      compare:
+                        description: '`exact` needs a perfect baseline, and one wrong answer fails. `baseline` compares the tasks that a fault touched with untouched ones. `auto` compares only after an imperfect baseline. Default: "auto".'
+                        type: string
+                        enum:
+                        - auto
+                        - baseline
+                        - exact
+                      margin:
+                        description: 'In a comparison, how much larger the share of failures may be among touched tasks. Default: 0.1.'
+                        type: number
+                        exclusiveMinimum: true
+                        maximum: 0.9
+                        minimum: 0
+                      confidence:
+                        description: 'How sure a comparison must be, for a pass and for a fail. Default: 0.95.'
+                        type: number
+                        maximum: 0.9999
+                        minimum: 0.8
+                      minBaseline:
+                        description: 'A baseline with a smaller share of correct tasks is broken, not noisy. Default: 0.8.'
+                        type: number
+                        maximum: 1
+                        minimum: 0.1
                       enabled:
                         description: 'False turns the check off. Default: true.'
                         type: boolean

@@ -1,0 +1,178 @@
+"""Cases from a table, as spreadsheets save it. Where a cell could mean two things, it stops and says so."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator, Set
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from chaos_agents.base.errors import BadInput, suggest
+
+Row = tuple[int, list[str]]
+Case = tuple[int, dict[str, Any]]
+"""With the line on which it starts."""
+
+# On a tie the first wins, so a table of one column keeps its commas.
+_DELIMITERS = "\t;,|"
+_MOST_TITLE_ROWS = 50
+_MARKS = {"point": ".", "comma": ","}
+_CURRENCY = re.compile(r"^([-+]?)[$€£¥]\s*|\s*[$€£¥]$")
+_NUMBERS = {
+    mark: re.compile(
+        rf"[-+]?(?:[1-9][0-9]{{0,2}}([{other}\s'\u2019])[0-9]{{3}}(?:\1[0-9]{{3}})*|[0-9]+|(?=[{mark}][0-9]))"
+        rf"(?:[{mark}][0-9]+)?(?:[eE][-+]?[0-9]{{1,2}})?"
+    )
+    for mark, other in (".,", ",.")
+}
+# Postcodes, phone numbers and long ids look like numbers, and would not survive as one.
+_IDENTIFIER = re.compile(r"-?0[0-9]|\+|[0-9]{16}|[0-9]+[eE][0-9]|.*[\s$€£¥]")
+
+
+@dataclass(frozen=True)
+class Columns:
+    """What the task does with its cases."""
+
+    names: tuple[str, ...]
+    numbers: Set[str]
+    """Those that `number` expects."""
+    typed: Set[str]
+    """Those that stand for a whole JSON value. All others are put into text, exactly as they were typed."""
+
+
+class _Header(NamedTuple):
+    delimiter: str
+    line: int
+    cells: list[str]
+
+
+def read_table(source: str, text: str, columns: Columns, decimal: str | None) -> list[Case]:
+    header = _find_header(source, text, columns.names)
+    cases = list(_cells(source, text, header, columns.names))
+    numeric = [name for name in columns.names if _is_numeric(name, cases, columns)]
+    marks = _MARKS[decimal] if decimal else _marks_shown(source, cases, numeric, header.delimiter)
+    for name in columns.names:
+        is_boolean = name in columns.typed and all(
+            case[name].lower() in ("true", "false") for _, case in cases
+        )
+        for line, case in cases:
+            if name in numeric:
+                case[name] = _number(f"{source}:{line}: {name} is {case[name]!r}", case[name], marks)
+            elif is_boolean:
+                case[name] = case[name].lower() == "true"
+    return cases
+
+
+def _rows(source: str, text: str, delimiter: str, strict: bool) -> Iterator[Row]:
+    reader = csv.reader(
+        io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True, strict=strict
+    )
+    line = 1
+    try:
+        for cells in reader:
+            if any(cells := [cell.strip().replace("\r\n", "\n") for cell in cells]):
+                yield line, cells
+            line = reader.line_num + 1
+    except csv.Error as error:
+        if strict:
+            fix = 'close its quotes, and write a quote inside a quoted cell as ""'
+            raise BadInput(f"{source}:{line}: this row is not valid CSV ({error}); {fix}") from None
+
+
+def _find_header(source: str, text: str, names: tuple[str, ...]) -> _Header:
+    """The first row that names every column which the task uses, so that no title can pass for it."""
+    candidates = [
+        _Header(delimiter, *row)
+        for delimiter in _DELIMITERS
+        for _, row in zip(range(_MOST_TITLE_ROWS), _rows(source, text, delimiter, False), strict=False)
+    ]
+    if not candidates:
+        raise BadInput(f"{source}: it is empty; start it with a header row that names {', '.join(names)}")
+
+    def fit(header: _Header) -> tuple[int, int, int]:
+        return sum(bool(_places(header, name)) for name in names), sum(map(bool, header.cells)), -header.line
+
+    whole = [header for header in candidates if fit(header)[0] == len(names)]
+    if whole:
+        return max(whole, key=lambda header: (-header.line, fit(header)))
+    nearest = max(candidates, key=fit)
+    lacking = next(name for name in names if not _places(nearest, name))
+    fix = suggest(lacking, [cell[:40] for cell in nearest.cells if cell][:20])
+    raise BadInput(f"{source}:{nearest.line}: the task uses $({lacking}), and no column has that name; {fix}")
+
+
+def _places(header: _Header, name: str) -> list[int]:
+    exact = [index for index, cell in enumerate(header.cells) if cell == name]
+    return exact or [index for index, cell in enumerate(header.cells) if cell.casefold() == name.casefold()]
+
+
+def _cells(source: str, text: str, header: _Header, names: tuple[str, ...]) -> Iterator[Case]:
+    places = {name: _places(header, name) for name in names}
+    if twice := [name for name in names if len(places[name]) > 1]:
+        raise BadInput(f"{source}:{header.line}: two columns are named {twice[0]}; rename one")
+    for line, cells in _rows(source, text, header.delimiter, True):
+        if line <= header.line or cells == header.cells:
+            continue
+        titles = header.cells + [""] * len(cells)
+        beyond = max(index for index, title in enumerate(titles) if title) + 1
+        if any(cells[beyond:]):
+            fix = f"put quotes around each cell that holds {header.delimiter!r}"
+            raise BadInput(
+                f"{source}:{line}: this row has more cells than the header on line {header.line}; {fix}"
+            )
+        padded = cells + [""] * len(header.cells)
+        case = {name: padded[place[0]] for name, place in places.items()}
+        if empty := [name for name, cell in case.items() if not cell]:
+            fix = "fill it in, or remove the row if it is a total or a note"
+            raise BadInput(f"{source}:{line}: {empty[0]} is empty; {fix}")
+        yield line, case
+
+
+def _readings(cell: str) -> dict[str, float]:
+    """The number that the cell is, by each decimal mark with which it is one."""
+    plain = _CURRENCY.sub(lambda found: found[1] or "", cell.replace("\u2212", "-"))
+    readings = {}
+    for mark, pattern in _NUMBERS.items():
+        if len(plain) < 40 and (found := pattern.fullmatch(plain)):
+            digits = (plain.replace(found[1], "") if found[1] else plain).replace(mark, ".")
+            readings[mark] = int(digits) if digits.lstrip("+-").isdigit() else float(digits)
+    return readings
+
+
+def _is_numeric(name: str, cases: list[Case], columns: Columns) -> bool:
+    cells = (case[name] for _, case in cases)
+    return name in columns.numbers or (
+        name in columns.typed and all(_readings(cell) and not _IDENTIFIER.match(cell) for cell in cells)
+    )
+
+
+def _marks_shown(source: str, cases: list[Case], numeric: list[str], delimiter: str) -> str:
+    """The decimal marks that the table leaves possible."""
+    proofs: dict[str, str] = {}
+    cells = [(line, case[name]) for line, case in cases for name in numeric]
+    for line, cell in cells:
+        if len(readings := _readings(cell)) == 1:
+            proofs.setdefault(next(iter(readings)), f"{cell} on line {line}")
+            if len(proofs) > 1:
+                both = f"{proofs['.']} has a decimal point, and {proofs[',']} a decimal comma"
+                raise BadInput(f"{source}:{line}: {both}; write all numbers in one way")
+    # Whoever writes decimal commas does not also separate by commas, unless a cell shows it.
+    is_plain = delimiter == "," and not any("," in cell for _, cell in cells)
+    return "".join(proofs) or ("." if is_plain else ".,")
+
+
+def _number(subject: str, cell: str, marks: str) -> float:
+    readings = sorted({value for mark, value in _readings(cell).items() if mark in marks})
+    if len(readings) > 1:
+        fix = "set casesFrom.decimal to point or comma"
+        raise BadInput(f"{subject}, which may be {readings[0]:g} or {readings[1]:g}; {fix}")
+    if not readings:
+        example = "1250 or -4,4" if marks == "," else "1250 or -4.4"
+        as_answered = " (a percentage as the answer states it, without the sign)" if "%" in cell else ""
+        raise BadInput(f"{subject}, which is no number; write one such as {example}{as_answered}")
+    return whole_if_it_is(readings[0])
+
+
+def whole_if_it_is(number: float) -> float:
+    """On its way to the API server, and into the stored campaign, 2.0 becomes 2."""
+    return int(number) if number == int(number) and abs(number) < 2**63 else number
