@@ -1,4 +1,4 @@
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from chaos_agents.base.durations import Duration, format_duration
 from chaos_agents.faults.interfaces import Ability, Host, InstanceFault, Refused, until_undone
@@ -10,6 +10,7 @@ class ClockSkew(InstanceFault):
     """Shifts the wall clock of a Python agent."""
 
     exactly_one_of: ClassVar[tuple[str, ...]] = ("ahead", "behind")
+    example: ClassVar[dict[str, Any]] = {"ahead": "5m"}
 
     ahead: Duration | None = None
     """How far the clock runs ahead."""

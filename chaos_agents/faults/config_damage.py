@@ -27,7 +27,7 @@ def change_key(file: str, content: bytes, key: str, value: Any) -> bytes:
     except (ValueError, yaml.YAMLError):
         raise Refused(f"{file} is not valid {'JSON' if is_json else 'YAML'}") from None
     *parents, last = key.split(".")
-    holder = document
+    before, holder = repr(document), document
     try:
         for name in parents:
             holder = holder[_subscript(holder, name)]
@@ -37,6 +37,8 @@ def change_key(file: str, content: bytes, key: str, value: Any) -> bytes:
             holder[_subscript(holder, last)] = value
     except (LookupError, TypeError, ValueError):
         raise Refused(f"{file} has no key {key}") from None
+    if repr(document) == before:
+        raise Refused(f"{file} is already like that")
     return (json.dumps(document, indent=2) if is_json else yaml.safe_dump(document, sort_keys=False)).encode()
 
 

@@ -5,6 +5,7 @@ from pydantic import Field
 
 from chaos_agents.base.matching import Phase
 from chaos_agents.faults.interfaces import Call, CallFault, Forward
+from chaos_agents.protocols import sse
 from chaos_agents.protocols.messages import Disconnect, Response
 
 
@@ -21,10 +22,16 @@ class Duplicate(CallFault):
         if call.request.rest is not None:
             call.note = "the request is too large to send again"
             return response
-        await response.gather()
+        await _unless_streamed(response)
         for _ in range(self.copies):
             if not call.undone.is_set():
                 call.changed()
                 with contextlib.suppress(Disconnect):
-                    await (await forward(call.request)).gather()
+                    await _unless_streamed(await forward(call.request))
         return response
+
+
+async def _unless_streamed(response: Response) -> None:
+    """Waits for the reply's end. A stream may have none, and its caller reads it as it comes."""
+    if response.media_type != sse.MEDIA_TYPE:
+        await response.gather()

@@ -7,7 +7,7 @@ from chaos_agents.base.matching import Phase
 from chaos_agents.base.model import default
 from chaos_agents.base.waiting import until
 from chaos_agents.faults.interfaces import Call, CallFault, Forward
-from chaos_agents.protocols.messages import Response
+from chaos_agents.protocols.messages import Disconnect, Response
 
 
 class Reorder(CallFault):
@@ -27,16 +27,22 @@ class Reorder(CallFault):
         if self._waiting:
             earlier = self._waiting.pop()
             try:
-                return await forward(call.request)
-            finally:
-                earlier.set()
+                response = await forward(call.request)
+            except Disconnect:
+                # Nothing shows that it arrived, so the earlier one waits for another.
+                if not earlier.is_set():
+                    self._waiting.append(earlier)
+                raise
+            earlier.set()
+            return response
         overtaken = asyncio.Event()
         self._waiting.append(overtaken)
         try:
             await until(lambda: overtaken.is_set() or call.undone.is_set(), self.within, every=0.005)
+            if overtaken.is_set():
+                call.changed()
         finally:
+            overtaken.set()
             if overtaken in self._waiting:
                 self._waiting.remove(overtaken)
-        if overtaken.is_set():
-            call.changed()
         return await forward(call.request)

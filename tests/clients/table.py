@@ -144,7 +144,7 @@ ROWS = [
         lambda seen, got: failed(seen, "it broke"), only="streamed"),
     Row({"cutStream": {"afterEvents": 8}}, ("OpenAI chat", "Anthropic", "Gemini"),
         "**half an answer, and no error**",
-        lambda seen, got: not seen.error and ANSWER.startswith(seen.text) and 0 < len(seen.text) < len(ANSWER),
+        lambda seen, _: not seen.error and ANSWER.startswith(seen.text) and 0 < len(seen.text) < len(ANSWER),
         only="streamed"),
     Row({"cutStream": {"afterEvents": 8}}, ("OpenAI Responses",), "half an answer, then no final response",
         lambda seen, got: failed(seen, "response.completed") and seen.text, only="streamed"),
