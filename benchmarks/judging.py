@@ -108,7 +108,8 @@ class _Simulation:
         sales, growth = self._random.randrange(100, 2000), self._random.randrange(-200, 200) / 10 + 0.01
         question = f"What did Alpha sell in North America in 2023 Q4? Reference {_NAMES.marker(number)}."
         yield e.TaskSent(
-            number, self._step, self._cycle, "load", "quarterly-sales", 0, self._now, 0.000412, "POST", "/ask",
+            number, self._step, self._cycle, "load", "quarterly-sales", 0, self._now, 0.000412,
+            "POST", "/ask",
             body=json.dumps({"question": question, "requestId": _NAMES.id(number)}),
             answer_at="$.answer",
             error_when=_ERROR_WHEN,

@@ -37,8 +37,8 @@ def size_needed(one: Share, other: Share, margin: float, confidence: float) -> i
     """The size of both samples at which these shares would be clear of the margin. None if it is huge."""
     size = 10
     while size <= _MOST_NEEDED:
-        grown = (Share(share.value, max(share.size, size)) for share in (one, other))
-        low, high = excess(*grown, confidence=confidence)
+        grown, other_grown = (Share(share.value, max(share.size, size)) for share in (one, other))
+        low, high = excess(grown, other_grown, confidence)
         if low > margin or high <= margin:
             return size
         size += 10 ** max(1, len(str(size)) - 2)

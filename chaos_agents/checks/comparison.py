@@ -62,8 +62,9 @@ class Comparison:
         seen, usual = self._shares(tasks, others)
         low, high = excess(seen, usual, confidence)
         facts = (
-            f"{len(bad)} of {len(tasks)} {noun} {self._words} ({seen.value:.0%}), against {usual.value:.0%} of"
-            f" {usual.size:.0f} like tasks with no fault. With {confidence * 100:g}% confidence the rise is"
+            f"{len(bad)} of {len(tasks)} {noun} {self._words} ({seen.value:.0%}),"
+            f" against {usual.value:.0%} of {usual.size:.0f} like tasks with no fault."
+            f" With {confidence * 100:g}% confidence the rise is"
         )
         allowed = f"the margin of {margin * 100:.3g}"
         if low > margin:

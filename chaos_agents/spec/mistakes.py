@@ -39,7 +39,7 @@ _FIXES = {
 _PATTERN_FIXES = {
     NAME_PATTERN: "use letters, digits, dots, dashes and underscores, with a letter or digit at each end",
     DNS_LABEL_PATTERN: "use lowercase a to z, digits and dashes, with a letter or digit at each end",
-    RESOURCE_NAME_PATTERN: "use lowercase a to z, digits, dots and dashes, with a letter or digit at each end",
+    RESOURCE_NAME_PATTERN: "use lowercase a to z, digits, dots and dashes, with no dot or dash at an end",
     PATH_PATTERN: "write a path that starts with /",
     HEADER_PATTERN: "use letters, digits and dashes",
 }

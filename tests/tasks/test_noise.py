@@ -118,12 +118,14 @@ def test_a_harmless_fault_that_touches_only_hard_tasks_is_not_blamed(hard):
     assert history.verdict("answers") == "pass"
 
 
-def test_calls_that_name_no_task_do_not_earn_a_pass_by_thinning():
+@pytest.mark.parametrize(("spoiled", "verdict"), [(10, "inconclusive"), (30, "fail")])
+def test_calls_that_name_no_task_do_not_earn_a_pass_by_thinning(spoiled, verdict):
+    """Of 40 touched tasks that is far above the margin, and of the whole step far within it."""
     history = noisy(NOISY * 4)
-    history.tasks(*NOISY * 4, *["wrong"] * 20)
+    history.tasks(*NOISY * 4, *["wrong"] * spoiled)
     for _ in range(40):
         history.call(None, fault="boom")
-    assert history.verdict("answers") == "inconclusive"
+    assert history.verdict("answers") == verdict
 
 
 def test_a_fault_on_an_instance_touches_the_whole_step():
