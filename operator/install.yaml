@@ -314,7 +314,7 @@ spec:
       expression: >-
         request.operation != 'CREATE' || request.resource.resource != 'services' ||
         (dyn(object).spec.type == 'ClusterIP' && !has(dyn(object).spec.externalIPs))
-    - message: the operator's Jobs must be unprivileged, with no token, volume or Secret
+    - message: the operator's Jobs must be unprivileged, with no token, volume or Secret outside rbac.secrets
       expression: >-
         request.operation != 'CREATE' || request.resource.resource != 'jobs' || (
         !variables.pod.?automountServiceAccountToken.orValue(true) && !has(variables.pod.serviceAccountName) &&

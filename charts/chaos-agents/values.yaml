@@ -40,3 +40,7 @@ rbac:
   namespaces: []
   # Whoever has the role edit or admin in a namespace may run campaigns there.
   aggregateToEdit: true
+  # What campaigns may take headers and cases from, each as NAMESPACE/NAME.
+  # Each also needs the label chaosagents.dev/readable=true.
+  secrets: []
+  configMaps: []

@@ -42,7 +42,8 @@ async def _opted_in(api: Api, namespace: str, kind: str, name: str) -> Manifest:
         manifest = await (api.get_as(path, _METADATA_ONLY) if kind == "Secret" else api.get(path))
     except ApiError as error:
         if error.status == 403:
-            fix = f"add its name to the chart's rbac.{'secrets' if kind == 'Secret' else 'configMaps'}"
+            value = "rbac.secrets" if kind == "Secret" else "rbac.configMaps"
+            fix = f"add {namespace}/{name} to the chart's {value}"
             raise BadInput(f"The operator may not use the {kind} {name}; {fix}") from None
         if error.status != 404:
             raise

@@ -28,13 +28,17 @@ spec:
       expression: >-
         request.operation != 'CREATE' || request.resource.resource != 'services' ||
         (dyn(object).spec.type == 'ClusterIP' && !has(dyn(object).spec.externalIPs))
-    - message: the operator's Jobs must be unprivileged, with no token, volume or Secret
+    - message: the operator's Jobs must be unprivileged, with no token, volume or Secret outside rbac.secrets
       expression: >-
         request.operation != 'CREATE' || request.resource.resource != 'jobs' || (
         !variables.pod.?automountServiceAccountToken.orValue(true) && !has(variables.pod.serviceAccountName) &&
         !has(variables.pod.volumes) && !has(variables.pod.initContainers) &&
         !has(variables.pod.hostNetwork) && !has(variables.pod.hostPID) && !has(variables.pod.hostIPC) &&
-        variables.pod.containers.all(c, !has(c.envFrom) && c.?env.orValue([]).all(e, !has(e.valueFrom)) &&
+        variables.pod.containers.all(c, !has(c.envFrom) && c.?env.orValue([]).all(e, !has(e.valueFrom)
+        {{- with .Values.rbac.secrets }} ||
+        (has(e.valueFrom.secretKeyRef) &&
+        (namespaceObject.metadata.name + '/' + string(e.valueFrom.secretKeyRef.name)) in {{ toJson . }})
+        {{- end }}) &&
         c.securityContext.runAsNonRoot && !c.securityContext.allowPrivilegeEscalation &&
         !has(c.securityContext.capabilities.add)))
 ---
