@@ -11,9 +11,10 @@ from pathlib import Path
 from chaos_agents.base.errors import BadInput, CannotRun, suggest
 from chaos_agents.base.model import DNS_LABEL_PATTERN, NAME_PATTERN, RESOURCE_NAME_PATTERN
 from chaos_agents.base.waiting import cancel
-from chaos_agents.cli.output import complain, live_progress, show, show_result
+from chaos_agents.checks.judge import Result
+from chaos_agents.cli.output import complain, live_progress
 from chaos_agents.engine.progress import Progress
-from chaos_agents.report.folder import RESULT, close_run
+from chaos_agents.report.folder import RESULT, close_run, read_result
 from chaos_agents.spec.campaign import FaultCampaign
 from chaos_agents.spec.crd import PLURAL
 from chaos_agents.spec.status import CampaignStatus
@@ -25,7 +26,7 @@ _PICK_UP_SECONDS = 60
 _STOP_SECONDS = 45
 
 
-def run_in_cluster(campaign: FaultCampaign, namespace: str | None, out: Path) -> int:
+def run_in_cluster(campaign: FaultCampaign, namespace: str | None, out: Path) -> Result:
     """Ctrl-C and SIGTERM end the run early, and keep it."""
     stated = campaign.metadata.namespace
     if namespace and stated and namespace != stated:
@@ -35,7 +36,7 @@ def run_in_cluster(campaign: FaultCampaign, namespace: str | None, out: Path) ->
         interrupted = asyncio.Event()
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             asyncio.get_running_loop().add_signal_handler(number, interrupted.set)
-        owner = await _apply(api, campaign, _checked(namespace or stated or api.namespace))
+        owner = await _apply(api, campaign, checked_namespace(namespace or stated or api.namespace))
         following = asyncio.create_task(_follow(api, owner))
         stopping = asyncio.create_task(_stop_once(interrupted, api, owner))
         try:
@@ -51,32 +52,32 @@ def run_in_cluster(campaign: FaultCampaign, namespace: str | None, out: Path) ->
         finally:
             await cancel(following, stopping)
 
-    return _download_and_show(run, out)
+    return _fetched(run, out)
 
 
-def fetch_run(name: str, namespace: str | None, out: Path) -> int:
+def fetch_run(name: str, namespace: str | None, out: Path) -> Result:
     """Waits for a run that is still under way."""
     if not re.fullmatch(RESOURCE_NAME_PATTERN, name):
         raise BadInput(f"{name} is no campaign's name; give one that `kubectl get {PLURAL}` shows")
 
     async def find(api: Api) -> CampaignStatus:
-        where = _checked(namespace or api.namespace)
+        where = checked_namespace(namespace or api.namespace)
         if manifest := await api.find(path_of(PLURAL, where, name)):
             return await _follow(api, Owner.of(manifest))
         listing = await api.find(path_of(PLURAL, where)) or {"items": []}
         names = [each["metadata"]["name"] for each in listing["items"]]
         raise BadInput(f"The namespace {where} has no campaign {name}; {suggest(name, names)}")
 
-    return _download_and_show(find, out)
+    return _fetched(find, out)
 
 
-def _checked(namespace: str) -> str:
+def checked_namespace(namespace: str) -> str:
     if not re.fullmatch(DNS_LABEL_PATTERN, namespace):
         raise BadInput(f"{namespace} is no namespace's name; give one that `kubectl get namespaces` shows")
     return namespace
 
 
-def _download_and_show(finished: Callable[[Api], Awaitable[CampaignStatus]], out: Path) -> int:
+def _fetched(finished: Callable[[Api], Awaitable[CampaignStatus]], out: Path) -> Result:
     async def work() -> None:
         with contextlib.suppress(asyncio.CancelledError):
             api = await Api.from_kubeconfig()
@@ -87,7 +88,7 @@ def _download_and_show(finished: Callable[[Api], Awaitable[CampaignStatus]], out
         raise CannotRun("Interrupted. The campaign is left as it is.")
 
     asyncio.run(work())
-    return show_result(out) if (out / RESULT).exists() else show(close_run(out), out)
+    return read_result(out) if (out / RESULT).exists() else close_run(out)
 
 
 async def _apply(api: Api, campaign: FaultCampaign, namespace: str) -> Owner:

@@ -1,5 +1,6 @@
 """The command line."""
 
+import os
 import sys
 from importlib import metadata
 from pathlib import Path
@@ -12,13 +13,19 @@ from chaos_agents.base.durations import format_duration
 from chaos_agents.base.errors import BadInput, CannotRun
 from chaos_agents.base.model import Model
 from chaos_agents.checks.findings import count
+from chaos_agents.cli import library, standalone
 from chaos_agents.cli.folders import prepare_folder
+from chaos_agents.cli.init import initialise
 from chaos_agents.cli.local import run_locally
 from chaos_agents.cli.output import BAD_INPUT, EXIT_CODES, complain, say, show
+from chaos_agents.cli.smoke import show_smoke, smoke_campaign
+from chaos_agents.control.setup import SETUP_VARIABLE
 from chaos_agents.report.folder import judge_folder, write_result
 from chaos_agents.spec.campaign import FaultCampaign
 from chaos_agents.spec.files import load_all, load_one, load_together
 from chaos_agents.spec.local_agents import LocalAgents
+from chaos_agents.stages.kubernetes.names import CONTROL_PORT
+from chaos_agents.stages.local.attached import shared_secret
 
 app = typer.Typer(
     add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
@@ -91,7 +98,8 @@ def _summary(model: Model) -> str:
             f" {count(spec.task_count, 'task')}, {format_duration(round(spec.load_seconds, 1))} of load"
         )
     if isinstance(model, LocalAgents):
-        return f"LocalAgents is valid: {', '.join(process.name for process in model.processes)}"
+        names = [process.name for process in model.processes] + [service.name for service in model.running]
+        return f"LocalAgents is valid: {', '.join(names)}"
     return "the shim annotation is valid"
 
 
@@ -101,18 +109,25 @@ def run(
     local: Annotated[Path | None, typer.Option(metavar="AGENTS", help="A LocalAgents file.")] = None,
     namespace: Namespace = None,
     out: Out = None,
+    smoke: Annotated[
+        bool, typer.Option("--smoke", help="Send one task of each kind with no faults, and show all of it.")
+    ] = False,
 ) -> None:
     """Run a campaign: on local processes with --local, or else in the cluster."""
-    if local is None:
+    if local and namespace:
+        raise BadInput("--namespace is for a cluster and --local is for this machine; keep one")
+    loaded, agents = load_together(campaign, local) if local else (load_one(campaign, FaultCampaign), None)
+    if agents and agents.running:
+        shared_secret(os.environ)  # A mistake should come before a run's folder.
+    loaded = smoke_campaign(loaded) if smoke else loaded
+    folder = prepare_folder(out, loaded.metadata.name)
+    if local and agents:
+        result = run_locally(loaded, agents, local.parent, folder)
+    else:
         from chaos_agents.cli.cluster import run_in_cluster  # The Kubernetes client is slow to import.
 
-        loaded = load_one(campaign, FaultCampaign)
-        raise typer.Exit(run_in_cluster(loaded, namespace, prepare_folder(out, loaded.metadata.name)))
-    if namespace:
-        raise BadInput("--namespace is for a cluster and --local is for this machine; keep one")
-    loaded, agents = load_together(campaign, local)
-    folder = prepare_folder(out, loaded.metadata.name)
-    raise typer.Exit(show(run_locally(loaded, agents, local.parent, folder), folder))
+        result = run_in_cluster(loaded, namespace, folder)
+    raise typer.Exit(show_smoke(folder) if smoke else show(result, folder))
 
 
 @app.command()
@@ -134,7 +149,58 @@ def fetch(
     """Download the run of a campaign in the cluster, and show its result."""
     from chaos_agents.cli.cluster import fetch_run  # The Kubernetes client is slow to import.
 
-    raise typer.Exit(fetch_run(name, namespace, prepare_folder(out, Path(name).name)))
+    folder = prepare_folder(out, Path(name).name)
+    raise typer.Exit(show(fetch_run(name, namespace, folder), folder))
+
+
+@app.command()
+def init(
+    source: Annotated[list[str], typer.Argument(metavar="FILE | deployment/NAME | -- COMMAND...")],
+    name: Annotated[
+        str | None, typer.Option(help="The workload in the file, or a name for the command.")
+    ] = None,
+    namespace: Annotated[
+        str | None, typer.Option("--namespace", "-n", help="The workload's namespace.")
+    ] = None,
+    route: Annotated[
+        list[str] | None, typer.Option(metavar="VARIABLE", help="One more variable with an upstream's URL.")
+    ] = None,
+) -> None:
+    """Write the wiring and a first campaign for a Deployment or a local command, into this folder."""
+    initialise(source, name, namespace, route or [])
+
+
+@app.command()
+def faults(name: Annotated[str | None, typer.Argument(metavar="[NAME]")] = None) -> None:
+    """List the faults with an example each, or show the settings of one."""
+    say("\n".join(library.description(name) if name else library.listing()))
+
+
+@app.command()
+def shim(
+    agent: Annotated[str, typer.Argument(metavar="AGENT", help="The agent's name in campaigns.")],
+    route: Annotated[
+        list[str] | None, typer.Option(metavar="NAME=URL", help="An upstream. Repeat it.")
+    ] = None,
+    agent_port: Annotated[
+        int | None, typer.Option(min=1, max=65535, help="Where the agent listens on loopback.")
+    ] = None,
+    health: Annotated[str | None, typer.Option(metavar="PATH", help="The agent's health path.")] = None,
+    config: Annotated[
+        tuple[Path, Path] | None, typer.Option(metavar="SOURCE MIRROR", help="Mirror a config folder.")
+    ] = None,
+    host: Annotated[str, typer.Option(help="The address of the control and inbound ports.")] = "127.0.0.1",
+    port: Annotated[
+        int, typer.Option(min=1, max=65_400, help="For control. Inbound is the next; routes start 10 higher.")
+    ] = CONTROL_PORT,
+) -> None:
+    """Run a shim on its own, for a run to attach to. It obeys the secret in CHAOS_AGENTS_SECRET."""
+    options = standalone.Options(agent, route or [], agent_port, health, config, host, port)
+    setup, variables = standalone.plan_shim(options, shared_secret(os.environ))
+    say("\n".join(standalone.directions(setup)))
+    # A fresh process leaves the command line's imports behind.
+    environment = {**os.environ, **variables, SETUP_VARIABLE: setup.to_json()}
+    os.execve(sys.executable, [sys.executable, "-m", "chaos_agents.shim"], environment)
 
 
 def main() -> None:

@@ -12,7 +12,6 @@ from rich.text import Text
 from chaos_agents.checks.judge import Result
 from chaos_agents.engine.progress import Progress
 from chaos_agents.report import terminal
-from chaos_agents.report.folder import read_result
 from chaos_agents.report.text import printable
 
 EXIT_CODES = {"pass": 0, "fail": 1, "inconclusive": 3}
@@ -37,10 +36,6 @@ def show(result: Result, folder: Path) -> int:
         _results.print(part, soft_wrap=isinstance(part, Text))
     say(f"The run is in {folder}")
     return EXIT_CODES[result.verdict]
-
-
-def show_result(folder: Path) -> int:
-    return show(read_result(folder), folder)
 
 
 @contextlib.contextmanager

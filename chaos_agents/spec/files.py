@@ -27,16 +27,20 @@ _REFERENCES: dict[type[Model], Callable[[Any], Iterator[Mistake]]] = {
 }
 
 
-def load_all(path: Path) -> list[Model]:
-    """Each campaign, LocalAgents and shim annotation in the file. Other resources are passed over."""
+def documents_in(path: Path) -> list[Document]:
     try:
         with path.open("rb") as file:
             content = file.read(LARGEST_FILE + 1)
     except OSError as error:
         raise BadInput(f"{path}: {error.strerror}; name a YAML file") from None
+    return read_documents(str(path), content)
+
+
+def load_all(path: Path) -> list[Model]:
+    """Each campaign, LocalAgents and shim annotation in the file. Other resources are passed over."""
     found: list[Model] = []
     mistakes: list[str] = []
-    for document in read_documents(str(path), content):
+    for document in documents_in(path):
         try:
             found += [_with_files(path, model) for model in _recognise(str(path), document)]
         except BadInput as error:

@@ -2,16 +2,17 @@
 
 import re
 from collections.abc import Mapping
-from typing import Literal
+from typing import Annotated, Literal, Self
+from urllib.parse import urlsplit
 
-from pydantic import Field
+from pydantic import AfterValidator, Field, model_validator
 
 from chaos_agents.base.durations import Duration
 from chaos_agents.base.model import DnsLabel, Model, default
 from chaos_agents.base.substitution import fill_text
 from chaos_agents.spec.campaign import ApiVersion
 from chaos_agents.spec.selector import LabelKey, LabelValue
-from chaos_agents.spec.wiring import VariableName, Wiring
+from chaos_agents.spec.wiring import VariableName, Wiring, is_http_url
 
 # $(env.NAME) or $(env.NAME:-fallback), where the fallback may hold one more level of placeholders.
 FROM_ENVIRONMENT = re.compile(r"(?<!\$)\$\(env\.(\w+)(?::-((?:[^()]|\([^()]*\))*))?\)")
@@ -36,10 +37,42 @@ class Process(Model):
     """Makes it an agent that faults can touch. Without it, it is only a dependency."""
 
 
+def _origin(text: str) -> str:
+    if not is_http_url(text) or text.rstrip("/") != f"http://{urlsplit(text).netloc}" or "@" in text:
+        raise ValueError("write only scheme, host and port, such as http://127.0.0.1:21701")
+    return text.rstrip("/")
+
+
+Origin = Annotated[str, Field(max_length=512), AfterValidator(_origin)]
+
+
+class Running(Model):
+    """A service that is already running, as under compose. The run neither starts nor stops it."""
+
+    name: DnsLabel
+    """Its name as a service."""
+    labels: dict[LabelKey, LabelValue] = Field(default={}, max_length=32)
+    """For a campaign's selector."""
+    url: Origin
+    """Where it takes requests. For faults on `inbound`, that is the inbound port of its shim."""
+    shims: list[Origin] = Field(default=[], max_length=64)
+    """The control port of each instance's `chaos-agents shim`. With none, it is only a dependency."""
+
+
 class LocalAgents(Model):
     api_version: ApiVersion
     kind: Literal["LocalAgents"]
-    processes: list[Process] = Field(min_length=1, max_length=64)
+    processes: list[Process] = Field(default=[], max_length=64)
+    running: list[Running] = Field(default=[], max_length=64)
+
+    @model_validator(mode="after")
+    def _has_a_service(self) -> Self:
+        if not self.processes and not self.running:
+            raise ValueError("add `processes` to start, or `running` services to attach to")
+        shims = [shim for service in self.running for shim in service.shims]
+        if twice := [shim for shim in shims if shims.count(shim) > 1]:
+            raise ValueError(f"the shim at {twice[0]} is listed twice; keep one")
+        return self
 
 
 def fill_setting(text: str, values: Mapping[str, str], environment: Mapping[str, str]) -> str:

@@ -39,8 +39,9 @@ def campaign_mistakes(data: Any) -> Iterator[Mistake]:
 
 def local_mistakes(data: Any) -> Iterator[Mistake]:
     processes = entries(data, (), "processes")
-    yield from _repeated_names(processes)
-    shared = ["PORT", "python", *(f"services.{process.get('name')}" for _, process in processes)]
+    services = [*processes, *entries(data, (), "running")]
+    yield from _repeated_names(services)
+    shared = ["PORT", "python", *(f"services.{service.get('name')}" for _, service in services)]
     for location, process in processes:
         known = [*shared, *(["config"] if at(process, "shim", "config") else [])]
         for key in ("command", "env"):

@@ -81,9 +81,8 @@ def write_document(data: Any) -> str:
 
 class _Dumper(yaml.SafeDumper):
     def represent_text(self, text: str) -> yaml.ScalarNode:
-        return self.represent_scalar(
-            "tag:yaml.org,2002:str", text, style=None if _scalar(text) == text else '"'
-        )
+        style = "|" if text.endswith("\n") and text.isascii() else None if _scalar(text) == text else '"'
+        return self.represent_scalar("tag:yaml.org,2002:str", text, style=style)
 
 
 _Dumper.add_representer(str, _Dumper.represent_text)

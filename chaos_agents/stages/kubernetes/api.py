@@ -22,6 +22,7 @@ from chaos_agents.stages.kubernetes.names import Manifest
 
 _PREFIXES = {
     PLURAL: f"/apis/{GROUP}/{VERSION}",
+    "deployments": "/apis/apps/v1",
     "jobs": "/apis/batch/v1",
     "mutatingwebhookconfigurations": "/apis/admissionregistration.k8s.io/v1",
 }

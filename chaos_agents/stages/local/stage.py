@@ -18,7 +18,8 @@ from chaos_agents.control.client import Credentials
 from chaos_agents.control.setup import SETUP_VARIABLE, ControlSetup
 from chaos_agents.engine.stage import Instance
 from chaos_agents.spec.campaign import Target
-from chaos_agents.spec.local_agents import LocalAgents, Process
+from chaos_agents.spec.local_agents import LocalAgents, Process, Running
+from chaos_agents.stages.local.attached import attached_instances, check_listening, shared_secret
 from chaos_agents.stages.local.balancer import Balancer
 from chaos_agents.stages.local.children import Children
 from chaos_agents.stages.local.launch import Surroundings
@@ -41,12 +42,14 @@ class LocalStage:
         secrets_for_load: Mapping[str, str],
     ) -> None:
         """`folder` is where the processes run. All get the load's secrets, so that their logs mask them."""
-        secret = secrets.token_urlsafe(24)
+        secret = shared_secret(os.environ) if agents.running else secrets.token_urlsafe(24)
         self.credentials = Credentials(secret=secret)
         self._processes = agents.processes
+        self._running = agents.running
+        self._attached = attached_instances(agents.running, target)
         self._target = target
         self._logs = logs
-        self._services: dict[str, str] = {}
+        self._services = {service.name: service.url for service in agents.running}
         environment = {**os.environ, **secrets_for_load}
         self._around = Surroundings(folder.resolve(), environment, self._services, secret, free_port)
         self._balancers: list[Balancer] = []
@@ -58,6 +61,7 @@ class LocalStage:
 
     async def start(self) -> None:
         self._check_target()
+        await check_listening(self._attached)
         children = self._children = Children(self._logs)
         for process in self._processes:
             self._balancers.append(Balancer(partial(self._ready_ports, process)))
@@ -77,20 +81,20 @@ class LocalStage:
     def _check_target(self) -> None:
         self._check_service(self._target.service)
         selector = self._target.selector
-        selected = [process for process in self._processes if selector.selects(process.labels)]
+        services: list[Process | Running] = [*self._processes, *self._running]
+        selected = [service for service in services if selector.selects(service.labels)]
         if not selected:
-            labels = {
-                f"{key}={value}" for process in self._processes for key, value in process.labels.items()
-            }
+            labels = {f"{key}={value}" for service in services for key, value in service.labels.items()}
             fix = suggest(str(selector), labels) if labels else "give the processes `labels`."
             raise CannotRun(f"The selector {selector} matches no process; {fix}")
-        if not any(process.shim for process in selected):
+        if not self._attached and not any(isinstance(each, Process) and each.shim for each in selected):
+            key = "shim" if isinstance(selected[0], Process) else "shims"
             raise CannotRun(
-                f"No process that the selector matches has a shim; add `shim` to {selected[0].name}."
+                f"No process that the selector matches has a shim; add `{key}` to {selected[0].name}."
             )
 
     def _check_service(self, service: Service) -> None:
-        if service.name not in (names := [process.name for process in self._processes]):
+        if service.name not in (names := [*(process.name for process in self._processes), *self._services]):
             raise CannotRun(
                 f"No process is named {service.name}, as the service is; {suggest(service.name, names)}"
             )
@@ -140,7 +144,7 @@ class LocalStage:
 
     async def instances(self) -> list[Instance]:
         self._drop_ended()
-        return [
+        return self._attached + [
             Instance(
                 name=replica.name,
                 control_url=url_of(shim.control.port) if replica.has_shim_up else None,
@@ -163,12 +167,16 @@ class LocalStage:
         return self._load_url
 
     async def retire(self, instance: str) -> None:
+        if any(each.name == instance for each in self._attached):
+            raise CannotRun("the run did not start it, and could not replace it")
         for replica in [r for r in self._replicas if r.name == instance and not r.is_retiring]:
             replica.retire()
             self._add(replica.process)
 
     async def restart(self) -> bool:
         """Dependencies keep running: their state is what the checks compare with."""
+        if self._attached:
+            return False
         agents = [replica for replica in self._replicas if replica.process.shim]
         wanted = [replica.process for replica in agents if not replica.is_retiring]
         for replica in agents:
