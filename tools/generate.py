@@ -26,8 +26,14 @@ def from_models() -> dict[str, str]:
         f"crds/{_CRD}": crd,
         f"charts/chaos-agents/crds/{_CRD}": crd,
         "docs/reference.md": reference(),
+        "docs/clients.md": _printed_by("tests.clients.table"),
         "examples/sales/base/settings.yaml": (ROOT / settings).read_text(encoding="utf-8"),
     }
+
+
+def _printed_by(module: str) -> str:
+    """Tests have no types, so they are run and not imported."""
+    return subprocess.check_output([sys.executable, "-m", module], cwd=ROOT, encoding="utf-8")
 
 
 def from_chart() -> dict[str, str]:

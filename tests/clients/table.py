@@ -14,6 +14,15 @@ PEERS = (*MCP, *A2A)
 ALL = (*MODELS, *PEERS)
 RESULT = {"region": "North America", "sales": 1250, "rows": [{"week": 1}]}
 
+_INTRODUCTION = """\
+<!-- Generated from tests/clients/table.py by `make generate`. Do not edit. -->
+# Real clients
+
+What the `openai`, `anthropic`, `google-genai`, `mcp` and `a2a-sdk` clients see under each fault on calls.
+A test asserts each row through a real shim, plain and streamed, with the clients' retries turned off.
+"Models" are OpenAI chat and Responses, Anthropic and Gemini. "A2A" is 0.3 and 1.0 over JSON-RPC, and REST.
+"""
+
 
 @dataclass
 class Row:
@@ -209,7 +218,7 @@ ROWS = [
 
 
 def markdown():
-    lines = ["| Fault | Match | Clients | What the client sees |", "|---|---|---|---|"]
+    lines = [_INTRODUCTION, "| Fault | Match | Clients | What the client sees |", "|---|---|---|---|"]
     for row in ROWS:
         settings = json.dumps(row.inject)[1:-1].replace('"', "")
         match = ", ".join(f"`{key}: {value}`" for key, value in row.match.items() if value)
@@ -220,3 +229,7 @@ def markdown():
             f"| `{settings}` | {match} | {clients}{f', {row.only}' if row.only else ''} | {row.sees} |"
         )
     return "\n".join(lines) + "\n"
+
+
+if __name__ == "__main__":
+    print(markdown(), end="")
