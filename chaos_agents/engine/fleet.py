@@ -144,6 +144,8 @@ class Fleet:
 
     async def leave(self) -> None:
         self._is_leaving = True
+        # A shim that is just being joined would otherwise refuse the next run until its lease ran out.
+        await until(lambda: self._attended <= self._links.keys(), RENEW_SECONDS, every=0.005)
         await self._with_each(Link.leave)
         for link in self._links.values():
             if not link.has_ended:

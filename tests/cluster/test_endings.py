@@ -20,7 +20,8 @@ operator.kill()
 
 
 def wait_for_the_outage(cluster):
-    eventually(lambda: cluster.status("outage").get("fired"), "the fault fires")
+    eventually(lambda: (s := cluster.status("outage")).get("fired") or s.get("verdict"), "the fault fires")
+    assert (status := cluster.status("outage"))["phase"] == "Running", status
     assert not cluster.analyst_answers()
     assert "job.batch/" in cluster.leftovers()
 
