@@ -13,7 +13,7 @@ from chaos_agents.base.durations import format_duration
 from chaos_agents.base.errors import BadInput, CannotRun
 from chaos_agents.base.model import Model
 from chaos_agents.checks.findings import count
-from chaos_agents.cli import library, standalone
+from chaos_agents.cli import library, standalone, stdio
 from chaos_agents.cli.folders import prepare_folder
 from chaos_agents.cli.init import initialise
 from chaos_agents.cli.local import run_locally
@@ -201,6 +201,9 @@ def shim(
     # A fresh process leaves the command line's imports behind.
     environment = {**os.environ, **variables, SETUP_VARIABLE: setup.to_json()}
     os.execve(sys.executable, [sys.executable, "-m", "chaos_agents.shim"], environment)
+
+
+app.command("mcp-stdio")(stdio.mcp_stdio)
 
 
 def main() -> None:

@@ -1,6 +1,7 @@
 """The certificates of a cluster: the operator's CA, what it signs, and the shims' throwaway ones."""
 
 import contextlib
+import ipaddress
 import os
 import ssl
 import sys
@@ -48,6 +49,14 @@ def operator_tls(authority: Identity, hosts: Sequence[str]) -> ssl.SSLContext:
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     _load(context, _issue("chaos-agents operator", authority, ExtendedKeyUsageOID.SERVER_AUTH, hosts))
     return context
+
+
+def proxy_identity(hosts: Sequence[str]) -> tuple[str, Identity]:
+    """A new CA's certificate, and what it signed for these hosts. Its key is dropped, so it signs no more."""
+    authority = _issue("chaos-agents shim CA", issuer=None, purpose=None)
+    return authority.certificate, _issue(
+        "chaos-agents shim", authority, ExtendedKeyUsageOID.SERVER_AUTH, hosts
+    )
 
 
 def load_throwaway_identity(context: ssl.SSLContext) -> None:
@@ -100,12 +109,19 @@ def _issue(
     if purpose:
         builder = builder.add_extension(x509.ExtendedKeyUsage([purpose]), critical=False)
     if hosts:
-        builder = builder.add_extension(x509.SubjectAlternativeName(map(x509.DNSName, hosts)), critical=False)
+        builder = builder.add_extension(x509.SubjectAlternativeName(map(_host_name, hosts)), critical=False)
     pem = serialization.Encoding.PEM
     return Identity(
         certificate=builder.sign(signer, hashes.SHA256()).public_bytes(pem).decode(),
         key=key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()).decode(),
     )
+
+
+def _host_name(host: str) -> x509.GeneralName:
+    try:
+        return x509.IPAddress(ipaddress.ip_address(host))
+    except ValueError:
+        return x509.DNSName(host)
 
 
 def _load(context: ssl.SSLContext, identity: Identity) -> None:

@@ -54,6 +54,8 @@ class ShimStatus(Internal):
     source: str
     agent: str
     routes: list[str]
+    tcp_routes: list[str] = Field(default=[])
+    """Those of the routes that take only some faults."""
     abilities: list[str]
     now: float
     missed_calls: int

@@ -1,12 +1,18 @@
 """What a stage tells a shim or the load when it starts it. It travels as JSON in one variable."""
 
 import os
-from typing import ClassVar, Self
+from typing import ClassVar, Literal, Self
 from urllib.parse import urlsplit
+
+from pydantic import Field
 
 from chaos_agents.control.model import Internal
 
 SETUP_VARIABLE = "CHAOS_AGENTS_SETUP"
+# Before the name of a variable as the agent had it. Without it, its PYTHONPATH would act on the shim.
+ORIGINAL_PREFIX = "CHAOS_AGENTS_ORIGINAL_"
+STDIO_VARIABLE = "CHAOS_AGENTS_STDIO"
+STDIO_WRAPPER = "mcp-stdio"
 
 
 class Setup(Internal):
@@ -35,12 +41,24 @@ class RouteSetup(Internal):
     name: str
     port: int
     """On loopback."""
-    upstream_variable: str
+    protocol: Literal["http", "tcp", "stdio"] = "http"
+    upstream_variable: str = ""
     """The shim's variable that holds the original URL, which may come from a Secret."""
     fallback: str | None = None
     """The original URL where that variable is unset or empty."""
     adds_path: bool = False
     """The agent was given a bare loopback URL, so the shim puts the original's path in front."""
+    port_variable: str | None = None
+    """For TCP: the shim's variable that holds the original port, where the other holds only the host."""
+
+
+class ProxySetup(Internal):
+    port: int
+    """On loopback."""
+    hosts: dict[str, str]
+    """The host of each route."""
+    folder: str
+    """Shared with the agent, and kept when the shim restarts. The shim puts the CA bundles there."""
 
 
 class InboundSetup(Internal):
@@ -51,6 +69,8 @@ class InboundSetup(Internal):
 class MirrorSetup(Internal):
     source: str
     mirror: str
+    signs: str | None = None
+    """A folder that both see at this path, and the agent not as read-only, where that is so of the mirror."""
 
 
 class ProcessSetup(Internal):
@@ -77,6 +97,20 @@ class ShimSetup(Setup):
     process: ProcessSetup | None = None
     probe_folder: str | None = None
     """Shared with the agent and first on its PYTHONPATH. The shim puts the probe there."""
+    proxy: ProxySetup | None = None
+    trust: dict[str, str] = Field(default={})
+    """For each of the agent's variables that names CAs, where the shim finds that file or folder."""
+    wrapper_folder: str | None = None
+    """Shared with the agent. The shim puts the wrapper for MCP servers on stdio there."""
+
+    @property
+    def route_names(self) -> list[str]:
+        return [*(route.name for route in self.routes), *(self.proxy.hosts if self.proxy else ())]
+
+
+def stdio_ports(routes: list[RouteSetup]) -> str:
+    """What the wrapper reads in STDIO_VARIABLE."""
+    return ",".join(f"{route.name}={route.port}" for route in routes if route.protocol == "stdio")
 
 
 def loopback_url(port: int, original: str = "") -> str:

@@ -14,6 +14,7 @@ from chaos_agents.base.substitution import fill_text
 from chaos_agents.control.messages import ShimStatus
 from chaos_agents.history.events import FORMAT, FaultPlan, RunStarted, StepPlan
 from chaos_agents.spec.campaign import BASELINE, CampaignSpec, FaultCampaign, FaultSpec, Step
+from chaos_agents.spec.tcp_faults import why_not_on_tcp
 from chaos_agents.spec.yaml_text import write_document
 
 Shims = Mapping[str, ShimStatus]
@@ -75,10 +76,16 @@ def _has_route(shim: ShimStatus, route: str | None) -> bool:
     return route in shim.routes if route else bool(shim.routes)
 
 
+def _only_tcp(shim: ShimStatus, route: str | None) -> bool:
+    meant = {route} if route else set(shim.routes)
+    return bool(meant) and meant <= set(shim.tcp_routes)
+
+
 def can_take(shim: ShimStatus, fault: FaultSpec) -> bool:
     return (
         fault.match.covers_agent(shim.agent)
         and (not fault.watches_calls or _has_route(shim, fault.match.route))
+        and not (fault.watches_calls and _only_tcp(shim, fault.match.route) and why_not_on_tcp(fault))
         and fault.fault.needs() <= set(shim.abilities)
     )
 
@@ -104,9 +111,15 @@ def obstacles(spec: CampaignSpec, shims: Shims) -> Iterator[str]:
     for rule in checks.effects.rules if checks.effects and checks.effects.enabled else ():
         if cause := _unmatched(rule.match, shims, on_calls=True):
             yield f"The effects rule {rule.name} cannot see its writes: {cause}"
+        elif all(_only_tcp(shim, rule.match.route) for shim in shims.values() if _sees(shim, rule.match)):
+            yield f"The effects rule {rule.name} cannot see writes on a TCP route; use `reconcile` for them."
     for capability in checks.ghosts.capabilities:
         if cause := _unmatched(CallMatch(agent=capability.agent), shims, on_calls=False):
             yield f"The capability at {capability.path} cannot be read: {cause}"
+
+
+def _sees(shim: ShimStatus, match: CallMatch) -> bool:
+    return match.covers_agent(shim.agent) and _has_route(shim, match.route)
 
 
 def _unmatched(match: CallMatch, shims: Shims, on_calls: bool) -> str:
@@ -129,5 +142,8 @@ def _unable(fault: FaultSpec, shims: Shims) -> str:
     meant = (shim for shim in shims.values() if fault.match.covers_agent(shim.agent))
     shim = next(shim for shim in meant if not fault.watches_calls or _has_route(shim, fault.match.route))
     lacking = sorted(fault.fault.needs() - set(shim.abilities))
+    if not lacking:
+        route = fault.match.route or shim.tcp_routes[0]
+        return f"{route} is a TCP route of {shim.agent}, and {why_not_on_tcp(fault)}."
     settings = " and ".join(f"`{_WIRING_FOR[ability]}`" for ability in lacking)
     return f"add {settings} to the wiring of {shim.agent}."

@@ -20,15 +20,16 @@ from chaos_agents.shim.listener import Listener
 from chaos_agents.shim.mirror import Mirror
 from chaos_agents.shim.probe_client import ProbeClient
 from chaos_agents.shim.processes import Processes
+from chaos_agents.shim.streams import Port
 
 
 class Agent:
     def __init__(self, setup: ShimSetup) -> None:
         self.setup = setup
         self.processes = Processes(setup.process) if setup.process else None
-        self.mirror = Mirror(Path(setup.config.source), Path(setup.config.mirror)) if setup.config else None
+        self.mirror = Mirror(setup.config) if setup.config else None
         self.probe = ProbeClient(Path(setup.probe_folder)) if setup.probe_folder else None
-        self.routes: dict[int, Listener] = {}
+        self.routes: dict[int, Listener | Port] = {}
         """The outbound ones, by port."""
         # A kept connection would count among the agent's descriptors.
         self._http = aiohttp.ClientSession(connector=aiohttp.TCPConnector(force_close=True))

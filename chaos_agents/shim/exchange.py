@@ -25,7 +25,7 @@ from chaos_agents.shim.journal import Journal
 from chaos_agents.shim.listener import Deliver
 from chaos_agents.shim.matcher import Matcher
 from chaos_agents.shim.recording import Tap, finished, keep_bodies, why_unread
-from chaos_agents.shim.upstream import Destination, NotSent, Upstream
+from chaos_agents.shim.upstream import Destination, Forwarder, NotSent, Upstream
 
 
 @dataclass
@@ -48,7 +48,7 @@ class Traffic:
 
 
 class Exchange:
-    def __init__(self, traffic: Traffic, route: str, request: Request, upstream: Upstream) -> None:
+    def __init__(self, traffic: Traffic, route: str, request: Request, upstream: Forwarder) -> None:
         self._traffic = traffic
         self._request = request
         self._upstream = upstream
@@ -60,6 +60,7 @@ class Exchange:
         self._tap: Tap | None = None
         self._chains = traffic.chains
         self._sender: Upstream | None = None
+        self._keeps_bodies = traffic.keeps_bodies
         journal = traffic.journal
         self.event = events.Call(
             at=time.time(),
@@ -115,7 +116,7 @@ class Exchange:
     def _identify(self) -> None:
         traffic, request, event = self._traffic, self._request, self.event
         traffic.scrubber.learn(request.headers)
-        traffic.scrubber.learn(self._upstream.destination.credentials)
+        traffic.scrubber.learn(self._upstream.credentials)
         traffic.scrubber.learn_query(request.target)
         self._text = text_of(request)
         identify(event, traffic.attribution, self._protocol, request, self._text)
@@ -129,13 +130,16 @@ class Exchange:
             event.effects = self._matcher.writes(traffic.effects) or None
 
     def _through_faults(self) -> Forward:
-        event = self.event
         forward: Forward = self._forward
         for armed in reversed(self._traffic.faults):
-            spared = armed.match.traffic == "campaign" and event.task is None
-            if not spared and armed.match.covers(event.route, event.method, event.path):
+            if self._may_meet(armed):
                 forward = partial(self._meet, armed, forward)
         return forward
+
+    def _may_meet(self, armed: Armed) -> bool:
+        event = self.event
+        is_spared = armed.match.traffic == "campaign" and event.task is None
+        return not is_spared and armed.match.covers(event.route, event.method, event.path)
 
     async def _meet(self, armed: Armed, forward: Forward, request: Request) -> Response:
         if armed.phase == "request":
@@ -209,13 +213,11 @@ class Exchange:
 
     def _detach(self, armed: Armed, work: Coroutine[Any, Any, None]) -> None:
         async def on_a_connection_of_its_own() -> None:
-            self._upstream = Upstream(self._upstream.destination)
-            try:
-                await work
-            except Disconnect as cause:
-                self.event.detail = str(cause)
-            finally:
-                await self._upstream.close()
+            async with self._upstream.apart() as self._upstream:
+                try:
+                    await work
+                except Disconnect as cause:
+                    self.event.detail = str(cause)
 
         self._detached = armed.start(on_a_connection_of_its_own())
         self._detached.add_done_callback(lambda _: work.close())
@@ -244,12 +246,10 @@ class Exchange:
                 traffic.vocabulary.learn(fields_of(self._protocol, message))
         event.seconds = round(time.monotonic() - self._began, 4)
         event.detail = event.detail or why_unread(self._request, self._text, self._tap)
-        if traffic.keeps_bodies:
+        if self._keeps_bodies:
             keep_bodies(event, self._request, self._text, self._tap, scrubber)
         event.path = scrubber.scrub(event.path)[:512]
-        event.faults = tuple(
-            finished(mark, call, scrubber, traffic.keeps_bodies) for mark, call in self._marks
-        )
+        event.faults = tuple(finished(mark, call, scrubber, self._keeps_bodies) for mark, call in self._marks)
         traffic.journal.add(event)
 
 

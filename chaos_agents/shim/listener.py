@@ -2,25 +2,35 @@
 
 import asyncio
 import contextlib
-import socket
-import struct
-from collections.abc import Awaitable, Callable
-from typing import Any
+from collections.abc import AsyncIterator, Awaitable, Callable
+from dataclasses import dataclass
+from typing import Any, Self
 
 from aiohttp import web
 
 from chaos_agents.protocols.messages import Disconnect, Request, Response
+from chaos_agents.shim.streams import reset
 from chaos_agents.shim.tunnel import asks_for_websocket, relay
-from chaos_agents.shim.upstream import LONGEST_HEADER, Destination, Upstream, end_to_end
+from chaos_agents.shim.upstream import LONGEST_HEADER, Destination, Forwarder, Upstream, end_to_end
 
 Deliver = Callable[[Response], Awaitable[None]]
-Serve = Callable[[str, Request, Upstream, Deliver], Awaitable[None]]
+Serve = Callable[[str, Request, Forwarder, Deliver], Awaitable[None]]
 
 _ADDED_BY_AIOHTTP = ("Server", "Date", "Content-Type")
 
 
+@dataclass(eq=False)
+class Lane:
+    """Where a request leads. Without a route it is only passed on."""
+
+    route: str | None
+    destination: Destination
+    in_flight: int = 0
+    busiest: int = 0
+
+
 class Listener(web.Server):
-    def __init__(self, route: str, destination: Destination, serve: Serve) -> None:
+    def __init__(self, lane_of: Callable[[web.BaseRequest], Lane], serve: Serve) -> None:
         super().__init__(
             self._handle,
             handler_cancellation=True,
@@ -29,50 +39,59 @@ class Listener(web.Server):
             max_field_size=LONGEST_HEADER,
             max_line_size=LONGEST_HEADER,
         )
-        self.route = route
         self.busiest = 0
-        """The most calls that were ever in flight at once. No pool needs more connections."""
-        self._in_flight = 0
-        self._destination = destination
+        """The most calls that were ever in flight at once, summed over its lanes. No pool needs more."""
+        self._lane_of = lane_of
         self._serve = serve
-        self._upstreams: dict[object, Upstream] = {}
+        self._upstreams: dict[object, dict[Lane, Upstream]] = {}
         self._closing: set[asyncio.Task[None]] = set()
 
-    async def listen(self, host: str, port: int) -> asyncio.Server:
-        return await asyncio.get_running_loop().create_server(self, host, port, backlog=1024)
+    @classmethod
+    def of(cls, lane: Lane, serve: Serve) -> Self:
+        return cls(lambda _: lane, serve)
+
+    @contextlib.asynccontextmanager
+    async def listening(self, port: int, host: str = "127.0.0.1") -> AsyncIterator[None]:
+        server = await asyncio.get_running_loop().create_server(self, host, port, backlog=1024)
+        with contextlib.closing(server):
+            yield
 
     def connection_lost(self, handler: Any, exc: BaseException | None = None) -> None:
         super().connection_lost(handler, exc)
-        if upstream := self._upstreams.pop(handler, None):
+        for upstream in self._upstreams.pop(handler, {}).values():
             closing = asyncio.create_task(upstream.close())
             self._closing.add(closing)
             closing.add_done_callback(self._closing.discard)
 
     async def _handle(self, incoming: web.BaseRequest) -> web.StreamResponse:
-        upstream = self._upstreams.get(incoming.protocol)
+        lane, upstreams = self._lane_of(incoming), self._upstreams.setdefault(incoming.protocol, {})
+        upstream = upstreams.get(lane)
         if upstream is None:
-            upstream = self._upstreams[incoming.protocol] = Upstream(self._destination)
+            upstream = upstreams[lane] = Upstream(lane.destination)
         outgoing = _Outgoing()
 
         async def deliver(response: Response) -> None:
             await outgoing.send(incoming, response)
 
-        self._in_flight += 1
-        self.busiest = max(self.busiest, self._in_flight)
+        lane.in_flight += 1
+        if lane.in_flight > lane.busiest:
+            lane.busiest, self.busiest = lane.in_flight, self.busiest + 1
         try:
-            request = await self._read(incoming)
+            request = await self._read(incoming, lane.destination)
             if asks_for_websocket(incoming):
-                await relay(incoming, request, self._destination)
+                await relay(incoming, request, lane.destination)
+            elif lane.route is None:
+                await deliver(await upstream.forward(request))
             else:
-                await self._serve(self.route, request, upstream, deliver)
+                await self._serve(lane.route, request, upstream, deliver)
         except (Disconnect, ConnectionError):
             _reset(incoming, after_writing=outgoing.prepared)
         finally:
-            self._in_flight -= 1
+            lane.in_flight -= 1
             upstream.release()
         return outgoing
 
-    async def _read(self, incoming: web.BaseRequest) -> Request:
+    async def _read(self, incoming: web.BaseRequest, destination: Destination) -> Request:
         if incoming.headers.get("Expect", "").lower() == "100-continue":
             await incoming.writer.write(b"HTTP/1.1 100 Continue\r\n\r\n")
             incoming.writer.output_size = 0
@@ -80,7 +99,7 @@ class Listener(web.Server):
         request = Request(
             method=incoming.method,
             # A full URL as the target must not lead anywhere but to this route's upstream.
-            target=self._destination.target(asked if asked.startswith("/") else incoming.rel_url.raw_path_qs),
+            target=destination.target(asked if asked.startswith("/") else incoming.rel_url.raw_path_qs),
             headers=end_to_end(incoming.raw_headers),
         )
         if incoming.content.is_eof():
@@ -126,9 +145,4 @@ def _reset(incoming: web.BaseRequest, after_writing: bool) -> None:
         # A reset would destroy what the caller has not read yet. The cut shows in the framing.
         transport.close()
         return
-    with contextlib.suppress(OSError):
-        # Without this the peer would see an orderly close.
-        transport.get_extra_info("socket").setsockopt(
-            socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0)
-        )
-    transport.abort()
+    reset(transport)

@@ -11,6 +11,7 @@ import shutil
 from pathlib import Path
 
 from chaos_agents.base.errors import CannotRun, suggest
+from chaos_agents.control.setup import MirrorSetup
 from chaos_agents.faults.interfaces import Config, Refused
 from chaos_agents.shim.read_witness import ReadWitness
 
@@ -23,9 +24,10 @@ Stamps = dict[str, tuple[int, int, int]]
 
 
 class Mirror(Config):
-    def __init__(self, source: Path, mirror: Path) -> None:
-        self._source = source
-        self._mirror = mirror
+    def __init__(self, setup: MirrorSetup) -> None:
+        self._source = Path(setup.source)
+        self._mirror = Path(setup.mirror)
+        self._signs = Path(setup.signs) if setup.signs else None
         self._stamps: Stamps = {}
         self._originals: dict[str, bytes] = {}
         self._overrides: dict[str, bytes | None] = {}
@@ -96,14 +98,14 @@ class Mirror(Config):
         version = self._mirror / f"..{secrets.token_hex(6)}"
         version.mkdir()
         files = {**self._originals, **self._overrides}
+        watched = {file: version / file for file in self._overrides}
         for file, content in files.items():
             (version / file).parent.mkdir(parents=True, exist_ok=True)
             if content is None:
-                # A link to nothing is a missing file whose access time shows that it was looked for.
-                (version / file).symlink_to("..deleted")
+                watched[file] = self._link_to_nothing(version / file)
             else:
                 (version / file).write_bytes(content)
-        witnesses = {file: ReadWitness(version / file) for file in self._overrides}
+        witnesses = {file: ReadWitness(path) for file, path in watched.items()}
         link = self._mirror / f"{_DATA}_tmp"
         link.unlink(missing_ok=True)
         link.symlink_to(version.name)
@@ -114,6 +116,20 @@ class Mirror(Config):
             witness.close()
         self._witnesses = witnesses
         self._expose({file.split("/")[0] for file in files}, version.name)
+        for sign in set(self._signs.iterdir()) - set(watched.values()) if self._signs else ():
+            with contextlib.suppress(OSError):
+                sign.unlink()
+
+    def _link_to_nothing(self, path: Path) -> Path:
+        """Makes a missing file, and gives the link whose access time shows that it was looked for.
+
+        A read-only mount keeps no access times, so there the link leads on through a writable one.
+        """
+        sign = self._signs / secrets.token_hex(6) if self._signs else path
+        sign.symlink_to("..deleted")
+        if sign != path:
+            path.symlink_to(sign)
+        return sign
 
     def _expose(self, visible: set[str], version: str) -> None:
         for name in visible:

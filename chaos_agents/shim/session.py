@@ -62,7 +62,8 @@ class Session:
         return ShimStatus(
             source=self.journal.source,
             agent=setup.agent,
-            routes=[route.name for route in setup.routes],
+            routes=setup.route_names,
+            tcp_routes=[route.name for route in setup.routes if route.protocol == "tcp"],
             abilities=list(self._agent.abilities),
             now=time.time(),
             missed_calls=self._missed_calls,

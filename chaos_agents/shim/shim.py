@@ -2,25 +2,23 @@
 
 import asyncio
 import contextlib
-import os
 import signal
 import time
 from collections.abc import AsyncIterator
 
-from chaos_agents.base.errors import CannotRun
 from chaos_agents.base.matching import INBOUND
 from chaos_agents.base.waiting import cancel
 from chaos_agents.control.messages import Orders, ShimStatus
-from chaos_agents.control.setup import RouteSetup, ShimSetup
+from chaos_agents.control.setup import ShimSetup
 from chaos_agents.protocols.a2a import asks_for_card
 from chaos_agents.protocols.messages import Request
 from chaos_agents.shim.agent import Agent
 from chaos_agents.shim.cards import with_card_moved
-from chaos_agents.shim.exchange import Exchange
-from chaos_agents.shim.listener import Deliver, Listener
+from chaos_agents.shim.exchange import Exchange, Traffic
+from chaos_agents.shim.listener import Deliver, Lane, Listener
+from chaos_agents.shim.routes import open_routes
 from chaos_agents.shim.session import Session
-from chaos_agents.shim.upstream import Destination, Upstream
-from chaos_agents.spec.wiring import is_http_url
+from chaos_agents.shim.upstream import Destination, Forwarder, Upstream
 
 
 class Busy(Exception):
@@ -44,7 +42,7 @@ class Shim:
     async def serving(self) -> AsyncIterator[None]:
         agent, setup = self._agent, self._setup
         chores = [asyncio.create_task(self._hold_to_the_lease())]
-        servers: list[asyncio.Server] = []
+        ports = contextlib.AsyncExitStack()
         try:
             if agent.processes:
                 # An earlier start of the shim may have died with the agent frozen.
@@ -55,23 +53,24 @@ class Shim:
                 chores.append(asyncio.create_task(agent.mirror.follow()))
             if agent.probe:
                 agent.probe.install()
-            for route in setup.routes:
-                agent.routes[route.port] = Listener(route.name, _destination(route), self._serve)
-                servers.append(await agent.routes[route.port].listen("127.0.0.1", route.port))
+            agent.routes = await ports.enter_async_context(open_routes(setup, self._serve, self._traffic))
             if setup.inbound:
                 itself = Destination(f"http://127.0.0.1:{setup.agent_port}", keeps_host=True)
-                listener = Listener(INBOUND, itself, self._serve)
-                servers.append(await listener.listen(setup.inbound.host, setup.inbound.port))
+                listener = Listener.of(Lane(INBOUND, itself), self._serve)
+                await ports.enter_async_context(listener.listening(setup.inbound.port, setup.inbound.host))
             yield
         finally:
             await cancel(*chores)
-            for server in servers:
-                server.close()
+            await ports.aclose()
             await agent.close()
 
-    async def _serve(self, route: str, request: Request, upstream: Upstream, deliver: Deliver) -> None:
+    def _traffic(self) -> Traffic | None:
+        return self._session.traffic if self._session else None
+
+    async def _serve(self, route: str, request: Request, upstream: Forwarder, deliver: Deliver) -> None:
         is_health = route == INBOUND and request.target == self._setup.health
-        if route != INBOUND and asks_for_card(request):
+        # A caller that uses the upstream's own name needs no other in the card.
+        if isinstance(upstream, Upstream) and not upstream.destination.keeps_host and asks_for_card(request):
             deliver = with_card_moved(deliver, request, upstream.destination)
         if self._session is None or is_health:
             # Where tasks come in through the shim, a call that no task came in for is no loss.
@@ -112,15 +111,3 @@ class Shim:
             await asyncio.sleep(0.1)
             if self._session and time.monotonic() > self._session.expires:
                 await asyncio.shield(self.leave())
-
-
-def _destination(route: RouteSetup) -> Destination:
-    url = os.environ.get(route.upstream_variable) or route.fallback or ""
-    # The kubelet leaves a reference to an unset variable as it is written.
-    if url.startswith("$("):
-        url = route.fallback or ""
-    if not is_http_url(url):
-        raise CannotRun(
-            f"the route {route.name} has no http(s) URL; set its variable, or give it a `default`"
-        )
-    return Destination(url, adds_path=route.adds_path)

@@ -1,9 +1,9 @@
 """Forwards requests to one upstream, unchanged and exactly once."""
 
 import asyncio
-import base64
-import ssl
-from functools import cache
+import contextlib
+from abc import ABC, abstractmethod
+from collections.abc import AsyncIterator
 from urllib.parse import unquote, urlsplit
 
 import aiohttp
@@ -11,6 +11,8 @@ from multidict import CIMultiDict
 from yarl import URL
 
 from chaos_agents.protocols.messages import Chunks, Disconnect, Headers, Request, Response
+from chaos_agents.shim.outside import Outside, basic_login
+from chaos_agents.shim.streams import Connection
 
 LONGEST_HEADER = 256 * 1024
 # They describe one connection, not the message. `Expect` is answered by the listener.
@@ -32,15 +34,19 @@ def end_to_end(raw_headers: tuple[tuple[bytes, bytes], ...]) -> Headers:
 class Destination:
     """Where a route leads."""
 
-    def __init__(self, url: str, *, adds_path: bool = False, keeps_host: bool = False) -> None:
+    def __init__(
+        self, url: str, outside: Outside | None = None, *, adds_path: bool = False, keeps_host: bool = False
+    ) -> None:
         parts = urlsplit(url)
         self.authority = parts.netloc.rpartition("@")[2]
         self.origin = f"{parts.scheme}://{self.authority}"
         self.is_tls = parts.scheme == "https"
+        self.outside = outside or Outside({})
+        self.proxy = self.outside.proxy_for(URL(self.origin))
         self.keeps_host = keeps_host
         self.added_path, self._query = (parts.path, parts.query) if adds_path else ("", "")
-        login = f"{unquote(parts.username or '')}:{unquote(parts.password or '')}"
-        self.authorization = f"Basic {base64.b64encode(login.encode()).decode()}" if parts.username else ""
+        login = unquote(parts.username or ""), unquote(parts.password or "")
+        self.authorization = basic_login(*login) if parts.username else ""
         self.credentials = (
             [("authorization", self.authorization), ("password", unquote(parts.password or ""))]
             if parts.username
@@ -66,27 +72,73 @@ class Destination:
             headers.setdefault("Authorization", self.authorization)
         return headers
 
-    async def connect(self) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
-        url, tls = URL(self.origin), _trusted_roots() if self.is_tls else None
+    async def connect(self) -> Connection:
+        reader, writer = await self.open_tunnel()
+        if self.is_tls:
+            try:
+                await writer.start_tls(self.outside.tls, server_hostname=URL(self.origin).raw_host)
+            except OSError as error:
+                writer.close()
+                raise NotSent(f"cannot connect to {self.authority}: {error}") from None
+        return reader, writer
+
+    async def open_tunnel(self) -> Connection:
+        """A bare connection, through the agent's own proxy where it had one."""
+        url, proxy = URL(self.origin), self.proxy
         try:
-            return await asyncio.open_connection(url.raw_host, url.port, ssl=tls)
-        except OSError as error:
+            if proxy is None:
+                return await asyncio.open_connection(url.raw_host, url.port)
+            tls = self.outside.tls if proxy.scheme == "https" else None
+            connection = await asyncio.open_connection(proxy.raw_host, proxy.port, ssl=tls)
+        except (OSError, UnicodeError) as error:
             raise NotSent(f"cannot connect to {self.authority}: {error}") from None
+        try:
+            await _ask_for_tunnel(connection, proxy, f"{url.host_subcomponent}:{url.port}")
+        except BaseException:
+            connection[1].close()
+            raise
+        return connection
 
 
-@cache
-def _trusted_roots() -> ssl.SSLContext:
-    return ssl.create_default_context()
+async def _ask_for_tunnel(connection: Connection, proxy: URL, authority: str) -> None:
+    lines = [f"CONNECT {authority} HTTP/1.1", f"Host: {authority}"]
+    if proxy.user:
+        lines.append(f"Proxy-Authorization: {basic_login(proxy.user, proxy.password or '')}")
+    connection[1].write("\r\n".join([*lines, "", ""]).encode())
+    try:
+        status = (await connection[0].readuntil(b"\r\n\r\n"))[9:12].decode(errors="replace")
+    except (OSError, EOFError, asyncio.LimitOverrunError):
+        status = "no reply"
+    if not status.startswith("2"):
+        raise NotSent(f"cannot connect to {authority}: the agent's proxy gave {status}")
 
 
-class Upstream:
+class Forwarder(ABC):
+    """Takes a route's requests to their upstream."""
+
+    @property
+    def credentials(self) -> Headers:
+        """Those that it adds."""
+        return []
+
+    @abstractmethod
+    async def forward(self, request: Request) -> Response: ...
+
+    @contextlib.asynccontextmanager
+    async def apart(self) -> AsyncIterator["Forwarder"]:
+        """One that works on after the caller has left."""
+        yield self
+
+
+class Upstream(Forwarder):
     """Serves one connection of one caller. A shared pool would add resets that a direct call never has."""
 
     def __init__(self, destination: Destination) -> None:
         self.destination = destination
         self._replies: list[aiohttp.ClientResponse] = []
+        needs_tls = destination.is_tls or (destination.proxy and destination.proxy.scheme == "https")
         self._session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0, ssl=_trusted_roots() if destination.is_tls else True),
+            connector=aiohttp.TCPConnector(limit=0, ssl=destination.outside.tls if needs_tls else True),
             cookie_jar=aiohttp.DummyCookieJar(),
             auto_decompress=False,
             skip_auto_headers=_NO_ADDED_HEADERS,
@@ -97,6 +149,18 @@ class Upstream:
         # A retry would forge the very duplicates that the checks look for.
         self._session._retry_connection = False
 
+    @property
+    def credentials(self) -> Headers:
+        return self.destination.credentials
+
+    @contextlib.asynccontextmanager
+    async def apart(self) -> AsyncIterator[Forwarder]:
+        other = Upstream(self.destination)
+        try:
+            yield other
+        finally:
+            await other.close()
+
     async def forward(self, request: Request) -> Response:
         try:
             reply = await self._session.request(
@@ -105,7 +169,11 @@ class Upstream:
                 headers=self.destination.headers(request),
                 data=request.chunks() if request.rest else request.body or None,
                 allow_redirects=False,
+                proxy=self.destination.proxy,
             )
+        except aiohttp.ClientHttpProxyError as error:
+            cause = f"the agent's proxy gave {error.status}"
+            raise NotSent(f"cannot connect to {self.destination.authority}: {cause}") from None
         except aiohttp.ClientConnectorError as error:
             raise NotSent(f"cannot connect to {self.destination.authority}: {error.os_error}") from None
         except (aiohttp.ClientError, OSError) as error:

@@ -1,12 +1,14 @@
 """How a shim is put beside an agent: the pod annotation, and the `shim` key of a local process."""
 
-from typing import Annotated, Any
+import re
+from typing import Annotated, Any, ClassVar, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from chaos_agents.base.matching import INBOUND
 from chaos_agents.base.model import Model, Name, Text, UrlPath
+from chaos_agents.spec.addresses import HOW_TO_WRITE, tcp_address
 
 ANNOTATION = "chaosagents.dev/shim"
 
@@ -30,23 +32,65 @@ def is_http_url(text: str) -> bool:
         return False
 
 
-def _http_url(text: str) -> str:
-    if not is_http_url(text):
-        raise ValueError("write a URL that starts with http:// or https://")
-    return text
+def host_and_port(host: str) -> tuple[str, int | None]:
+    name, _, port = host.lower().partition(":")
+    return name, int(port) if port else None
+
+
+def _host(text: str) -> str:
+    found = re.fullmatch(r"[\w-]{1,63}(\.[\w-]{1,63})*(:(?P<port>[0-9]{1,5}))?", text, re.ASCII)
+    if not found or not 0 < int(found["port"] or 1) < 65536:
+        raise ValueError("write one name, perhaps with a port, such as api.search.example: no URL, no *")
+    if host_and_port(text)[0] == "127.0.0.1":
+        raise ValueError("the shim's own ports are there; have the agent call it as localhost")
+    return text.lower()
 
 
 class Route(Model):
     """Calls from the agent to one upstream."""
 
-    env: VariableName
-    """The variable that holds the upstream's base URL."""
-    default: Annotated[Text, AfterValidator(_http_url)] | None = None
+    at_most_one_of: ClassVar[tuple[str, ...]] = ("env", "host")
+
+    env: VariableName | None = None
+    """The variable that holds the upstream's base URL. For TCP it may also hold HOST:PORT."""
+    default: Text | None = None
     """The URL to use where the variable is unset."""
+    host: Annotated[str, Field(max_length=260), AfterValidator(_host)] | None = None
+    """For a URL that is fixed in code or config: its host, perhaps with a port. The agent's HTTP and HTTPS
+    calls then go through a forward proxy in the shim."""
+    protocol: Literal["http", "tcp", "stdio"] = "http"
+    """`tcp` is for a database or a queue. `stdio` is for an MCP server that the agent starts through the
+    wrapper `mcp-stdio`, and takes no other field."""
+    port_env: VariableName | None = None
+    """For TCP: the variable that holds the port, where `env` holds only the host."""
+
+    @model_validator(mode="after")
+    def _fields_fit_together(self) -> Self:
+        if self.protocol == "stdio":
+            allowed: tuple[str, ...] = ()
+        elif self.protocol == "tcp":
+            allowed = ("env", "default", "portEnv")
+        else:
+            allowed = ("host",) if self.host else ("env", "default")
+        for name in self.given(("env", "default", "host", "portEnv")):
+            if name not in allowed:
+                kind = "by host" if allowed == ("host",) else f"with protocol {self.protocol}"
+                raise ValueError(f"a route {kind} takes no {name}; remove it")
+        if "env" in allowed and not self.env:
+            raise ValueError("add env" if self.protocol == "tcp" else "add one of: env, host")
+        if self.default and self.protocol == "tcp" and not tcp_address(self.default):
+            raise ValueError(f"default: {HOW_TO_WRITE}")
+        if self.default and self.protocol == "http" and not is_http_url(self.default):
+            raise ValueError("default: write a URL that starts with http:// or https://")
+        return self
+
+    @property
+    def variables(self) -> list[str]:
+        return [name for name in (self.env, self.port_env) if name]
 
     @property
     def fallback(self) -> str | None:
-        return self.default or _WELL_KNOWN.get(self.env)
+        return self.default or (_WELL_KNOWN.get(self.env or "") if self.protocol == "http" else None)
 
 
 def _short_form(written: Any) -> Any:
@@ -56,8 +100,8 @@ def _short_form(written: Any) -> Any:
 def _distinct(routes: dict[str, Route]) -> dict[str, Route]:
     if INBOUND in routes:
         raise ValueError(f"the name {INBOUND} is taken by calls to the agent; rename that route")
-    variables = [route.env for route in routes.values()]
-    if shared := sorted({name for name in variables if variables.count(name) > 1}):
+    used = [name for route in routes.values() for name in (*route.variables, route.host) if name]
+    if shared := sorted({name for name in used if used.count(name) > 1}):
         raise ValueError(f"two routes use {shared[0]}; keep one, and tell its calls apart with match.path")
     return routes
 
@@ -82,6 +126,11 @@ class Wiring(Model):
     """Lets faults and checks reach inside a Python agent, through PYTHONPATH."""
     routes: Routes = Field(default={})
     """Each route's name, with the variable that holds its base URL, or an object."""
+
+    @property
+    def hosts(self) -> dict[str, str]:
+        """The host of each route that goes through the forward proxy."""
+        return {name: route.host for name, route in self.routes.items() if route.host}
 
 
 def _port(written: Any) -> Any:

@@ -7,7 +7,6 @@ from aiohttp import web
 from chaos_agents.base.errors import CannotRun
 from chaos_agents.control.certificates import new_authority, operator_tls
 from chaos_agents.history.events import Call
-from chaos_agents.shim import upstream
 from chaos_agents.shim.upstream import Destination
 from chaos_agents.stages.local.ports import free_port, url_of
 from tests.support.shims import Stream, eventually, running_shim, serving
@@ -19,9 +18,7 @@ def authority(tmp_path, monkeypatch):
     authority = new_authority()
     (tmp_path / "ca.pem").write_text(authority.certificate)
     monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "ca.pem"))
-    upstream._trusted_roots.cache_clear()
-    yield authority
-    upstream._trusted_roots.cache_clear()
+    return authority
 
 
 async def test_an_https_upstream_is_reached_under_its_own_name(authority):

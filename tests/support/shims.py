@@ -182,7 +182,9 @@ class ShimUnderTest:
 
 
 @contextlib.asynccontextmanager
-async def running_shim(routes=None, *, inbound=None, join=True, seed=1, bodies=True, checks=None, **setup):
+async def running_shim(
+    routes=None, *, protocol="http", inbound=None, join=True, seed=1, bodies=True, checks=None, **setup
+):
     """`routes` holds each route's upstream URL, and `inbound` is the agent's own. The rest goes to ShimSetup.
 
     With `join=False` the shim stays idle.
@@ -196,7 +198,7 @@ async def running_shim(routes=None, *, inbound=None, join=True, seed=1, bodies=T
     setup = ShimSetup(
         agent="agent",
         routes=[
-            RouteSetup(name=name, port=free_port(), upstream_variable="CHAOS_AGENTS_UNSET", fallback=url)
+            RouteSetup(name=name, port=free_port(), protocol=protocol, fallback=url)
             for name, url in (routes or {}).items()
         ],
         **setup,

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 
 from chaos_agents.base.errors import BadInput, suggest
-from chaos_agents.control.setup import ShimSetup
+from chaos_agents.control.setup import ProxySetup, ShimSetup
 from chaos_agents.spec.files import parse_pod_wiring
 from chaos_agents.spec.wiring import ANNOTATION, PodWiring
 from chaos_agents.stages.kubernetes import variables
@@ -19,11 +19,15 @@ from chaos_agents.stages.kubernetes.names import (
     UNWIRED,
     Manifest,
 )
+from chaos_agents.stages.kubernetes.trust import share_trust
 
 _MARKER = "/chaos-agents/agent"
 _PROBE = "/chaos-agents/probe"
+_BUNDLES = "/chaos-agents/trust"
+_WRAPPER = "/chaos-agents/bin"
 _CONFIG_SOURCE = "/chaos-agents/config-source"
 _CONFIG_MIRROR = "/chaos-agents/config-mirror"
+_CONFIG_SIGNS = "/chaos-agents/config-signs"
 _TOKEN = "/var/run/secrets/kubernetes.io/serviceaccount"
 _EMPTY_VOLUME = "chaos-agents-empty"
 _READ_ONLY_VOLUMES = {"configMap", "secret", "projected", "downwardAPI", "image"}
@@ -54,7 +58,11 @@ def _wire(pod: Manifest, workload: Workload, client_ca: str) -> None:
     _check_room(spec, wiring)
     inbound = None if wiring.inbound is None else _port_number(agent, wiring.inbound)
     agent_port, health = _health(agent, wiring, inbound)
-    originals = variables.originals(agent, {route.env for route in wiring.routes.values()})
+    originals = variables.originals(agent, wiring.routes)
+    protocols = {route.protocol for route in wiring.routes.values()}
+    trust, trust_mounts = (
+        share_trust(agent, is_replaced=bool(wiring.hosts)) if "http" in protocols else ({}, [])
+    )
     setup = ShimSetup.model_validate(
         {
             "agent": wiring.agent or agent["name"],
@@ -63,9 +71,14 @@ def _wire(pod: Manifest, workload: Workload, client_ca: str) -> None:
             "agentPort": agent_port,
             "health": health,
             "inbound": {"host": ANY_HOST, "port": INBOUND_PORT} if inbound else None,
-            "config": {"source": _CONFIG_SOURCE, "mirror": _CONFIG_MIRROR} if wiring.config else None,
+            "config": {"source": _CONFIG_SOURCE, "mirror": _CONFIG_MIRROR, "signs": _CONFIG_SIGNS}
+            if wiring.config
+            else None,
             "process": {"markerMount": _MARKER} if wiring.process_control else None,
             "probeFolder": _PROBE if wiring.python_probe else None,
+            "proxy": _proxy(wiring),
+            "trust": trust,
+            "wrapperFolder": _WRAPPER if "stdio" in protocols else None,
         }
     )
 
@@ -78,7 +91,15 @@ def _wire(pod: Manifest, workload: Workload, client_ca: str) -> None:
     # Kubernetes mounts the pod's token in each container that has nothing at this path.
     _add_volume(spec, _EMPTY_VOLUME)
     _mount(shim, _EMPTY_VOLUME, _TOKEN, read_only=True)
+    shim["volumeMounts"] += trust_mounts
 
+    if setup.proxy:
+        _share(spec, agent, shim, "chaos-agents-trust", _BUNDLES)
+        variables.use_proxy(agent, setup.proxy)
+    elif "http" in protocols:
+        variables.keep_loopback_off_proxies(agent)
+    if setup.wrapper_folder:
+        _share(spec, agent, shim, "chaos-agents-bin", _WRAPPER)
     if inbound:
         shim["ports"].append(_take_over(agent, inbound))
         pod["metadata"].setdefault("labels", {})[INBOUND] = str(inbound)
@@ -91,7 +112,7 @@ def _wire(pod: Manifest, workload: Workload, client_ca: str) -> None:
         _add_volume(spec, "chaos-agents-probe")
         _mount(shim, "chaos-agents-probe", _PROBE)
         _mount(agent, "chaos-agents-probe", _PROBE)
-        variables.prepend_python_path(agent, _PROBE)
+        variables.prepend(agent, "PYTHONPATH", _PROBE, ":")
     # Last, so that the pod's own init containers have prepared what the shim reads.
     spec.setdefault("initContainers", []).append(shim)
     pod["metadata"]["annotations"].pop(UNWIRED, None)
@@ -124,6 +145,14 @@ def _check_room(spec: Manifest, wiring: PodWiring) -> None:
         for port in each.get("ports", []):
             if port["containerPort"] in needed:
                 raise BadInput(f"the shim needs port {port['containerPort']}; move {each['name']} off it")
+
+
+def _proxy(wiring: PodWiring) -> ProxySetup | None:
+    """It takes the port of the first route by host."""
+    for port, route in enumerate(wiring.routes.values(), start=FIRST_ROUTE_PORT):
+        if route.host:
+            return ProxySetup(port=port, hosts=wiring.hosts, folder=_BUNDLES)
+    return None
 
 
 def _port_number(agent: Manifest, port: str | int) -> int:
@@ -204,6 +233,15 @@ def _mirror_config(spec: Manifest, agent: Manifest, shim: Manifest, folder: str)
     _mount(shim, mount["name"], _CONFIG_SOURCE, read_only=True)
     _mount(shim, "chaos-agents-config", _CONFIG_MIRROR)
     mount.update(name="chaos-agents-config", readOnly=True)
+    _add_volume(spec, "chaos-agents-signs")
+    for each in (shim, agent):
+        _mount(each, "chaos-agents-signs", _CONFIG_SIGNS)
+
+
+def _share(spec: Manifest, agent: Manifest, shim: Manifest, volume: str, path: str) -> None:
+    _add_volume(spec, volume)
+    _mount(shim, volume, path)
+    _mount(agent, volume, path, read_only=True)
 
 
 def _add_volume(spec: Manifest, name: str) -> None:

@@ -4,24 +4,30 @@ The webhook reads no Secret or ConfigMap. It copies references, and the kubelet 
 """
 
 import re
+from collections.abc import Mapping
 
 from chaos_agents.base.errors import BadInput
-from chaos_agents.control.setup import RouteSetup, loopback_url
+from chaos_agents.control.proxying import NO_PROXY, PROXY_VARIABLES, through_the_shim
+from chaos_agents.control.setup import ORIGINAL_PREFIX as PREFIX
+from chaos_agents.control.setup import STDIO_VARIABLE, ProxySetup, RouteSetup, loopback_url, stdio_ports
+from chaos_agents.spec.addresses import HOW_TO_WRITE, only_address, tcp_address, with_address
 from chaos_agents.spec.wiring import Route, is_http_url
 from chaos_agents.stages.kubernetes.names import FIRST_ROUTE_PORT, Manifest
 
-# Without it, the agent's PYTHONPATH or HTTP_PROXY would act on the shim.
-PREFIX = "CHAOS_AGENTS_ORIGINAL_"
-
+_LOOPBACK = "127.0.0.1"
 _REFERENCE = re.compile(r"\$\$|\$\(([^)]+)\)")
 # The kubelet gives these to every container of a pod.
 _SERVICE_LINK = re.compile(r"[A-Z0-9_]+_SERVICE_(HOST|PORT)(_[A-Z0-9_]+)?")
 
 
-def originals(agent: Manifest, names: set[str]) -> list[Manifest]:
-    """The shim's `env` for these variables of the agent, with those that they refer to and no others."""
+def originals(agent: Manifest, routes: Mapping[str, Route]) -> list[Manifest]:
+    """The shim's `env`: the routes' variables, the agent's proxy, those that they refer to and no others."""
     defined = {entry["name"] for entry in agent.get("env", [])}
-    wanted = set(names)
+    wanted = {name for route in routes.values() for name in route.variables}
+    if any(route.protocol == "http" for route in routes.values()):
+        wanted.update(PROXY_VARIABLES)
+    # The agent logs in by itself, so the shim gets no password.
+    addresses = {route.env for route in routes.values() if route.protocol == "tcp"}
 
     def follow(found: re.Match[str]) -> str:
         name = found[1]
@@ -38,7 +44,8 @@ def originals(agent: Manifest, names: set[str]) -> list[Manifest]:
                 wanted.remove(entry["name"])
             copy = entry | {"name": PREFIX + entry["name"]}
             if "value" in entry:
-                copy["value"] = _REFERENCE.sub(follow, entry["value"])
+                address = only_address(entry["value"]) if entry["name"] in addresses else None
+                copy["value"] = _REFERENCE.sub(follow, address or entry["value"])
             copies.insert(0, copy)
     return [entry for name in sorted(wanted) for entry in _from_sources(agent, name)] + copies
 
@@ -62,47 +69,107 @@ def _from_sources(agent: Manifest, name: str) -> list[Manifest]:
     ]
 
 
-def redirect(agent: Manifest, routes: dict[str, Route]) -> list[RouteSetup]:
+def redirect(agent: Manifest, routes: Mapping[str, Route]) -> list[RouteSetup]:
     """Changes the agent's `env`, so take its `originals` first."""
-    setups = []
-    for port, (name, route) in enumerate(routes.items(), start=FIRST_ROUTE_PORT):
-        known = _known_url(agent, name, route)
-        _set(agent, route.env, loopback_url(port, known or ""))
-        setup = {"name": name, "port": port, "upstreamVariable": PREFIX + route.env}
-        setups.append(RouteSetup.model_validate(setup | {"fallback": route.fallback, "addsPath": not known}))
+    setups = [
+        _redirect(agent, name, route, port)
+        for port, (name, route) in enumerate(routes.items(), start=FIRST_ROUTE_PORT)
+        if not route.host
+    ]
+    if ports := stdio_ports(setups):
+        _set(agent, STDIO_VARIABLE, ports)
     return setups
 
 
-def _known_url(agent: Manifest, name: str, route: Route) -> str | None:
+def _redirect(agent: Manifest, name: str, route: Route, port: int) -> RouteSetup:
+    setup = RouteSetup(name=name, port=port, protocol=route.protocol, fallback=route.fallback)
+    if route.env is None:
+        return setup
+    changes: dict[str, object] = {"upstream_variable": PREFIX + route.env}
+    if route.protocol == "http":
+        known = _known_url(agent, name, route.env, route.fallback)
+        _set(agent, route.env, loopback_url(port, known or ""))
+        changes["adds_path"] = not known
+    elif route.port_env:
+        for variable, value in ((route.env, _LOOPBACK), (route.port_env, str(port))):
+            if not (route.default or _last(agent, variable) or _from_sources(agent, variable)):
+                raise BadInput(f"routes.{name}: the container does not set {variable}; set it, or `default`")
+            _set(agent, variable, value)
+        changes["port_variable"] = PREFIX + route.port_env
+    else:
+        written = _written_address(agent, name, route.env, route.default)
+        _set(agent, route.env, with_address(written, f"{_LOOPBACK}:{port}"))
+    return setup.model_copy(update=changes)
+
+
+def _written_address(agent: Manifest, name: str, variable: str, default: str | None) -> str:
+    """The shim cannot put a login back into bytes that it does not parse, so the agent must keep its own."""
+    entry = _last(agent, variable)
+    is_hidden = "valueFrom" in entry if entry else bool(_from_sources(agent, variable))
+    text: str = (entry or {}).get("value") or default or ""
+    if is_hidden or _REFERENCE.fullmatch(text):
+        raise BadInput(
+            f"routes.{name}: the webhook cannot see into {variable} to change its host; write it under `env` "
+            "with only its secret parts as references, such as redis://:$(PASSWORD)@cache:6379"
+        )
+    if not text:
+        raise BadInput(f"routes.{name}: the container does not set {variable}; set it, or `default`")
+    if "$(" not in (only_address(text) or "") and not tcp_address(text):
+        raise BadInput(f"routes.{name}: in {variable}, {HOW_TO_WRITE}")
+    return text
+
+
+def use_proxy(agent: Manifest, proxy: ProxySetup) -> None:
+    """Exemptions that only the kubelet can read are left to the shim to apply."""
+    written = ((_last(agent, name) or {}).get("value", "") for name in NO_PROXY)
+    no_proxy = ",".join(each for each in next(filter(None, written), "").split(",") if "$" not in each)
+    for name, value in through_the_shim(proxy.port, proxy.folder, proxy.hosts.values(), no_proxy).items():
+        _set(agent, name, value)
+
+
+def keep_loopback_off_proxies(agent: Manifest) -> None:
+    """Or the agent would ask its own proxy for the shim's ports."""
+    if any(_last(agent, name) for name in PROXY_VARIABLES if name not in NO_PROXY):
+        for name in [name for name in NO_PROXY if _last(agent, name)] or ["NO_PROXY"]:
+            prepend(agent, name, _LOOPBACK, ",")
+
+
+def written_value(agent: Manifest, name: str) -> str | None:
+    """Empty where `env` does not set it, and None where only the kubelet can tell."""
+    entry = _last(agent, name) or {}
+    value: str = entry.get("value", "")
+    return None if "valueFrom" in entry or "$(" in value else value
+
+
+def _known_url(agent: Manifest, name: str, variable: str, fallback: str | None) -> str | None:
     """The original URL, or None where only the kubelet can tell."""
-    entry = _last(agent, route.env)
-    if entry is None and _from_sources(agent, route.env):
+    entry = _last(agent, variable)
+    if entry is None and _from_sources(agent, variable):
         return None
     if entry and ("valueFrom" in entry or "$" in entry.get("value", "")):
         return None
-    url: str | None = (entry or {}).get("value") or route.fallback
+    url: str | None = (entry or {}).get("value") or fallback
     if url is None:
         raise BadInput(
-            f"routes.{name}: the container does not set {route.env}, and an image's own ENV cannot be seen; "
-            f"set it, or write {{env: {route.env}, default: URL}}"
+            f"routes.{name}: the container does not set {variable}, and an image's own ENV cannot be seen; "
+            f"set it, or write {{env: {variable}, default: URL}}"
         )
     if not is_http_url(url):
-        raise BadInput(f"routes.{name}: {route.env} is not a URL; start it with http:// or https://")
+        raise BadInput(f"routes.{name}: {variable} is not a URL; start it with http:// or https://")
     return url
 
 
-def prepend_python_path(agent: Manifest, folder: str) -> None:
-    name = "PYTHONPATH"
+def prepend(agent: Manifest, name: str, first: str, separator: str) -> None:
     entry = _last(agent, name)
     if entry is None:
-        # Where no source has it, the reference stays as written: a folder that does not exist.
-        _set(agent, name, f"{folder}:$({name})" if _from_sources(agent, name) else folder)
+        # Where no source has it, the reference stays as written: an item that matches nothing.
+        _set(agent, name, f"{first}{separator}$({name})" if _from_sources(agent, name) else first)
     elif "valueFrom" in entry:
         entry["name"] = PREFIX + name
-        value = f"{folder}:$({PREFIX}{name})"
+        value = f"{first}{separator}$({PREFIX}{name})"
         agent["env"].insert(agent["env"].index(entry) + 1, {"name": name, "value": value})
     else:
-        entry["value"] = ":".join(filter(None, [folder, entry.get("value")]))
+        entry["value"] = separator.join(filter(None, [first, entry.get("value")]))
 
 
 def _last(agent: Manifest, name: str) -> Manifest | None:

@@ -6,26 +6,25 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from chaos_agents.base.errors import CannotRun
+from chaos_agents.control.proxying import NO_PROXY, PROXY_VARIABLES, TRUST_VARIABLES, through_the_shim
 from chaos_agents.control.setup import (
+    ORIGINAL_PREFIX,
     SETUP_VARIABLE,
+    STDIO_VARIABLE,
     ControlSetup,
     InboundSetup,
     MirrorSetup,
     ProcessSetup,
+    ProxySetup,
     RouteSetup,
     ShimSetup,
     loopback_url,
+    stdio_ports,
 )
+from chaos_agents.spec.addresses import HOW_TO_WRITE, tcp_address, with_address
 from chaos_agents.spec.local_agents import Process, fill_setting
-from chaos_agents.spec.wiring import Wiring, is_http_url
+from chaos_agents.spec.wiring import Route, Wiring, is_http_url
 from chaos_agents.stages.local.ports import LOOPBACK
-
-# A private CA that the agent trusts must be trusted by the shim that now makes its calls.
-_TRUST_VARIABLES = {
-    "SSL_CERT_FILE": "SSL_CERT_FILE",
-    "REQUESTS_CA_BUNDLE": "SSL_CERT_FILE",
-    "SSL_CERT_DIR": "SSL_CERT_DIR",
-}
 
 
 @dataclass(frozen=True)
@@ -68,8 +67,7 @@ def plan_launch(process: Process, scratch: Path, around: Surroundings) -> Launch
     )
     _keep_loopback_off_proxies(launch.environment)
     if process.shim:
-        trust = {to: str(around.folder / own[name]) for name, to in _TRUST_VARIABLES.items() if name in own}
-        launch.shim_environment = {**around.environment, **trust}
+        launch.shim_environment = dict(around.environment)
         _wire(launch, process.name, process.shim, scratch, around)
     return launch
 
@@ -80,21 +78,53 @@ def _keep_loopback_off_proxies(environment: dict[str, str]) -> None:
         environment["no_proxy"] = environment["NO_PROXY"] = f"{exempt},{LOOPBACK}" if exempt else LOOPBACK
 
 
-def _wire(launch: Launch, name: str, wiring: Wiring, scratch: Path, around: Surroundings) -> None:
-    routes = []
-    for index, (route_name, route) in enumerate(wiring.routes.items()):
-        original = launch.environment.get(route.env) or route.fallback or ""
+def _redirect(launch: Launch, agent: str, name: str, route: Route, port: int) -> RouteSetup:
+    environment = launch.environment
+    if route.env is None:
+        return RouteSetup(name=name, port=port, protocol="stdio")
+    original = environment.get(route.env) or route.fallback or ""
+    if route.protocol == "http":
         if not is_http_url(original):
             raise CannotRun(
-                f"The route {route_name} of {name} needs an http(s) URL in {route.env}; set it under `env`."
+                f"The route {name} of {agent} needs an http(s) URL in {route.env}; set it under `env`."
             )
-        routes.append(
-            RouteSetup(
-                name=route_name, port=around.free_port(), upstream_variable=f"CHAOS_AGENTS_ROUTE_{index}"
-            )
-        )
-        launch.shim_environment[routes[-1].upstream_variable] = original
-        launch.environment[route.env] = loopback_url(routes[-1].port, original)
+        changes = {route.env: loopback_url(port, original)}
+    elif route.port_env:
+        changes = {route.env: LOOPBACK, route.port_env: str(port)}
+    elif tcp_address(original):
+        changes = {route.env: with_address(original, f"{LOOPBACK}:{port}")}
+    else:
+        raise CannotRun(f"The route {name} of {agent} needs an address in {route.env}; {HOW_TO_WRITE}.")
+    environment |= changes
+    return RouteSetup(
+        name=name,
+        port=port,
+        protocol=route.protocol,
+        upstream_variable=ORIGINAL_PREFIX + route.env,
+        port_variable=route.port_env and ORIGINAL_PREFIX + route.port_env,
+        fallback=route.fallback,
+    )
+
+
+def _wire(launch: Launch, name: str, wiring: Wiring, scratch: Path, around: Surroundings) -> None:
+    environment = launch.environment
+    kept = [*PROXY_VARIABLES, *(variable for route in wiring.routes.values() for variable in route.variables)]
+    launch.shim_environment |= {ORIGINAL_PREFIX + each: environment.get(each, "") for each in kept}
+    trust = {
+        each: str(around.folder / environment[each]) for each in TRUST_VARIABLES if environment.get(each)
+    }
+    routes = [
+        _redirect(launch, name, route_name, route, around.free_port())
+        for route_name, route in wiring.routes.items()
+        if not route.host
+    ]
+    if ports := stdio_ports(routes):
+        environment[STDIO_VARIABLE] = ports
+    proxy = None
+    if wiring.hosts:
+        proxy = ProxySetup(port=around.free_port(), hosts=wiring.hosts, folder=str(scratch / "trust"))
+        no_proxy = next(filter(None, map(environment.get, NO_PROXY)), "")
+        environment |= through_the_shim(proxy.port, proxy.folder, proxy.hosts.values(), no_proxy)
     probe = str(scratch / "probe") if wiring.python_probe else None
     if probe:
         launch.environment["PYTHONPATH"] = ":".join(
@@ -113,5 +143,7 @@ def _wire(launch: Launch, name: str, wiring: Wiring, scratch: Path, around: Surr
         config=mirror or None,
         process=ProcessSetup(pid_file=str(scratch / "pid")),
         probe_folder=probe,
+        proxy=proxy,
+        trust=trust,
     )
     launch.shim_environment[SETUP_VARIABLE] = launch.shim.to_json()

@@ -1,0 +1,152 @@
+"""The forward proxy. Calls to listed hosts become calls on their routes; all else passes unread."""
+
+import asyncio
+import contextlib
+import re
+import socket
+import ssl
+from collections.abc import AsyncIterator, Mapping
+from functools import lru_cache
+
+from aiohttp import web
+from yarl import URL
+
+from chaos_agents.base.waiting import cancel
+from chaos_agents.shim.listener import Lane, Listener, Serve
+from chaos_agents.shim.outside import Outside
+from chaos_agents.shim.streams import Port, splice
+from chaos_agents.shim.upstream import LONGEST_HEADER, Destination, NotSent
+from chaos_agents.spec.wiring import host_and_port
+
+_CONNECT = b"CONNECT "
+_AUTHORITY = re.compile(rb"CONNECT ((?:[\w.-]+|\[[0-9A-Fa-f:.]+\]):[0-9]{1,5}) HTTP/1\.[01]\r\n")
+_END_OF_HEAD = b"\r\n\r\n"
+_ESTABLISHED = b"HTTP/1.1 200 Connection established\r\n\r\n"
+_TLS_HANDSHAKE = b"\x16"
+
+
+class ForwardProxy(Port):
+    def __init__(self, hosts: Mapping[str, str], tls: ssl.SSLContext, outside: Outside, serve: Serve) -> None:
+        super().__init__()
+        self._routes = {host_and_port(host): name for name, host in hosts.items()}
+        self._tls = tls
+        self._outside = outside
+        self._serve = serve
+        self._lane = lru_cache(maxsize=256)(self._new_lane)
+        self._plain = Listener(self._lane_of, serve)
+        self._inside: dict[URL, Listener] = {}
+        """For what comes through a tunnel to a listed host."""
+
+    @property
+    def busiest(self) -> int:
+        """A client keeps a pool for each host."""
+        return super().busiest + sum(each.busiest for each in (self._plain, *self._inside.values()))
+
+    @contextlib.asynccontextmanager
+    async def listening(self, port: int) -> AsyncIterator[None]:
+        with socket.create_server(("127.0.0.1", port), backlog=1024) as server:
+            server.setblocking(False)
+            accepting = asyncio.create_task(self._accept(server))
+            try:
+                yield
+            finally:
+                await cancel(accepting)
+                await self.close()
+
+    async def _accept(self, server: socket.socket) -> None:
+        """Bare sockets, since only they let us look at the first bytes and leave them unread."""
+        while True:
+            try:
+                caller, _ = await asyncio.get_running_loop().sock_accept(server)
+            except OSError:
+                await asyncio.sleep(0.1)  # Out of descriptors, for now.
+            else:
+                self.start(self._welcome(caller))
+
+    async def _welcome(self, caller: socket.socket) -> None:
+        with caller, contextlib.suppress(OSError):
+            caller.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            if not _CONNECT.startswith((await _peek(caller))[: len(_CONNECT)]):
+                await _hand_over(caller, self._plain)
+            elif (origin := _tunnel_end(await _read_head(caller))) is None:
+                await _refuse(caller, "400 Bad Request", "write CONNECT HOST:PORT HTTP/1.1")
+            elif self._route(origin):
+                await self._intercept(caller, origin)
+            else:
+                await self._tunnel(caller, origin)
+
+    async def _intercept(self, caller: socket.socket, origin: URL) -> None:
+        await asyncio.get_running_loop().sock_sendall(caller, _ESTABLISHED)
+        # Node also tunnels plain HTTP.
+        is_tls = (await _peek(caller)).startswith(_TLS_HANDSHAKE)
+        origin = URL.build(scheme="https" if is_tls else "http", host=origin.raw_host or "", port=origin.port)
+        if origin not in self._inside:
+            self._inside[origin] = Listener.of(self._lane(origin), self._serve)
+        await _hand_over(caller, self._inside[origin], self._tls if is_tls else None)
+
+    async def _tunnel(self, caller: socket.socket, origin: URL) -> None:
+        try:
+            upstream = await self._lane(origin).destination.open_tunnel()
+        except NotSent as cause:
+            await _refuse(caller, "502 Bad Gateway", str(cause))
+            return
+        with contextlib.closing(upstream[1]):
+            reader, writer = await asyncio.open_connection(sock=socket.socket(fileno=caller.detach()))
+            writer.write(_ESTABLISHED)
+            await splice((reader, writer), upstream)
+
+    def _route(self, origin: URL) -> str | None:
+        host = (origin.raw_host or "").removesuffix(".")
+        return self._routes.get((host, origin.port)) or self._routes.get((host, None))
+
+    def _new_lane(self, origin: URL) -> Lane:
+        return Lane(self._route(origin), Destination(str(origin), self._outside, keeps_host=True))
+
+    def _lane_of(self, incoming: web.BaseRequest) -> Lane:
+        """One connection may carry plain requests for many hosts."""
+        with contextlib.suppress(ValueError):
+            if (url := URL(incoming.raw_path)).scheme in ("http", "https"):
+                return self._lane(url.origin())
+        raise web.HTTPBadRequest(text="this is a proxy; ask it for a whole http:// URL")
+
+
+async def _peek(caller: socket.socket) -> bytes:
+    loop, readable = asyncio.get_running_loop(), asyncio.Event()
+    loop.add_reader(caller.fileno(), readable.set)
+    try:
+        await readable.wait()
+    finally:
+        loop.remove_reader(caller.fileno())
+    if not (waiting := caller.recv(4096, socket.MSG_PEEK)):
+        raise ConnectionResetError
+    return waiting
+
+
+async def _read_head(caller: socket.socket) -> bytes:
+    """And not a byte more, since the rest belongs to the tunnel."""
+    head = b""
+    while not head.endswith(_END_OF_HEAD):
+        if len(head) > LONGEST_HEADER:
+            return b""
+        before, end, _ = (head + await _peek(caller)).partition(_END_OF_HEAD)
+        head += caller.recv(len(before + end) - len(head))
+    return head
+
+
+def _tunnel_end(head: bytes) -> URL | None:
+    found = _AUTHORITY.match(head)
+    try:
+        return URL(f"https://{found[1].decode()}") if found else None
+    except ValueError:
+        return None
+
+
+async def _hand_over(caller: socket.socket, listener: Listener, tls: ssl.SSLContext | None = None) -> None:
+    owned = socket.socket(fileno=caller.detach())
+    await asyncio.get_running_loop().connect_accepted_socket(listener, owned, ssl=tls)
+
+
+async def _refuse(caller: socket.socket, status: str, cause: str) -> None:
+    body = cause.encode(errors="replace")
+    head = f"HTTP/1.1 {status}\r\nContent-Type: text/plain\r\nContent-Length: {len(body)}\r\n"
+    await asyncio.get_running_loop().sock_sendall(caller, f"{head}Connection: close\r\n\r\n".encode() + body)

@@ -1,0 +1,74 @@
+"""Opens the ports of the agent's outbound routes, of every kind."""
+
+import contextlib
+import os
+from collections.abc import AsyncIterator, Callable
+from importlib.resources import files
+from pathlib import Path
+
+from chaos_agents.base.errors import CannotRun
+from chaos_agents.control.setup import STDIO_WRAPPER, RouteSetup, ShimSetup
+from chaos_agents.shim.exchange import Traffic
+from chaos_agents.shim.interception import prepare_interception, publish
+from chaos_agents.shim.listener import Lane, Listener, Serve
+from chaos_agents.shim.outside import Outside
+from chaos_agents.shim.proxy import ForwardProxy
+from chaos_agents.shim.stdio import StdioRoute
+from chaos_agents.shim.streams import Port
+from chaos_agents.shim.tcp import TcpRoute
+from chaos_agents.shim.upstream import Destination
+from chaos_agents.spec.addresses import HOW_TO_WRITE, tcp_address
+from chaos_agents.spec.wiring import host_and_port, is_http_url
+
+
+@contextlib.asynccontextmanager
+async def open_routes(
+    setup: ShimSetup, serve: Serve, traffic: Callable[[], Traffic | None]
+) -> AsyncIterator[dict[int, Listener | Port]]:
+    outside = Outside(setup.trust)
+    ports: dict[int, Listener | TcpRoute | StdioRoute | ForwardProxy] = {}
+    for route in setup.routes:
+        if route.protocol == "tcp":
+            ports[route.port] = TcpRoute(route.name, _address(route), traffic)
+        elif route.protocol == "stdio":
+            ports[route.port] = StdioRoute(route.name, serve)
+        else:
+            ports[route.port] = Listener.of(Lane(route.name, _destination(route, outside)), serve)
+    if setup.wrapper_folder:
+        wrapper = files("chaos_agents.shim").joinpath("stdio_wrapper.py").read_text()
+        publish(Path(setup.wrapper_folder, STDIO_WRAPPER), f"#!/usr/bin/env python3\n{wrapper}", 0o755)
+    if proxy := setup.proxy:
+        outside.check_proxies()
+        Path(proxy.folder).mkdir(exist_ok=True)
+        names = (host_and_port(host)[0] for host in proxy.hosts.values())
+        tls = prepare_interception(Path(proxy.folder), names, outside)
+        ports[proxy.port] = ForwardProxy(proxy.hosts, tls, outside, serve)
+    async with contextlib.AsyncExitStack() as stack:
+        for number, port in ports.items():
+            await stack.enter_async_context(port.listening(number))
+        yield dict(ports)
+
+
+def _original(variable: str | None) -> str:
+    value = os.environ.get(variable or "", "")
+    # The kubelet leaves a reference to an unset variable as it is written.
+    return "" if value.startswith("$(") else value
+
+
+def _destination(route: RouteSetup, outside: Outside) -> Destination:
+    url = _original(route.upstream_variable) or route.fallback or ""
+    if not is_http_url(url):
+        raise CannotRun(
+            f"the route {route.name} has no http(s) URL; set its variable, or give it a `default`"
+        )
+    return Destination(url, outside, adds_path=route.adds_path)
+
+
+def _address(route: RouteSetup) -> tuple[str, int]:
+    text, port = _original(route.upstream_variable), _original(route.port_variable)
+    if route.port_variable and (usual := tcp_address(route.fallback or "")):
+        text, port = text or usual[0], port or str(usual[1])
+    if address := tcp_address(text or route.fallback or "", port):
+        return address
+    fix = "set both its variables" if route.port_variable else f"in its variable, {HOW_TO_WRITE}"
+    raise CannotRun(f"the route {route.name} has no host and port; {fix}, or give it a `default`")
