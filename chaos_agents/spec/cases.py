@@ -77,7 +77,7 @@ def _columns(uses: list[Use], settings: CasesFrom) -> Columns:
 
 def _parse(file: CaseFile, columns: Columns, settings: CasesFrom) -> list[Case]:
     source, ending = file.name, PurePath(file.name).suffix.lower()
-    readers = {".jsonl": _json_lines, ".ndjson": _json_lines, ".json": _json, ".yaml": _yaml, ".yml": _yaml}
+    readers = {".jsonl": _json, ".ndjson": _json, ".json": _json, ".yaml": _yaml, ".yml": _yaml}
     if ending not in (*_TABLES, *readers):
         raise BadInput(
             f"{source}: its name gives no known format; save it as .csv, .tsv, .jsonl, .json or .yaml"
@@ -149,18 +149,16 @@ def _values(source: str, text: str, start: int, between: str) -> Iterator[tuple[
             value, start = _DECODER.raw_decode(text, begin)
         except (ValueError, RecursionError) as error:
             cause = getattr(error, "msg", error)
+            fix = "write plain JSON, with no comment, Markdown fence or comma after the last field"
             raise BadInput(
-                f"{source}:{line}: the case that starts here is not valid JSON ({cause})"
+                f"{source}:{line}: the case that starts here is not valid JSON ({cause}); {fix}"
             ) from None
         yield line, value
         line += text.count("\n", begin, start)
 
 
-def _json_lines(source: str, text: str, columns: Columns) -> Iterator[Case]:
-    return _values(source, text, 0, "")
-
-
 def _json(source: str, text: str, columns: Columns) -> Iterator[Case]:
+    """Objects in a row or in a list: people save either under either ending."""
     text = text.rstrip()
     if not text.lstrip().startswith("["):
         return _values(source, text, 0, "")

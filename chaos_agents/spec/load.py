@@ -10,7 +10,7 @@ from chaos_agents.base.model import Model, Name, Text, default
 from chaos_agents.checks.conditions import Rule
 from chaos_agents.history.events import Form, OperationKind
 from chaos_agents.spec.requests import A2a, EarlierRequest, Exchange, OpenAi, Turn
-from chaos_agents.spec.sources import CasesFrom, HeaderSource
+from chaos_agents.spec.sources import CasesFrom, HeaderSource, distinct_headers
 
 MOST_CASES = 5000
 TASK_PLACEHOLDERS = ("task.id", "task.marker", "task.uuid", "task.number", "run.id")
@@ -122,6 +122,8 @@ class Judge(Model):
     timeout: Duration = default("60s")
     """For each ruling, with up to three tries. It does not count against the task's deadline."""
 
+    _no_header_twice = field_validator("headers_from")(distinct_headers)
+
     @field_validator("url")
     @classmethod
     def _is_a_base_url(cls, url: str) -> str:
@@ -156,6 +158,8 @@ class Load(Model):
     judge: Judge | None = None
     tasks: Annotated[list[Task], Field(min_length=1, max_length=64)]
     """The kinds of task."""
+
+    _no_header_twice = field_validator("headers_from")(distinct_headers)
 
     @property
     def header_sources(self) -> list[HeaderSource]:

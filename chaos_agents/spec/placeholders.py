@@ -69,7 +69,9 @@ def task_mistakes(location: Location, task: dict[str, Any]) -> Iterator[Mistake]
             if name in known or name.startswith(("task.", "run.")):
                 yield Mistake((*where, "save", name), "this name is taken; use another")
     for use in uses:
-        if use.name in use.saved:
+        if _is_taken_as_written(use.location[len(location) :]):
+            yield Mistake(use.location, f"$({use.name}) is not filled in here; write it out")
+        elif use.name in use.saved:
             yield from _misuse_of_saved(use)
         elif use.name in saved:
             yield Mistake(use.location, f"$({use.name}) is not saved yet here; save it in an earlier request")
@@ -82,6 +84,12 @@ def task_mistakes(location: Location, task: dict[str, Any]) -> Iterator[Mistake]
     if task.get("casesFrom"):
         yield from _idle_settings(location, task)
     yield from case_mistakes(location, task, cases or [(location, {})], in_cases)
+
+
+def _is_taken_as_written(within_task: Location) -> bool:
+    """How a reply is read is the same for every case."""
+    is_own_data = {"json", "options", "headers", "equals", "in"} & set(within_task)
+    return within_task[-1] in ("at", "answerAt", "event", "endsWith") and not is_own_data
 
 
 def _idle_settings(location: Location, task: dict[str, Any]) -> Iterator[Mistake]:

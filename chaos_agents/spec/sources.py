@@ -48,6 +48,13 @@ class HeaderSource(Model):
         return SECRET_PREFIX + hashlib.sha256(source.encode()).hexdigest()[:12].upper()
 
 
+def distinct_headers(sources: list[HeaderSource]) -> list[HeaderSource]:
+    names = [source.name.lower() for source in sources]
+    if twice := [source.name for source in sources if names.count(source.name.lower()) > 1]:
+        raise ValueError(f"the header {twice[0]} is there twice; keep one")
+    return sources
+
+
 def local_variables(sources: Iterable[HeaderSource], environment: Mapping[str, str]) -> dict[str, str]:
     """The load's variables in a local run."""
     variables, mistakes = {}, []

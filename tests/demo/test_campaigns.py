@@ -30,6 +30,10 @@ def test_the_hardened_agents_pass_the_same_campaign(tmp_path, attempt):
     (kill,) = [act["facts"] for act in done.events("faultActed") if act["fault"] == "killMidRetirement"]
     assert kill["tasksInFlight"] > 0
     assert not kill["exitedFirst"]
+    # For each task, the analyst's model calls the specialist, whose model calls the database.
+    usage = done.step("baseline")["usage"]
+    assert [usage["toolCalls"][name] for name in ("total", "mean", "most", "unattributed")] == [120, 2, 2, 0]
+    assert usage["inputTokens"]["mean"] > usage["outputTokens"]["mean"] > 0
 
 
 def test_a_campaign_finds_a_wrong_answer_in_the_langchain_agent(tmp_path):
