@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-slow test-cluster lint generate
+.PHONY: demo test test-slow test-model test-cluster lint generate
 
 demo: .venv/installed
 	$(BIN)/chaos-agents demo
@@ -11,6 +11,10 @@ test: .venv/installed-dev
 
 test-slow: .venv/installed-dev
 	$(BIN)/pytest -q -m slow
+
+# Serves HuggingFaceTB/SmolLM2-135M-Instruct on loopback. It downloads that model and PyTorch.
+test-model: .venv/installed-dev .venv/installed-model
+	CHAOS_AGENTS_TEST_TRANSFORMERS=.venv/model/bin/transformers $(BIN)/pytest -q -m slow tests/model
 
 # Installs the operator in the cluster that CHAOS_AGENTS_TEST_KUBECONFIG names. See docs/kubernetes.md.
 test-cluster: .venv/installed-dev
@@ -38,3 +42,8 @@ $(BIN)/pip:
 .venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/pip
 	$(BIN)/pip install --quiet -c constraints.txt -e '.[dev]'
 	touch .venv/installed $@
+
+.venv/installed-model: tests/model/requirements.txt | $(BIN)/pip
+	$(PYTHON) -m venv .venv/model
+	.venv/model/bin/pip install --quiet -r $<
+	touch $@
