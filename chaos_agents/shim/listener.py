@@ -96,10 +96,12 @@ class Listener(web.Server):
             await incoming.writer.write(b"HTTP/1.1 100 Continue\r\n\r\n")
             incoming.writer.output_size = 0
         asked = incoming.raw_path
+        if not asked.startswith("/"):
+            # A full URL as the target must not lead anywhere but to this route's upstream.
+            asked = "/" + incoming.rel_url.raw_path_qs.removeprefix("/")
         request = Request(
             method=incoming.method,
-            # A full URL as the target must not lead anywhere but to this route's upstream.
-            target=destination.target(asked if asked.startswith("/") else incoming.rel_url.raw_path_qs),
+            target=destination.target(asked),
             headers=end_to_end(incoming.raw_headers),
         )
         if incoming.content.is_eof():
