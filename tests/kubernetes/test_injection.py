@@ -106,6 +106,16 @@ def test_injection_changes_a_copy_and_only_once():
     [
         (pod("rotues: {}"), "did you mean routes?"),
         (pod("routes: {db: DB}"), "does not set DB"),
+        (pod("routes: {a: {host: 'https://a/v1'}}"), "write one name"),
+        (pod("routes: {a: {host: a}, b: {host: A}}"), "two routes use a"),
+        (pod("routes: {a: {host: a, protocol: tcp}}"), "takes no host"),
+        (pod("routes: {a: {}}"), "add one of: env, host"),
+        (pod("routes: {a: {host: a}}", env=[{"name": "SSL_CERT_FILE", "value": "/ca.pem"}]), "mount it"),
+        (
+            pod("routes: {a: {env: A, protocol: tcp}}", env=[{"name": "A", "valueFrom": SECRET}]),
+            "cannot see into",
+        ),
+        (pod("routes: {a: {env: A, protocol: tcp}}", env=[{"name": "A", "value": "db"}]), "HOST:PORT"),
         (pod("container: agnet"), "did you mean agent?"),
         (pod("processControl: true"), "does not state the agent's uid"),
         (pod("inbound: http", {"hostNetwork": True}), "remove hostNetwork"),
@@ -122,3 +132,56 @@ def test_a_pod_that_cannot_be_wired_is_admitted_with_only_the_cause_added(miswir
     assert (response["allowed"], change["path"]) == (True, "/metadata")
     assert cause in change["value"]["annotations"][UNWIRED]
     assert cause in response["warnings"][0]
+
+
+def values(container):
+    return {entry["name"]: entry.get("value") for entry in container["env"]}
+
+
+def test_a_route_by_host_leaves_the_agents_proxy_and_bundle_to_the_shim():
+    env = [
+        {"name": "HTTPS_PROXY", "valueFrom": SECRET},
+        {"name": "NO_PROXY", "value": ".svc,10.0.0.0/8"},
+        {"name": "REQUESTS_CA_BUNDLE", "value": "/etc/ca/company.pem"},
+    ]
+    mounts = [{"name": "ca", "mountPath": "/etc/ca/company.pem", "subPath": "ca.crt"}]
+    agent, shim = wired("routes: {tools: {host: tools.team.svc}}", env=env, volumeMounts=mounts)
+    setup, given = setup_of(shim), values(agent)
+    assert given["HTTPS_PROXY"] == given["http_proxy"] == f"http://127.0.0.1:{setup.proxy.port}"
+    assert given["NO_PROXY"] == "127.0.0.1,localhost,10.0.0.0/8"
+    assert given["REQUESTS_CA_BUNDLE"].startswith(f"{setup.proxy.folder}/")
+    assert agent["volumeMounts"][-1]["mountPath"] == setup.proxy.folder
+    assert shim["env"][1:] == [entry | {"name": PREFIX + entry["name"]} for entry in env[:2]]
+    own = mounts[0] | {"mountPath": setup.trust["REQUESTS_CA_BUNDLE"], "readOnly": True}
+    assert own in shim["volumeMounts"]
+
+
+def test_an_agent_behind_a_proxy_calls_the_shims_ports_directly():
+    env = [{"name": "HTTP_PROXY", "value": "http://proxy:3128"}, {"name": "no_proxy", "value": ".svc"}]
+    agent, shim = wired("routes: {llm: OPENAI_BASE_URL}", env=env)
+    assert (values(agent)["HTTP_PROXY"], values(agent)["no_proxy"]) == ("http://proxy:3128", "127.0.0.1,.svc")
+    assert values(shim)[f"{PREFIX}HTTP_PROXY"] == "http://proxy:3128"
+
+
+def test_a_tcp_route_keeps_the_login_with_the_agent():
+    env = [
+        {"name": "PASSWORD", "valueFrom": SECRET},
+        {"name": "DB", "value": "postgres://app:$(PASSWORD)@db:5432/app"},
+    ]
+    agent, shim = wired("routes: {db: {env: DB, protocol: tcp}}", env=env)
+    assert values(agent)["DB"] == "postgres://app:$(PASSWORD)@127.0.0.1:21710/app"
+    assert shim["env"][1:] == [{"name": f"{PREFIX}DB", "value": "postgres://db:5432"}]
+
+
+def test_a_tcp_routes_host_and_port_may_be_apart_and_hidden():
+    env = [{"name": "PGHOST", "valueFrom": SECRET}, {"name": "PGPORT", "value": "6432"}]
+    agent, shim = wired("routes: {db: {env: PGHOST, portEnv: PGPORT, protocol: tcp}}", env=env)
+    assert values(agent) == {"PGHOST": "127.0.0.1", "PGPORT": "21710"}
+    (route,) = setup_of(shim).routes
+    assert [entry["name"] for entry in shim["env"][1:]] == [route.upstream_variable, route.port_variable]
+
+
+def test_a_stdio_route_gives_the_agent_the_wrapper_and_its_port():
+    agent, shim = wired("routes: {files: {protocol: stdio}}")
+    assert values(agent) == {"CHAOS_AGENTS_STDIO": "files=21710"}
+    assert agent["volumeMounts"][0]["mountPath"] == setup_of(shim).wrapper_folder == "/chaos-agents/bin"
