@@ -55,7 +55,7 @@ def model_url():
             time.sleep(0.2)
         yield f"http://127.0.0.1:{port}/v1"
     finally:
-        server.kill()
+        server.terminate()
         server.wait()
 
 
