@@ -27,7 +27,8 @@ _WELL_KNOWN = {
 def is_http_url(text: str) -> bool:
     try:
         url = urlsplit(text)
-        return url.scheme in ("http", "https") and bool(url.hostname) and url.port != 0
+        host = (url.hostname or "").encode("idna")
+        return url.scheme in ("http", "https") and bool(host) and "\\" not in url.netloc and url.port != 0
     except ValueError:
         return False
 

@@ -51,9 +51,10 @@ async def test_a_refused_connection_is_a_reset_and_a_write_that_never_happened()
     assert "cannot connect" in call.detail
 
 
-async def test_a_route_without_a_url_stops_the_start():
+@pytest.mark.parametrize("url", ["ftp://127.0.0.1", "http://a\\b", "http://ü..b"])
+async def test_a_route_without_a_url_stops_the_start(url):
     with pytest.raises(CannotRun, match="the route tools has no http"):
-        async with running_shim({"tools": "ftp://127.0.0.1"}):
+        async with running_shim({"tools": url}):
             pass
 
 

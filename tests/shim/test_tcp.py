@@ -155,11 +155,20 @@ async def test_an_upstream_that_is_down_is_a_reset_with_its_cause():
     ],
 )
 def test_preflight_says_why_a_fault_cannot_act(written, cause):
+    found = preflight(steps=[{"name": "s", "tasks": 1, "faults": [written]}])
+    assert [cause in each for each in found] == ([True] if cause else [])
+
+
+def test_preflight_refuses_an_effects_rule_that_would_see_no_write():
+    rules = [{"name": route, "match": {"route": route}} for route in ("llm", "db")]
+    (found,) = preflight(checks={"effects": {"rules": rules}})
+    assert "rule db cannot see writes on a TCP route" in found
+
+
+def preflight(**spec):
     routes = {"routes": ["llm", "db"], "tcp_routes": ["db"], "abilities": ["processControl"]}
     status = ShimStatus(source="s", agent="agent", now=0, missed_calls=0, events=0, acting=[], **routes)
-    spec = FaultCampaign.model_validate(campaign(steps=[{"name": "s", "tasks": 1, "faults": [written]}])).spec
-    found = list(obstacles(spec, {"agent-0": status}))
-    assert [cause in each for each in found] == ([True] if cause else [])
+    return list(obstacles(FaultCampaign.model_validate(campaign(**spec)).spec, {"agent-0": status}))
 
 
 @pytest.mark.parametrize(
