@@ -98,7 +98,9 @@ def wrap(route: str, command: list[str]) -> int:
     try:
         if not ports.get(route, "").isdecimal():
             known = f"; it has {', '.join(ports)}" if ports else ""
-            print(f"mcp-stdio: the wiring has no stdio route {route}{known}. No fault applies.", file=sys.stderr)
+            print(
+                f"mcp-stdio: the wiring has no stdio route {route}{known}. No fault applies.", file=sys.stderr
+            )
             os.execvp(command[0], command)
         server = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
     except OSError as error:
