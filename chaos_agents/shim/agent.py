@@ -31,6 +31,7 @@ class Agent:
         self.probe = ProbeClient(Path(setup.probe_folder)) if setup.probe_folder else None
         self.routes: dict[int, Listener | Port] = {}
         """The outbound ones, by port."""
+        self.inbound: Listener | None = None
         # A kept connection would count among the agent's descriptors.
         self._http = aiohttp.ClientSession(connector=aiohttp.TCPConnector(force_close=True))
 
@@ -73,7 +74,9 @@ class Agent:
     async def resources(self) -> dict[str, float]:
         measured: dict[str, float] = {}
         if self.processes:
-            busiest = {port: listener.busiest for port, listener in self.routes.items()}
+            # Tasks that run together can each open a connection, though their quick calls never overlap here.
+            at_once = self.inbound.busiest if self.inbound else 0
+            busiest = {port: max(at_once, listener.busiest) for port, listener in self.routes.items()}
             measured = await asyncio.to_thread(self.processes.measure, self.setup.agent_port, busiest)
         if self.probe and (tasks := await self.probe.task_count()) is not None:
             measured["asyncioTasks"] = tasks

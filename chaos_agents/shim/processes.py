@@ -76,7 +76,7 @@ class Processes:
 
     def measure(self, own_port: int | None, busiest_by_port: Mapping[int, int]) -> dict[str, float]:
         """`pooled` counts the descriptors that a sound agent keeps too: connections that its callers hold
-        open, and to each route as many as it ever used at once."""
+        open, and to each route as many as it can have used at once."""
         totals: Counter[str] = Counter()
         to_routes: Counter[int] = Counter()
         for process in self.tree():

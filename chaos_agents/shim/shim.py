@@ -56,7 +56,7 @@ class Shim:
             agent.routes = await ports.enter_async_context(open_routes(setup, self._serve, self._traffic))
             if setup.inbound:
                 itself = Destination(f"http://127.0.0.1:{setup.agent_port}", keeps_host=True)
-                listener = Listener.of(Lane(INBOUND, itself), self._serve)
+                listener = agent.inbound = Listener.of(Lane(INBOUND, itself), self._serve)
                 await ports.enter_async_context(listener.listening(setup.inbound.port, setup.inbound.host))
             yield
         finally:
