@@ -46,6 +46,8 @@ def _check_step(record: Record, step: StepRecord, noise: Noise) -> Iterator[Find
         yield from Comparison(record, step, noise.settings, *counted).findings()
     elif wrong := graded["wrong"]:
         message = f"{len(wrong)} of {len(load)} tasks got a wrong answer that was presented as a success."
+        if not any(task.sent.error_when or task.sent.form for task in wrong):
+            message += " If that is how the agent admits a failure, say so in reply.errorWhen."
         yield about_tasks(record, step, "fail", message, wrong)
     if (errors := graded["error"]) and step.plan.require == "correct" and "error" not in noise.outcomes:
         message = f"{len(errors)} of {len(load)} tasks failed openly, and the step requires correct answers."

@@ -34,7 +34,10 @@ metadata:
           json:
             # The marker ties the agent's own calls to this task.
             question: $(question) Reference $(task.marker).
-        # reply: {{answerAt: $.answer}}   # where the answer is; without it, the whole body
+        reply:              # EDIT: where the answer is, and how the agent admits a failure under status 200
+          answerAt: $.answer
+          errorWhen:        # any other apology counts as a wrong answer
+            - {{at: $.status, in: [failed, error]}}
         expect:
           - number: $(answer)   # or contains, equals, regex
         cases:              # EDIT: questions whose answers you know, and that need the agent's tools

@@ -78,8 +78,11 @@ def _routes(record: Record) -> Iterator[str]:
     }
     for call in record.baseline.calls:
         seen.setdefault((record.agent_of(call), call.route), []).append(call)
+    # An agent that did not take the task had no reason to call anything.
+    has_worked = any(task.presented_as_success for task in record.baseline.load)
     for (agent, route), calls in sorted(seen.items(), key=lambda item: item[0][0]):
-        doubt = "" if calls or route == INBOUND else "; does the agent use it, and keep its variable?"
+        is_silent = has_worked and not calls and route != INBOUND
+        doubt = "; does the agent use it, and keep its variable?" if is_silent else ""
         yield f"Route {route} of {agent}: {count(len(calls), 'call')}{doubt}"
         yield from map(_call, calls[:_MOST_CALLS])
 
@@ -87,4 +90,5 @@ def _routes(record: Record) -> Iterator[str]:
 def _call(call: Call) -> str:
     tools = f", tools {', '.join(call.tools)}" if call.tools else ""
     tied = f"tied to the task by {_HOW_TIED[call.via]}" if call.via else "not tied to a task"
-    return f"  {call.method} {call.path} gave {call.status or 'no reply'} ({call.protocol}{tools}; {tied})"
+    outcome = call.status or ", ".join(filter(None, ("no reply", call.detail)))
+    return f"  {call.method} {call.path} gave {outcome} ({call.protocol}{tools}; {tied})"

@@ -77,7 +77,7 @@ def _holds_others_files(mirror: Path) -> bool:
 
 
 def directions(setup: ShimSetup) -> Iterator[str]:
-    yield f"The shim of {setup.agent} takes orders on port {setup.control.port}."
+    yield f"Starting the shim of {setup.agent}, with its control port at {setup.control.port}."
     if setup.inbound:
         yield f"Send the agent's callers to port {setup.inbound.port}."
     for route in setup.routes:

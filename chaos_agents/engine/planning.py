@@ -135,7 +135,8 @@ def _unmatched(match: CallMatch, shims: Shims, on_calls: bool) -> str:
     routes = {route for shim in meant for route in shim.routes}
     if not routes:
         return f"add `routes` to the wiring of {owner}, or set match.route to inbound."
-    return f"the wiring of {owner} has no route {match.route}; {suggest(match.route or '', routes)}"
+    lack = f"the wiring of {owner} has no" if match.agent else "no targeted agent has a"
+    return f"{lack} route {match.route}; {suggest(match.route or '', routes)}"
 
 
 def _unable(fault: FaultSpec, shims: Shims) -> str:

@@ -10,6 +10,7 @@ from chaos_agents.protocols.messages import Response, Unreadable
 
 # The clock ends a task, never a socket's timeout.
 _FOREVER = 48 * 3600.0
+_ANY_STATUS = frozenset(range(100, 1000))
 
 # The client would silently send a GET or PUT again when its reply is lost. That would hide the fault,
 # and forge the duplicates that we look for. tests/tasks/test_shapes.py guards this private hook.
@@ -26,6 +27,8 @@ class Connection:
         self._session = FastHttpSession(
             None, user.environment.events.request, user, connection_timeout=_FOREVER, network_timeout=_FOREVER
         )
+        # Or the client would throw an error's body away.
+        self._session.client.valid_response_codes = _ANY_STATUS  # type: ignore[misc]
 
     def close(self) -> None:
         self._session.client.close()

@@ -72,6 +72,10 @@ class LocalAgents(Model):
         shims = [shim for service in self.running for shim in service.shims]
         if twice := [shim for shim in shims if shims.count(shim) > 1]:
             raise ValueError(f"the shim at {twice[0]} is listed twice; keep one")
+        if mixed := [service for service in self.running if service.url in shims]:
+            raise ValueError(
+                f"the url of {mixed[0].name} is a control port; its inbound port is the next one"
+            )
         return self
 
 

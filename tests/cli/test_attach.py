@@ -55,14 +55,14 @@ def test_a_run_attaches_to_a_running_agent_and_leaves_it_running_and_whole(tmp_p
         environment = os.environ | {SECRET_VARIABLE: secret}
         return Run.of(tmp_path / "out", "run", plan, "--local", agents, env=environment)
 
-    assert "Nothing listens at" in run(SECRET).output
+    assert "nothing answers there" in run(SECRET).output
     with (
         started(DOUBLER, tool, PORT=str(tool)),
         started(DOUBLER, agent, PORT=str(agent), TOOL_URL=url_of(control + 10)),
         started([*shim, "--health", "/healthz", "--port", control], control, **{SECRET_VARIABLE: SECRET}),
     ):
         refused = run(SECRET.upper())
-        assert refused.code == 3 and "takes no orders" in refused.output
+        assert refused.code == 3 and f"the same {SECRET_VARIABLE}" in refused.output
         attached = run(SECRET)
         assert attached.failures() == {("answers", "s")}
         assert attached.step("s")["tasks"] == {"correct": 2, "wrong": 2, "error": 0, "hang": 0}

@@ -32,6 +32,12 @@ TURNS = {
 }
 
 
+def test_the_body_of_an_error_is_kept(load, serve):
+    agent = serve(lambda visit: visit.reply("no such path", 404))
+    done = load.send(agent.url, {"request": {}, "expect": [{"contains": "path"}]})
+    assert (done.grade.outcome, done.ended.status, done.ended.body) == ("error", 404, "no such path")
+
+
 def test_a_session_is_made_first_and_used_on_the_same_connection_with_its_cookie(load, serve):
     agent = serve(lambda visit: visit.reply({"id": "s1"}, Set_Cookie="pod=a", X_Trace="t-1"), "42")
     first = SESSION | {"save": {"session": {"at": "$.id"}, "trace": {"header": "x-trace"}}}

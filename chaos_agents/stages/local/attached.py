@@ -1,17 +1,20 @@
 """Agents and shims that were running before the run, and go on after it."""
 
-import asyncio
 from collections.abc import Mapping, Sequence
-from urllib.parse import urlsplit
 
 from chaos_agents.base.errors import BadInput, CannotRun
+from chaos_agents.control.client import ControlClient, ControlError, Credentials
 from chaos_agents.engine.stage import Instance
 from chaos_agents.spec.campaign import Target
 from chaos_agents.spec.local_agents import Running
 
 SECRET_VARIABLE = "CHAOS_AGENTS_SECRET"
 _SHORTEST_SECRET = 16
-_CONNECT_SECONDS = 3
+_CAUSES = {
+    0: "nothing answers there; start `chaos-agents shim`",
+    401: f"it refuses this secret; give the shim and the run the same {SECRET_VARIABLE}",
+    410: "",
+}
 
 
 def shared_secret(environment: Mapping[str, str]) -> str:
@@ -41,14 +44,23 @@ def attached_instances(services: Sequence[Running], target: Target) -> list[Inst
     ]
 
 
-async def check_listening(instances: Sequence[Instance]) -> None:
-    for instance in instances:
-        url = urlsplit(instance.control_url or "")
-        try:
-            async with asyncio.timeout(_CONNECT_SECONDS):
-                _, writer = await asyncio.open_connection(url.hostname, url.port or 80)
-        except OSError:
-            raise CannotRun(
-                f"Nothing listens at {url.netloc}; start `chaos-agents shim` for {instance.name}."
-            ) from None
-        writer.close()
+async def check_shims(instances: Sequence[Instance], secret: str) -> None:
+    client = ControlClient(Credentials(secret))
+    try:
+        for instance in instances:
+            if cause := await _why_no_shim(client, instance.control_url or ""):
+                raise CannotRun(
+                    f"The shim of {instance.name} at {instance.control_url} cannot be used: {cause}."
+                )
+    finally:
+        await client.close()
+
+
+async def _why_no_shim(client: ControlClient, url: str) -> str:
+    """Asking for the events of a session that never was changes nothing, and only a shim says it is gone."""
+    try:
+        await client.send("GET", f"{url}/sessions/none/events")
+    except ControlError as error:
+        if error.status in _CAUSES:
+            return _CAUSES[error.status]
+    return "something else answers there; list the shim's control port under `shims`"

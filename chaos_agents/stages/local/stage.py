@@ -19,7 +19,7 @@ from chaos_agents.control.setup import SETUP_VARIABLE, ControlSetup
 from chaos_agents.engine.stage import Instance
 from chaos_agents.spec.campaign import Target
 from chaos_agents.spec.local_agents import LocalAgents, Process, Running
-from chaos_agents.stages.local.attached import attached_instances, check_listening, shared_secret
+from chaos_agents.stages.local.attached import attached_instances, check_shims, shared_secret
 from chaos_agents.stages.local.balancer import Balancer
 from chaos_agents.stages.local.children import Children
 from chaos_agents.stages.local.launch import Surroundings
@@ -61,7 +61,7 @@ class LocalStage:
 
     async def start(self) -> None:
         self._check_target()
-        await check_listening(self._attached)
+        await check_shims(self._attached, self._around.secret)
         children = self._children = Children(self._logs)
         for process in self._processes:
             self._balancers.append(Balancer(partial(self._ready_ports, process)))
