@@ -1,6 +1,7 @@
 """`python -m chaos_agents.shim`, with its setup in the environment."""
 
 import asyncio
+import gc
 import signal
 import sys
 
@@ -24,6 +25,8 @@ async def serve(setup: ShimSetup) -> None:
 
 if __name__ == "__main__":
     allow_many_sockets()
+    # The calls in flight alone would set off a collection every few calls.
+    gc.set_threshold(10_000)
     try:
         uvloop.run(serve(ShimSetup.from_environment()))
     except (CannotRun, OSError) as cause:

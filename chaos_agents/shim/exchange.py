@@ -111,7 +111,7 @@ class Exchange:
             else:
                 self.record()
             if self._sender:
-                await self._sender.close()
+                self._sender.close()
 
     def _identify(self) -> None:
         traffic, request, event = self._traffic, self._request, self.event

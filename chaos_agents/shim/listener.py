@@ -11,7 +11,8 @@ from aiohttp import web
 from chaos_agents.protocols.messages import Disconnect, Request, Response
 from chaos_agents.shim.streams import reset
 from chaos_agents.shim.tunnel import asks_for_websocket, relay
-from chaos_agents.shim.upstream import LONGEST_HEADER, Destination, Forwarder, Upstream, end_to_end
+from chaos_agents.shim.upstream import Destination, Forwarder, Upstream
+from chaos_agents.shim.wire import LONGEST_HEADER, end_to_end
 
 Deliver = Callable[[Response], Awaitable[None]]
 Serve = Callable[[str, Request, Forwarder, Deliver], Awaitable[None]]
@@ -44,7 +45,6 @@ class Listener(web.Server):
         self._lane_of = lane_of
         self._serve = serve
         self._upstreams: dict[object, dict[Lane, Upstream]] = {}
-        self._closing: set[asyncio.Task[None]] = set()
 
     @classmethod
     def of(cls, lane: Lane, serve: Serve) -> Self:
@@ -59,9 +59,7 @@ class Listener(web.Server):
     def connection_lost(self, handler: Any, exc: BaseException | None = None) -> None:
         super().connection_lost(handler, exc)
         for upstream in self._upstreams.pop(handler, {}).values():
-            closing = asyncio.create_task(upstream.close())
-            self._closing.add(closing)
-            closing.add_done_callback(self._closing.discard)
+            upstream.close()
 
     async def _handle(self, incoming: web.BaseRequest) -> web.StreamResponse:
         lane, upstreams = self._lane_of(incoming), self._upstreams.setdefault(incoming.protocol, {})

@@ -15,7 +15,8 @@ from chaos_agents.base.waiting import cancel
 from chaos_agents.shim.listener import Lane, Listener, Serve
 from chaos_agents.shim.outside import Outside
 from chaos_agents.shim.streams import Port, splice
-from chaos_agents.shim.upstream import LONGEST_HEADER, Destination, NotSent
+from chaos_agents.shim.upstream import Destination, NotSent
+from chaos_agents.shim.wire import LONGEST_HEADER
 from chaos_agents.spec.wiring import host_and_port
 
 _CONNECT = b"CONNECT "

@@ -6,29 +6,17 @@ from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator
 from urllib.parse import unquote, urlsplit
 
-import aiohttp
 from multidict import CIMultiDict
 from yarl import URL
 
-from chaos_agents.protocols.messages import Chunks, Disconnect, Headers, Request, Response
+from chaos_agents.protocols.messages import Disconnect, Headers, Request, Response
 from chaos_agents.shim.outside import Outside, basic_login
 from chaos_agents.shim.streams import Connection
-
-LONGEST_HEADER = 256 * 1024
-# They describe one connection, not the message. `Expect` is answered by the listener.
-_HOP_BY_HOP = frozenset(
-    {"connection", "keep-alive", "proxy-connection", "transfer-encoding", "upgrade", "expect"}
-)
-_NO_ADDED_HEADERS = ("Accept", "Accept-Encoding", "User-Agent", "Content-Type")
+from chaos_agents.shim.wire import Wire
 
 
 class NotSent(Disconnect):
     """No connection was made, so the call cannot have taken effect."""
-
-
-def end_to_end(raw_headers: tuple[tuple[bytes, bytes], ...]) -> Headers:
-    pairs = [(name.decode(), value.decode(errors="replace")) for name, value in raw_headers]
-    return [pair for pair in pairs if pair[0].lower() not in _HOP_BY_HOP]
 
 
 class Destination:
@@ -43,6 +31,8 @@ class Destination:
         self.is_tls = parts.scheme == "https"
         self.outside = outside or Outside({})
         self.proxy = self.outside.proxy_for(URL(self.origin))
+        self.plain_proxy = None if self.is_tls else self.proxy
+        """It is sent the requests themselves. Many proxies tunnel only to port 443."""
         self.keeps_host = keeps_host
         self.added_path, self._query = (parts.path, parts.query) if adds_path else ("", "")
         login = unquote(parts.username or ""), unquote(parts.password or "")
@@ -63,10 +53,8 @@ class Destination:
         return f"{path}?{query}" if query else path
 
     def headers(self, request: Request) -> CIMultiDict[str]:
-        # aiohttp drops a header that is repeated in another spelling, so all take the first.
-        spellings: dict[str, str] = {}
-        headers = CIMultiDict((spellings.setdefault(name.lower(), name), v) for name, v in request.headers)
-        if not self.keeps_host:
+        headers = CIMultiDict(request.headers)
+        if not self.keeps_host or "Host" not in headers:
             headers["Host"] = self.authority
         if self.authorization:
             headers.setdefault("Authorization", self.authorization)
@@ -85,19 +73,27 @@ class Destination:
     async def open_tunnel(self) -> Connection:
         """A bare connection, through the agent's own proxy where it had one."""
         url, proxy = URL(self.origin), self.proxy
-        try:
-            if proxy is None:
-                return await asyncio.open_connection(url.raw_host, url.port)
-            tls = self.outside.tls if proxy.scheme == "https" else None
-            connection = await asyncio.open_connection(proxy.raw_host, proxy.port, ssl=tls)
-        except (OSError, UnicodeError) as error:
-            raise NotSent(f"cannot connect to {self.authority}: {error}") from None
+        if proxy is None:
+            return await self._open(url, is_tls=False)
+        connection = await self.reach_proxy()
         try:
             await _ask_for_tunnel(connection, proxy, f"{url.host_subcomponent}:{url.port}")
         except BaseException:
             connection[1].close()
             raise
         return connection
+
+    async def reach_proxy(self) -> Connection:
+        assert self.proxy is not None
+        return await self._open(self.proxy, is_tls=self.proxy.scheme == "https")
+
+    async def _open(self, url: URL, is_tls: bool) -> Connection:
+        try:
+            return await asyncio.open_connection(
+                url.raw_host, url.port, ssl=self.outside.tls if is_tls else None
+            )
+        except (OSError, UnicodeError) as error:
+            raise NotSent(f"cannot connect to {self.authority}: {error}") from None
 
 
 async def _ask_for_tunnel(connection: Connection, proxy: URL, authority: str) -> None:
@@ -135,19 +131,8 @@ class Upstream(Forwarder):
 
     def __init__(self, destination: Destination) -> None:
         self.destination = destination
-        self._replies: list[aiohttp.ClientResponse] = []
-        needs_tls = destination.is_tls or (destination.proxy and destination.proxy.scheme == "https")
-        self._session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0, ssl=destination.outside.tls if needs_tls else True),
-            cookie_jar=aiohttp.DummyCookieJar(),
-            auto_decompress=False,
-            skip_auto_headers=_NO_ADDED_HEADERS,
-            timeout=aiohttp.ClientTimeout(),
-            max_field_size=LONGEST_HEADER,
-            max_line_size=LONGEST_HEADER,
-        )
-        # A retry would forge the very duplicates that the checks look for.
-        self._session._retry_connection = False
+        self._idle: list[Wire] = []
+        self._busy: list[Wire] = []
 
     @property
     def credentials(self) -> Headers:
@@ -159,49 +144,40 @@ class Upstream(Forwarder):
         try:
             yield other
         finally:
-            await other.close()
+            other.close()
 
     async def forward(self, request: Request) -> Response:
+        destination = self.destination
+        target, headers = request.target, destination.headers(request)
+        if proxy := destination.plain_proxy:
+            target = destination.origin + target
+            if proxy.user:
+                headers["Proxy-Authorization"] = basic_login(proxy.user, proxy.password or "")
+        wire = self._reuse() or Wire(await (destination.reach_proxy() if proxy else destination.connect()))
         try:
-            reply = await self._session.request(
-                request.method,
-                URL(self.destination.origin + request.target, encoded=True),
-                headers=self.destination.headers(request),
-                data=request.chunks() if request.rest else request.body or None,
-                allow_redirects=False,
-                proxy=self.destination.proxy,
-            )
-        except aiohttp.ClientHttpProxyError as error:
-            cause = f"the agent's proxy gave {error.status}"
-            raise NotSent(f"cannot connect to {self.destination.authority}: {cause}") from None
-        except aiohttp.ClientConnectorError as error:
-            raise NotSent(f"cannot connect to {self.destination.authority}: {error.os_error}") from None
-        except (aiohttp.ClientError, OSError) as error:
-            raise Disconnect(f"the upstream broke off: {type(error).__name__}") from None
-        response = Response(status=reply.status, reason=reply.reason, headers=end_to_end(reply.raw_headers))
-        if reply.content.is_eof() and reply.content.exception() is None:
-            response.body = reply.content.read_nowait()
-        else:
-            self._replies.append(reply)
-            response.rest = _chunks(reply.content)
+            response = await wire.exchange(request, target, headers)
+        except BaseException:
+            wire.close()
+            raise
+        self._busy.append(wire)
         return response
+
+    def _reuse(self) -> Wire | None:
+        while self._idle:
+            if (wire := self._idle.pop()).is_reusable:
+                return wire
+            wire.close()
+        return None
 
     def release(self) -> None:
         """Hangs up on replies that nobody will read to their end."""
-        while self._replies:
-            self._replies.pop().release()
+        while self._busy:
+            if (wire := self._busy.pop()).is_reusable:
+                self._idle.append(wire)
+            else:
+                wire.close()
 
-    async def close(self) -> None:
-        self.release()
-        await self._session.close()
-
-
-async def _chunks(content: aiohttp.StreamReader) -> Chunks:
-    try:
-        while chunk := await content.readany():
-            yield chunk
-    except (aiohttp.ClientError, OSError) as error:
-        # What arrived before the break is the caller's; the public methods would only raise again.
-        if arrived := content._read_nowait(-1):
-            yield arrived
-        raise Disconnect(f"the upstream broke off: {type(error).__name__}") from None
+    def close(self) -> None:
+        for wires in (self._busy, self._idle):
+            while wires:
+                wires.pop().close()

@@ -220,7 +220,7 @@ async def test_a_refusal_by_the_agents_proxy_is_an_error_that_names_no_password(
         (call,) = await shim.calls()
     assert (call.delivery, call.detail) == (
         "unsent",
-        "cannot connect to search.example: the agent's proxy gave 407",
+        "cannot connect to search.example:443: the agent's proxy gave 407",
     )
 
 
