@@ -4,11 +4,13 @@ import contextlib
 import os
 import signal
 import subprocess
+import sys
 import time
 
 import psutil
 import pytest
 
+from chaos_agents.stages.local.ports import free_port
 from tests.support.campaigns import COMMAND, Run, campaign, chaos_agents
 
 LONG_STEP = {
@@ -102,3 +104,16 @@ def test_a_killed_process_starts_again_and_a_retired_one_is_replaced(run):
     assert instances_by_task(done, "kill")[-1] == "agent-1"
     assert instances_by_task(done, "retire")[-1] == "agent-2"
     assert len({sample["process"] for sample in done.events("sample") if sample.get("alive")}) == 3
+
+
+def test_another_run_is_not_given_a_port_whose_owner_has_yet_to_listen():
+    port = free_port()
+    script = f"from chaos_agents.stages.local import ports; ports._RANGE = [{port}] * 999 + [0] * 999"
+    other = subprocess.check_output(
+        [
+            sys.executable,
+            "-c",
+            f"{script}\nfor _ in range(20): ports._given.clear(); print(ports.free_port())",
+        ]
+    )
+    assert set(other.split()) == {b"0"}
