@@ -15,10 +15,6 @@ from chaos_agents.protocols.view import Part, Protocol
 FORM = "application/x-www-form-urlencoded"
 
 
-def text_of(message: Message) -> str:
-    return message.text()
-
-
 def documents_of(protocol: Protocol, response: Response) -> list[Any]:
     """A model's stream is one document, and any other stream one for each event."""
     text = response.text()

@@ -16,7 +16,7 @@ from chaos_agents.history import events
 from chaos_agents.protocols.catalog import recognise
 from chaos_agents.protocols.messages import Disconnect, Request, Response
 from chaos_agents.protocols.model import ModelProtocol
-from chaos_agents.protocols.reading import documents_of, fields_of, text_of
+from chaos_agents.protocols.reading import documents_of, fields_of
 from chaos_agents.shim.armed import Armed
 from chaos_agents.shim.attribution import Attribution
 from chaos_agents.shim.chains import Chains
@@ -118,7 +118,7 @@ class Exchange:
         traffic.scrubber.learn(request.headers)
         traffic.scrubber.learn(self._upstream.credentials)
         traffic.scrubber.learn_query(request.target)
-        self._text = text_of(request)
+        self._text = request.text()
         identify(event, traffic.attribution, self._protocol, request, self._text)
         number_attempt(event, traffic.attribution, self._protocol, request)
         if event.route == INBOUND:

@@ -12,7 +12,7 @@ from chaos_agents.checks.effects import EffectRule
 from chaos_agents.history.events import Call
 from chaos_agents.protocols.holding import gather_until
 from chaos_agents.protocols.messages import Request, Response
-from chaos_agents.protocols.reading import parts_of, text_of, texts_of
+from chaos_agents.protocols.reading import parts_of, texts_of
 from chaos_agents.protocols.view import Protocol
 
 
@@ -60,6 +60,6 @@ class Matcher:
         if rule.key and rule.key.header:
             key = self._request.header(rule.key.header.lower())
         elif rule.key and rule.key.at:
-            values = select(rule.key.at, parse_json(text_of(self._request)))
+            values = select(rule.key.at, parse_json(self._request.text()))
             key = [value for value in values if value not in (None, "")]
         return hashlib.sha256(as_text(key).encode(errors="replace")).hexdigest()[:16] if key else ""

@@ -9,7 +9,7 @@ from chaos_agents.faults.interfaces import Call
 from chaos_agents.history import events
 from chaos_agents.protocols.messages import BODY_LIMIT, Chunks, Request, Response, Unreadable
 from chaos_agents.protocols.model import ModelProtocol
-from chaos_agents.protocols.reading import FORM, text_of
+from chaos_agents.protocols.reading import FORM
 from chaos_agents.protocols.view import Protocol
 
 _LONGEST_TEXT = 16 * 1024
@@ -66,7 +66,7 @@ class Tap:
             heard(self.seen)
 
     def text(self) -> str:
-        return text_of(self.seen)
+        return self.seen.text()
 
 
 def why_unread(request: Request, text: str, tap: Tap | None) -> str:

@@ -41,7 +41,7 @@ class TcpRoute(Port):
             except (OSError, UnicodeError) as error:
                 reset(writer.transport)
                 if traffic := self._traffic():
-                    call = _Burst(traffic, self._name, b"", _Wire(writer), "request")
+                    call = _Burst(traffic, self._name, b"", _Sent(writer), "request")
                     call.never_sent(f"cannot connect to {self._address[0]}:{self._address[1]}: {error}")
                 return
             talk = _Talk(self._name, self._traffic)
@@ -62,7 +62,7 @@ class _Talk:
         traffic = self._traffic()
         if self._begins_burst("request", traffic) and traffic:
             self._asked = chunk
-            await _Burst(traffic, self._route, chunk, _Wire(to), "request").serve(_ignore)
+            await _Burst(traffic, self._route, chunk, _Sent(to), "request").serve(_ignore)
         else:
             await write(chunk, to)
         self._latest_at = time.monotonic()
@@ -82,7 +82,7 @@ class _Talk:
         return earlier != self._latest or time.monotonic() - self._latest_at > _PAUSE_SECONDS
 
 
-class _Wire(Forwarder):
+class _Sent(Forwarder):
     def __init__(self, to: asyncio.StreamWriter) -> None:
         self._to = to
 

@@ -109,9 +109,7 @@ def _wire(pod: Manifest, workload: Workload, client_ca: str) -> None:
         spec["shareProcessNamespace"] = True
         _mount(agent, _EMPTY_VOLUME, _MARKER, read_only=True)
     if wiring.python_probe:
-        _add_volume(spec, "chaos-agents-probe")
-        _mount(shim, "chaos-agents-probe", _PROBE)
-        _mount(agent, "chaos-agents-probe", _PROBE)
+        _share(spec, agent, shim, "chaos-agents-probe", _PROBE, read_only=False)
         variables.prepend(agent, "PYTHONPATH", _PROBE, ":")
     # Last, so that the pod's own init containers have prepared what the shim reads.
     spec.setdefault("initContainers", []).append(shim)
@@ -233,15 +231,16 @@ def _mirror_config(spec: Manifest, agent: Manifest, shim: Manifest, folder: str)
     _mount(shim, mount["name"], _CONFIG_SOURCE, read_only=True)
     _mount(shim, "chaos-agents-config", _CONFIG_MIRROR)
     mount.update(name="chaos-agents-config", readOnly=True)
-    _add_volume(spec, "chaos-agents-signs")
-    for each in (shim, agent):
-        _mount(each, "chaos-agents-signs", _CONFIG_SIGNS)
+    _share(spec, agent, shim, "chaos-agents-signs", _CONFIG_SIGNS, read_only=False)
 
 
-def _share(spec: Manifest, agent: Manifest, shim: Manifest, volume: str, path: str) -> None:
+def _share(
+    spec: Manifest, agent: Manifest, shim: Manifest, volume: str, path: str, *, read_only: bool = True
+) -> None:
+    """`read_only` is for the agent. The shim always writes."""
     _add_volume(spec, volume)
     _mount(shim, volume, path)
-    _mount(agent, volume, path, read_only=True)
+    _mount(agent, volume, path, read_only=read_only)
 
 
 def _add_volume(spec: Manifest, name: str) -> None:
