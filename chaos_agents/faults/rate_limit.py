@@ -38,20 +38,22 @@ class RateLimit(CallFault):
     """How long the caller must wait."""
 
     @cached_property
-    def _free_at(self) -> dict[int, float]:
+    def _first_refused_at(self) -> dict[int, float]:
         return {}
 
     async def apply(self, call: Call, forward: Forward) -> Response:
         now, key = time.monotonic(), hash((call.task, call.request.target, call.request.body))
-        wait = self._free_at.setdefault(key, now + self.retry_after) - now
-        if len(self._free_at) > _MOST_REMEMBERED:
-            del self._free_at[next(iter(self._free_at))]
+        refused = self._first_refused_at
+        # From the start: a stored end, less now, can round up past the whole wait.
+        wait = self.retry_after - (now - refused.setdefault(key, now))
+        if len(refused) > _MOST_REMEMBERED:
+            del refused[next(iter(refused))]
         return _refusal(call, Allowance("requests", 1, 0, wait)) if wait > 0 else await forward(call.request)
 
 
 @dataclass
 class _Window:
-    ends: float = 0.0
+    began: float = -math.inf
     spent: int = 0
 
 
@@ -76,17 +78,16 @@ class Budget(CallFault):
     async def apply(self, call: Call, forward: Forward) -> Response:
         unit: Literal["requests", "tokens"] = "tokens" if self.tokens else "requests"
         limit, window, now = self.tokens or self.requests or 0, self._window, time.monotonic()
-        if now >= window.ends:
-            window.ends, window.spent = now + self.per, 0
+        if now - window.began >= self.per:
+            window.began, window.spent = now, 0
+        resets_in = self.per - (now - window.began)
         cost = estimate_tokens(call.protocol, call.request) if self.tokens else 1
         # A prompt above the whole budget passes in a fresh period, or Retry-After would lie.
         if window.spent and window.spent + cost > limit:
-            return _refusal(call, Allowance(unit, limit, max(0, limit - window.spent), window.ends - now))
+            return _refusal(call, Allowance(unit, limit, max(0, limit - window.spent), resets_in))
         window.spent += cost
         call.note = "the agent stayed within the budget; lower it, or raise the rate"
-        stated = call.protocol.rate_headers(
-            Allowance(unit, limit, max(0, limit - window.spent), window.ends - now)
-        )
+        stated = call.protocol.rate_headers(Allowance(unit, limit, max(0, limit - window.spent), resets_in))
         response = await forward(call.request)
         response.headers = [pair for pair in response.headers if pair[0].lower() not in dict(stated)] + stated
         return response

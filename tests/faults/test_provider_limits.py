@@ -1,9 +1,11 @@
 import json
+from types import SimpleNamespace
 
 import httpx2
 import openai
 import pytest
 
+from chaos_agents.faults import rate_limit
 from chaos_agents.history.events import Call
 from tests.clients.models import KEY, NO_ROOTS
 from tests.clients.providers import provider
@@ -70,3 +72,14 @@ async def test_a_repeated_tool_call_ends_after_its_times(shim):
         result = {"role": "tool", "tool_call_id": message["tool_calls"][0]["id"], "content": "1250"}
         conversation["messages"] += [message, result]
     assert runs == 3
+
+
+@pytest.mark.parametrize(
+    "inject", [{"rateLimit": {"retryAfter": "1h"}}, {"budget": {"requests": 1, "per": "1h"}}]
+)
+async def test_the_clocks_rounding_adds_no_second_to_the_wait(shim, monkeypatch, inject):
+    # In floating point, an hour after this moment is a little more than an hour away.
+    monkeypatch.setattr(rate_limit, "time", SimpleNamespace(monotonic=lambda: 7000.2))
+    await shim.arm({"inject": inject})
+    await post(shim, asking())
+    assert (await post(shim, asking()))[1]["Retry-After"] == "3600"
