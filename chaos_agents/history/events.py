@@ -75,6 +75,8 @@ class ShimJoined(Tagged):
     clock_offset: float = 0.0
     """Its clock minus the engine's, give or take `clock_error`."""
     clock_error: float = 0.0
+    images: tuple[str, ...] = ()
+    """Of the agent's containers, in a cluster."""
 
 
 class ShimLost(Tagged):
