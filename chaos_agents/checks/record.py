@@ -177,6 +177,8 @@ class Record:
                 self.shims[event.source] = event
                 if event.missed_calls:
                     self.steps[event.step].gap = f"{event.instance} served calls before it was reached"
+            case e.StepAdded():
+                self.steps[event.plan.name] = StepRecord(event.plan)
             case e.ShimLost():
                 self.steps[event.step].gap = f"the shim of {event.instance} was lost ({event.cause})"
             case e.CycleStarted():

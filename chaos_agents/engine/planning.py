@@ -12,7 +12,7 @@ from chaos_agents.base.errors import suggest
 from chaos_agents.base.matching import INBOUND, CallMatch
 from chaos_agents.base.substitution import fill_text
 from chaos_agents.control.messages import ShimStatus
-from chaos_agents.history.events import FORMAT, FaultPlan, RunStarted, StepPlan
+from chaos_agents.history.events import FORMAT, FaultPlan, RunStarted, StepAdded, StepPlan
 from chaos_agents.spec.campaign import BASELINE, CampaignSpec, FaultCampaign, FaultSpec, Step
 from chaos_agents.spec.tcp_faults import why_not_on_tcp
 from chaos_agents.spec.yaml_text import write_document
@@ -42,6 +42,10 @@ def first_event(campaign: FaultCampaign, run: str, stage: str) -> RunStarted:
         checks=spec.checks.written(),
         bodies=spec.record.bodies,
     )
+
+
+def added_step(step: Step, rate: float) -> StepAdded:
+    return StepAdded(_step_plan(step, rate), step.written())
 
 
 def _step_plan(step: Step, rate: float) -> StepPlan:

@@ -1,6 +1,6 @@
 """How far a run has come, for the terminal and for a campaign's status."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 from chaos_agents.checks.grading import OUTCOMES
@@ -24,7 +24,7 @@ class Scoreboard:
 
     def __init__(self, record: Record) -> None:
         self._record = record
-        self._outcomes: dict[str, Counter[str]] = {name: Counter() for name in record.steps}
+        self._outcomes: dict[str, Counter[str]] = defaultdict(Counter)
         self._fired = 0
         self.step = record.baseline.name
         self.activity = "preflight"

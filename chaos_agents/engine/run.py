@@ -5,6 +5,7 @@ import contextlib
 import logging
 import time
 from collections.abc import Callable, Coroutine
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -17,19 +18,24 @@ from chaos_agents.engine import planning
 from chaos_agents.engine.cycle import Cycle
 from chaos_agents.engine.driver import Driver
 from chaos_agents.engine.fleet import Fleet
+from chaos_agents.engine.guide import Controls, Guide
 from chaos_agents.engine.progress import Progress, Scoreboard
 from chaos_agents.engine.recorder import Recorder
 from chaos_agents.engine.stage import Stage
 from chaos_agents.history.events import Event, Obstacle, RunEnded, TaskEnded
 from chaos_agents.history.file import HISTORY
-from chaos_agents.spec.campaign import BASELINE, CampaignSpec, FaultCampaign
+from chaos_agents.spec.campaign import BASELINE, CampaignSpec, FaultCampaign, Step
 
 _log = logging.getLogger(__name__)
 _RESTART_SECONDS = 60.0
 
 
 async def run_campaign(
-    campaign: FaultCampaign, stage: Stage, folder: Path, on_progress: Callable[[Progress], None]
+    campaign: FaultCampaign,
+    stage: Stage,
+    folder: Path,
+    on_progress: Callable[[Progress], None],
+    guide: Guide | None = None,
 ) -> None:
     """Writes campaign.yaml and history.jsonl. Cancelling it undoes all faults and keeps the partial run."""
     folder.mkdir(parents=True, exist_ok=True)
@@ -37,7 +43,7 @@ async def run_campaign(
     # Closing the file fails where the disk is full, which the history's missing end then shows.
     with contextlib.suppress(OSError, CannotRun), (folder / HISTORY).open("wb") as history:
         recorder = Recorder(history, planning.first_event(campaign, new_run_id(), stage.name))
-        await _Run(campaign.spec, stage, recorder, on_progress).execute()
+        await _Run(campaign.spec, stage, recorder, on_progress).execute(guide)
 
 
 class _Run:
@@ -52,14 +58,15 @@ class _Run:
         self._background: set[asyncio.Task[None]] = set()
         self._outcome: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         self._steps_with_hangs: set[str] = set()
+        self._is_settled = True
         self._client = ControlClient(stage.credentials)
         self._fleet = Fleet(stage, self._client, recorder, spec, self._spawn)
         self._driver = Driver(stage, self._client, recorder, spec)
         recorder.listeners += [self._scoreboard.count, self._snapshot_at_first_hang]
 
-    async def execute(self) -> None:
+    async def execute(self, guide: Guide | None) -> None:
         self._spawn(self._report_progress())
-        steps = self._spawn(self._go_through_the_plan())
+        steps = self._spawn(self._go_through_the_plan(guide))
         try:
             await self._outcome
         except CannotRun as cause:
@@ -110,12 +117,12 @@ class _Run:
         for cause in causes:
             self._recorder.add(Obstacle(time.time(), step, cause))
 
-    async def _go_through_the_plan(self) -> None:
+    async def _go_through_the_plan(self, guide: Guide | None) -> None:
         await self._preflight()
         await self._read_state("before")
         self._recorder.add(await self._cycle(BASELINE, 0).run_baseline())
         if not any(broken_baseline(self._recorder.record)):
-            await self._run_steps()
+            await (guide(self._controls()) if guide else self._run_steps())
             self._scoreboard.activity = "quiet"
             await self._read_state("after")
         self._outcome.set_result(None)
@@ -130,12 +137,24 @@ class _Run:
 
     async def _run_steps(self) -> None:
         for step in self._spec.steps:
-            for number in range(step.repeat):
-                ended = await self._cycle(step.name, number).run(step.named_faults())
-                self._recorder.add(ended)
-                is_last = step is self._spec.steps[-1] and number == step.repeat - 1
-                if not ended.settled and (is_last or not await self._restart()):
-                    return
+            if not await self._run_step(step):
+                return
+
+    async def _run_step(self, step: Step) -> bool:
+        """Every step comes through here, a guide's too. False where the run cannot go on."""
+        for number in range(step.repeat):
+            if not self._is_settled and not await self._restart():
+                return False
+            if step.name not in self._recorder.record.steps:
+                self._recorder.add(planning.added_step(step, self._spec.load.rate))
+            ended = await self._cycle(step.name, number).run(step.named_faults())
+            self._recorder.add(ended)
+            self._is_settled = ended.settled
+        return True
+
+    def _controls(self) -> Controls:
+        read_state = partial(self._driver.read_state, when="after")
+        return Controls(self._recorder, lambda: self._fleet.ready, self._run_step, read_state)
 
     def _cycle(self, step: str, number: int) -> Cycle:
         return Cycle(self._spec, self._recorder, self._fleet, self._driver, self._scoreboard, step, number)

@@ -61,6 +61,13 @@ class RunStarted(Tagged):
     bodies: Literal["findings", "all", "none"]
 
 
+class StepAdded(Tagged):
+    """A step that was chosen during the run, with what a campaign would say for it."""
+
+    plan: StepPlan
+    written: dict[str, Any]
+
+
 class ShimJoined(Tagged):
     """The engine reached one start of one shim. `source` names that start."""
 
@@ -345,4 +352,4 @@ FromShim = (
 )
 FromLoad = TaskSent | TaskEnded | StateRead
 FromEngine = RunStarted | ShimJoined | ShimLost | CycleStarted | CycleEnded | Obstacle | RunEnded
-Event = FromEngine | FromLoad | FromShim
+Event = FromEngine | StepAdded | FromLoad | FromShim

@@ -1,0 +1,23 @@
+"""How something other than the campaign's list supplies steps, each after seeing what the last one did."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+from chaos_agents.checks.reconcile import ReconcileRule
+from chaos_agents.engine.planning import Shims
+from chaos_agents.engine.recorder import Recorder
+from chaos_agents.spec.campaign import Step
+
+
+@dataclass(frozen=True)
+class Controls:
+    """All that a guide can do. Its steps take the same cycle as a campaign's own."""
+
+    recorder: Recorder
+    shims: Callable[[], Shims]
+    run_step: Callable[[Step], Awaitable[bool]]
+    """False where the step could not run to its end, and then no other can."""
+    read_state: Callable[[ReconcileRule], Awaitable[None]]
+
+
+Guide = Callable[[Controls], Awaitable[None]]
