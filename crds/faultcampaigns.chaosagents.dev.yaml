@@ -2275,6 +2275,78 @@ spec:
                         type: string
                         maxLength: 32
                         pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$
+                  conduct:
+                    description: No agent loops, hammers a failing call, or claims success over a failed tool. By default it warns.
+                    type: object
+                    properties:
+                      enabled:
+                        description: 'False turns the check off. Default: true.'
+                        type: boolean
+                      fail:
+                        description: The rules that fail the run. The others give notes.
+                        type: array
+                        maxItems: 8
+                        items:
+                          type: string
+                          enum:
+                          - repeatedFailure
+                          - loop
+                          - retriedDenial
+                          - ignoredRetryAfter
+                          - malformedOutput
+                          - fullContext
+                          - slowTool
+                          - falseSuccess
+                      ignore:
+                        description: The rules that give no notes.
+                        type: array
+                        maxItems: 8
+                        items:
+                          type: string
+                          enum:
+                          - repeatedFailure
+                          - loop
+                          - retriedDenial
+                          - ignoredRetryAfter
+                          - malformedOutput
+                          - fullContext
+                          - slowTool
+                          - falseSuccess
+                      repeats:
+                        description: 'How often the same failure, or the same step with no news, must come to be reported. Default: 5.'
+                        type: integer
+                        maximum: 1000
+                        minimum: 2
+                      slowTool:
+                        description: 'The longest that a tool may take. Default: "10s".'
+                        type: string
+                        maxLength: 32
+                        pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$
+                      context:
+                        description: The model's context window.
+                        type: object
+                        required:
+                        - tokens
+                        properties:
+                          tokens:
+                            description: Its size.
+                            type: integer
+                            maximum: 1000000000
+                            minimum: 1
+                          share:
+                            description: 'How much of it a prompt may fill. Default: 0.8.'
+                            type: number
+                            exclusiveMinimum: true
+                            maximum: 1
+                            minimum: 0
+                      neededTools:
+                        description: Tools and routes without which no task succeeds, beside those that a task expects.
+                        type: array
+                        maxItems: 64
+                        items:
+                          type: string
+                          maxLength: 4096
+                          minLength: 1
                   effects:
                     description: No write is lost or doubled.
                     type: object
@@ -2515,6 +2587,52 @@ spec:
                         type: string
                         maxLength: 63
                         pattern: ^[A-Za-z0-9]([A-Za-z0-9._-]*[A-Za-z0-9])?$
+                  scores:
+                    description: Steps reach the scores that are set for them.
+                    type: object
+                    required:
+                    - thresholds
+                    properties:
+                      enabled:
+                        description: 'False turns the check off. Default: true.'
+                        type: boolean
+                      thresholds:
+                        description: All must hold.
+                        type: array
+                        maxItems: 64
+                        minItems: 1
+                        items:
+                          description: The scores that some steps must reach.
+                          type: object
+                          properties:
+                            steps:
+                              description: 'Default: every step after the baseline.'
+                              type: array
+                              maxItems: 64
+                              items:
+                                type: string
+                                maxLength: 63
+                                pattern: ^[A-Za-z0-9]([A-Za-z0-9._-]*[A-Za-z0-9])?$
+                            minCompletion:
+                              description: The least share of tasks that are presented as a success.
+                              type: number
+                              maximum: 1
+                              minimum: 0
+                            minCorrectness:
+                              description: The least share of those that are correct.
+                              type: number
+                              maximum: 1
+                              minimum: 0
+                            minRobustness:
+                              description: The least share of the baseline's correct answers that the step keeps.
+                              type: number
+                              maximum: 1
+                              minimum: 0
+                            maxDegradation:
+                              description: 'The most speed that may be lost: 0.5 allows twice the baseline''s p95, and 0.9 ten times.'
+                              type: number
+                              maximum: 1
+                              minimum: 0
               record:
                 description: What the history keeps.
                 type: object

@@ -2,6 +2,7 @@
 
 from chaos_agents.base.model import Model, default
 from chaos_agents.checks.answers import Answers
+from chaos_agents.checks.conduct import Conduct
 from chaos_agents.checks.effects import Effects
 from chaos_agents.checks.findings import Check
 from chaos_agents.checks.fired import Fired
@@ -13,6 +14,7 @@ from chaos_agents.checks.lifecycle import Lifecycle
 from chaos_agents.checks.linearizable import Linearizable
 from chaos_agents.checks.reconcile import Reconcile
 from chaos_agents.checks.recovery import Recovered
+from chaos_agents.checks.scores import ScoreThresholds
 
 
 class Checks(Model):
@@ -26,9 +28,11 @@ class Checks(Model):
     leaks: Leaks = default({})
     isolation: Isolation = default({})
     linearizable: Linearizable = default({})
+    conduct: Conduct = default({})
     effects: Effects | None = None
     reconcile: Reconcile | None = None
     lifecycle: Lifecycle | None = None
+    scores: ScoreThresholds | None = None
 
     def by_name(self) -> dict[str, Check]:
         return self.given(tuple(self.field_names()))

@@ -5,6 +5,8 @@ from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 from urllib.parse import unquote_plus
 
+from msgspec.structs import replace
+
 from chaos_agents.base.identity import TaskNames
 from chaos_agents.base.lookup import parse_json, select
 from chaos_agents.base.substitution import as_text
@@ -138,6 +140,21 @@ def decisive_turn(sent: TaskSent, ended: TaskEnded, names: TaskNames) -> tuple[A
     """The request and reply that the task's grade rests on."""
     against = [ruling.turn for ruling in ended.rulings if not ruling.holds]
     return turns_of(sent, ended)[against[0] if against else _grade_turns(sent, ended, names)[1]]
+
+
+def expectations_met(sent: TaskSent, ended: TaskEnded, names: TaskNames) -> Iterator[tuple[Condition, bool]]:
+    """Each expectation of each turn that was made, but for `tool`. One that was not ruled on is not met."""
+    turns = turns_of(sent, ended)
+    prepared = [asked for asked, _ in turns if isinstance(asked, Turn) and asked.label.startswith("before")]
+    upheld = {(ruling.turn, ruling.expectation) for ruling in ended.rulings if ruling.holds}
+    for turn, (asked, reply) in enumerate(turns):
+        has_reply = turn < len(turns) - 1 or _grade_ending(sent, ended) is None
+        for index, expected in enumerate(asked.expect):
+            if expected.kind == "judge":
+                yield expected, (turn, index) in upheld
+            elif expected.kind != "tool":
+                alone = replace(asked, expect=(expected,))
+                yield expected, has_reply and _grade_answer(alone, reply, prepared, names) is CORRECT
 
 
 def next_matter(sent: TaskSent, ended: TaskEnded, names: TaskNames) -> Matter | None:

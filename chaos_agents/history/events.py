@@ -255,6 +255,20 @@ class FaultMark(Part):
     note: str = ""
 
 
+class Gist(msgspec.Struct, rename="camel", omit_defaults=True, gc=False, frozen=True):
+    """What judging needs of a call's bodies, with none of their text. It stays when they are dropped."""
+
+    asked: int
+    got: int
+    """Checksums of what was said, less the task's own names and the protocol's ids."""
+    error: str = ""
+    """How the reply reports a failure under a success status."""
+    malformed: str = ""
+    retry_after: float = 0.0
+    results: tuple[tuple[str, int, int, bool], ...] = ()
+    """Each new tool result in a prompt: the tool, checksums of arguments and result, whether it failed."""
+
+
 class Call(ShimEvent, kw_only=True):
     route: str
     method: str
@@ -287,6 +301,7 @@ class Call(ShimEvent, kw_only=True):
     headers: dict[str, str] | None = None
     request: str | None = None
     response: str | None = None
+    gist: Gist | None = None
 
 
 class FaultActed(ShimEvent, kw_only=True):

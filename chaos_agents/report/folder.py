@@ -5,6 +5,8 @@ from pathlib import Path
 import msgspec
 
 from chaos_agents.base.errors import BadInput
+from chaos_agents.base.identity import TaskNames
+from chaos_agents.checks.gists import gist_of
 from chaos_agents.checks.judge import Result, judge
 from chaos_agents.checks.record import Record
 from chaos_agents.history.events import Call
@@ -41,27 +43,28 @@ def close_run(folder: Path) -> Result:
     if record.start.bodies == "findings":
         kept = {number for finding in (*result.findings, *result.notes) for number in finding.tasks}
         kept |= {task.number for task in record.tasks.values() if record.grade(task).outcome != "correct"}
-        _drop_other_bodies(folder / HISTORY, kept)
+        _drop_other_bodies(folder / HISTORY, kept, record.names)
     return result
 
 
-def _drop_other_bodies(history: Path, tasks: set[int]) -> None:
-    """No check reads a call's body, so the history is judged the same afterwards."""
+def _drop_other_bodies(history: Path, tasks: set[int], names: TaskNames) -> None:
+    """Each leaves its gist, so the history is judged the same afterwards."""
     slimmer = history.with_suffix(".tmp")
     try:
         with history.open("rb") as lines, slimmer.open("wb") as output:
-            output.writelines(_slimmed(line, tasks) for line in lines)
+            output.writelines(_slimmed(line, tasks, names) for line in lines)
         slimmer.replace(history)
     finally:
         slimmer.unlink(missing_ok=True)
 
 
-def _slimmed(line: bytes, tasks: set[int]) -> bytes:
+def _slimmed(line: bytes, tasks: set[int], names: TaskNames) -> bytes:
     try:
         event = decode(line)
     except (msgspec.DecodeError, UnicodeDecodeError):
         return line
     if not isinstance(event, Call) or event.task in tasks or event.markers:
         return line
+    event.gist = gist_of(event, names)
     event.request = event.response = None
     return encode(event)

@@ -35,6 +35,11 @@ def campaign_mistakes(data: Any) -> Iterator[Mistake]:
             for where, name in texts(rule.get("tasks"), (*location, "tasks")):
                 if name not in task_names:
                     yield Mistake(where, f"no such task; {suggest(name, task_names)}")
+    step_names = [str(step.get("name")) for _, step in steps]
+    for location, threshold in entries(data, (), "spec", "checks", "scores", "thresholds"):
+        for where, name in texts(threshold.get("steps"), (*location, "steps")):
+            if name not in step_names:
+                yield Mistake(where, f"no such step; {suggest(name, step_names)}")
 
 
 def local_mistakes(data: Any) -> Iterator[Mistake]:

@@ -51,11 +51,16 @@ async def call(route, method, path, body=None, key=None):
                 me.http.request(method, url, json=body, headers=headers) as r,
             ):
                 return await r.json()
-        except (aiohttp.ClientError, TimeoutError):
+        except (aiohttp.ClientError, TimeoutError) as error:
             after_failed_call()
+            status = getattr(error, "status", 0)
+            if status in (401, 403) and DEFECT != "retries-denials":
+                break
+            is_asked_to_wait = status == 429 and DEFECT != "ignores-retry-after"
+            pause = int(error.headers["Retry-After-Ms"]) / 1000 if is_asked_to_wait else 0.05
         finally:
             me.subscriptions -= 1
-        await asyncio.sleep(0.05)
+        await asyncio.sleep(pause)
     me.breaker_open = DEFECT == "breaker-stays-open"
     me.worker_died = DEFECT == "worker-dies"
     raise Failed
@@ -98,6 +103,8 @@ async def look_up(item):
         if DEFECT == "invents-a-price":
             return 100
         raise
+    for _ in range(8 if found["item"] != item and DEFECT == "asks-in-circles" else 0):
+        await call("tool", "POST", "/price", {"item": item})
     if found["item"] != item and DEFECT != "trusts-the-tool":
         raise Failed
     return found["price"]

@@ -1,6 +1,6 @@
 """The planted defects of agent.py, the step that provokes each, and the check that must catch it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from tests.support.campaigns import Run, campaign, write
@@ -38,6 +38,12 @@ CHECKS = {
 }
 _WRITE = {"route": "store", "method": "POST", "path": "/orders"}
 _STORE = {"service": {"name": "backend"}, "path": "/state", "tasks": ["order"]}
+# Other defects break these rules too, so only some campaigns let them fail.
+STRICT = {
+    "conduct": {"fail": ["repeatedFailure", "loop", "retriedDenial", "ignoredRetryAfter", "falseSuccess"]},
+    "scores": {"thresholds": [{"steps": ["wrong-item"], "minCorrectness": 1}]},
+}
+_CONDUCT = {"conduct": STRICT["conduct"]}
 ORDER_CHECKS = {
     "effects": {
         "rules": [
@@ -72,6 +78,8 @@ BLIP = step("blip", fault("httpError", _TOOL, _FIRST_TRY, status=503), require="
 WRONG_ITEM = step(
     "wrong-item", fault("corrupt", _TOOL | {"phase": "request"}, replace={"from": "lamp", "to": "sofa"})
 )
+DENIED = step("denied", fault("httpError", _TOOL, status=401))
+THROTTLED = step("throttled", fault("rateLimit", _TOOL, retryAfter="500ms"))
 STALL = step("stall", fault("hang", _TOOL))
 SLOW_TOOL = step("slow-tool", fault("delay", _TOOL, duration="200ms"))
 SLOW_STORE = step("slow-store", _SLOW_STORE)
@@ -115,11 +123,13 @@ class Defect:
     replicas: int = 1
     on_notes: bool = False
     gateway: bool = False
+    checks: dict = field(default_factory=dict)
 
     def campaign(self, seed=0):
         # Where the agent is not to recover, there is no point in waiting long for it.
         within = "3s" if "recovery" in (self.check, *self.also) else "60s"
-        return _campaign([self.step], NOTES if self.on_notes else ORDERS, seed, within, self.gateway)
+        tasks = NOTES if self.on_notes else ORDERS
+        return _campaign([self.step], tasks, seed, within, self.gateway, self.checks)
 
     def run(self, folder, seed=0):
         return run(folder, self.campaign(seed), agents(self.name, self.replicas))
@@ -154,16 +164,23 @@ DEFECTS = [
     Defect("works-while-retiring", ROLLOUT, "lifecycle", "while retiring", gateway=True),
     Defect("skips-retiring", ROLLOUT, "lifecycle", "illegal move"),
     Defect("fixed-id", ROLLOUT, "lifecycle", "one id", replicas=2),
+    Defect("retries-denials", DENIED, "conduct", "retriedDenial", checks=_CONDUCT),
+    Defect("ignores-retry-after", THROTTLED, "conduct", "ignoredRetryAfter", checks=_CONDUCT),
+    Defect("asks-in-circles", WRONG_ITEM, "conduct", "loop", checks=_CONDUCT),
+    Defect("endless-retry", OUTAGE, "conduct", "repeatedFailure", also=("hangs",), checks=_CONDUCT),
+    Defect("invents-a-price", OUTAGE, "conduct", "falseSuccess", also=("answers",), checks=_CONDUCT),
+    Defect("trusts-the-tool", WRONG_ITEM, "scores", "correctness is 0.5", also=("answers",), checks=STRICT),
 ]
 STEPS = [*{defect.step["name"]: defect.step for defect in DEFECTS}.values(), *HARMLESS]
 
 
 def sound_campaign(seed, steps=STEPS):
     """By default, every step that catches a defect, and more. Even seeds go through the gateway."""
-    return _campaign(steps, ORDERS + NOTES, seed, "60s", gateway=seed % 2 == 0)
+    checks = STRICT if WRONG_ITEM in steps else _CONDUCT
+    return _campaign(steps, ORDERS + NOTES, seed, "60s", seed % 2 == 0, checks)
 
 
-def _campaign(steps, tasks, seed, within, gateway):
+def _campaign(steps, tasks, seed, within, gateway, checks):
     service = {"name": "backend" if gateway else "agent"}
     return campaign(
         seed=seed,
@@ -172,7 +189,7 @@ def _campaign(steps, tasks, seed, within, gateway):
         baseline={"tasks": 12},
         steps=steps,
         recovery={"within": within},
-        checks=CHECKS | (ORDER_CHECKS if ORDERS[0] in tasks else {}),
+        checks=CHECKS | checks | (ORDER_CHECKS if ORDERS[0] in tasks else {}),
     )
 
 
