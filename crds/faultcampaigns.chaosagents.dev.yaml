@@ -180,6 +180,11 @@ spec:
                     type: string
                     maxLength: 32
                     pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$
+                  workers:
+                    description: 'Locust processes that share the tasks. In a cluster each is a pod. Default: 1.'
+                    type: integer
+                    maximum: 32
+                    minimum: 1
                   headersFrom:
                     description: Credentials for every request to the target service.
                     type: array
@@ -1397,10 +1402,11 @@ spec:
                                 - instance
                                 - task
                           instances:
-                            description: 'How many instances. Default: all for a fault on calls, 1 for a fault on instances.'
-                            type: integer
+                            description: 'How many instances, or a share such as 50% of those that can take it, rounded down to at least 1. Default: all for a fault on calls, 1 for a fault on instances.'
                             maximum: 10000
                             minimum: 1
+                            pattern: ^(100|[1-9][0-9]?)%$
+                            x-kubernetes-int-or-string: true
                           after:
                             description: Holds the fault back until another has changed something. Its own probability then applies.
                             type: object
@@ -2061,6 +2067,14 @@ spec:
                           type: number
                           maximum: 5000
                           minimum: 0.001
+                    approval:
+                      description: The step waits for a person's go-ahead.
+                      type: object
+                      properties:
+                        note:
+                          description: What that person should check first.
+                          type: string
+                          maxLength: 500
               recovery:
                 description: What must happen after each step.
                 type: object
@@ -2644,6 +2658,110 @@ spec:
                     - findings
                     - all
                     - none
+              limits:
+                description: A run that reaches one of these is stopped, and judged as it stands.
+                type: object
+                properties:
+                  tasks:
+                    description: 'All tasks, with those that test recovery. Default: the plan, and for each cycle what the load''s rate could send in twice `recovery.within`.'
+                    type: integer
+                    maximum: 1000000000
+                    minimum: 1
+                  tokens:
+                    description: 'Input and output tokens, as the models'' replies state them. Default: 100,000 for each planned task.'
+                    type: integer
+                    maximum: 1000000000000
+                    minimum: 1
+                  inFlight:
+                    description: 'Tasks with no outcome yet. The load sends no more, and those in flight keep their deadline. Default: 10000.'
+                    type: integer
+                    maximum: 1000000
+                    minimum: 1
+                  duration:
+                    description: 'The whole run, without its pauses. Default: the planned load, 10m, and for each cycle the time that draining and recovery may take.'
+                    type: string
+                    maxLength: 32
+                    pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$
+                  pause:
+                    description: 'Each pause, and each wait for a go-ahead. Default: "1h".'
+                    type: string
+                    maxLength: 32
+                    pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$
+              abortWhen:
+                description: Signs of more harm than was meant. At any of them the faults are undone, and the run is stopped.
+                type: object
+                properties:
+                  errorShare:
+                    description: Too many of the latest tasks ended in an error, a hang or a wrong answer.
+                    type: object
+                    required:
+                    - above
+                    properties:
+                      above:
+                        description: The share, such as 0.5.
+                        type: number
+                        exclusiveMaximum: true
+                        maximum: 1
+                        minimum: 0
+                      ofLast:
+                        description: 'How many tasks it is taken over. Default: 20.'
+                        type: integer
+                        maximum: 10000
+                        minimum: 1
+                  prometheus:
+                    description: A query gives a result, as that of an alert does. The chart names the server.
+                    type: object
+                    required:
+                    - query
+                    properties:
+                      query:
+                        description: PromQL, such as `sum(rate(checkout_errors_total[1m])) > 5`.
+                        type: string
+                        maxLength: 4096
+                        minLength: 1
+                      every:
+                        description: 'How often it is asked. Three failures in a row stop the run too. Default: "5s".'
+                        type: string
+                        maxLength: 32
+                        pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$
+              ghostResponse:
+                description: What is done with an instance that says it is healthy while its work keeps failing.
+                type: object
+                properties:
+                  upTo:
+                    description: '`mark` labels it as suspect. `isolate` also takes it out of its Services, if it is still a ghost after the undo and a second look. `restart` then takes a snapshot and retires it. Default: "mark".'
+                    type: string
+                    enum:
+                    - mark
+                    - isolate
+                    - restart
+                  study:
+                    description: 'How long it is kept, isolated, before the restart. Default: "1m".'
+                    type: string
+                    maxLength: 32
+                    pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$
+              schedule:
+                description: Runs the campaign again and again, in a cluster. A time that comes during a run is skipped.
+                type: object
+                required:
+                - cron
+                properties:
+                  cron:
+                    description: Minute, hour, day, month and weekday, such as `*/15 * * * *`.
+                    type: string
+                    maxLength: 200
+                  timeZone:
+                    description: 'A name such as Europe/Berlin. Default: "UTC".'
+                    type: string
+                    maxLength: 64
+                  historyLimit:
+                    description: 'How many earlier runs are kept, beside the latest. Default: 5.'
+                    type: integer
+                    maximum: 50
+                    minimum: 0
+              dryRun:
+                description: 'Do the preflight and say what would be hit, with no task and no fault. The verdict is inconclusive. Default: false.'
+                type: boolean
           status:
             description: What the operator has done with the campaign. Each campaign runs once.
             type: object
@@ -2702,6 +2820,30 @@ spec:
                       hang:
                         description: 'No outcome by the deadline. Default: 0.'
                         type: integer
+                  faults:
+                    description: Those that are on.
+                    type: array
+                    items:
+                      description: A fault that is on.
+                      type: object
+                      required:
+                      - name
+                      - kind
+                      - instances
+                      - fired
+                      properties:
+                        name:
+                          description: Its name.
+                          type: string
+                        kind:
+                          description: What it does.
+                          type: string
+                        instances:
+                          description: How many instances have it.
+                          type: integer
+                        fired:
+                          description: How many calls or instances it has changed.
+                          type: integer
               tasks:
                 description: The tasks of the whole run, by how they ended.
                 type: object

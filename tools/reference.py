@@ -91,6 +91,8 @@ def _type(field: Schema, root: Schema) -> str:
         referred = _referred(field, root)
         title = referred.get("title", "")
         return f"[{title}](#{title.lower()})" if "properties" in referred else _type(referred, root)
+    if "x-kubernetes-int-or-string" in field:
+        return "integer or share"
     if "anyOf" in field:
         return " or ".join(_type(each, root) for each in field["anyOf"] if each.get("type") != "null")
     if choices := field.get("enum") or ([field["const"]] if "const" in field else []):

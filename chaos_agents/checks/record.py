@@ -93,6 +93,7 @@ class Record:
         self.states: list[e.StateSeen] = []
         self.reads: list[e.StateRead] = []
         self.obstacles: list[e.Obstacle] = []
+        self.notices: list[e.Notice] = []
         self.tools: set[str] = set()
         self.ended = False
         self.lacks_tasks = False
@@ -132,9 +133,13 @@ class Record:
         elif isinstance(event, e.TaskEnded):
             self.lacks_tasks |= event.task not in self.tasks
             task = self.tasks[event.task]
-            task.ended, task.reply_grade = event, grade_reply(task.sent, event, self.names)
+            task.ended, task.reply_grade = event, self._grade_reply(task.sent, event)
         else:
             self._add_rare(event)
+
+    def _grade_reply(self, sent: e.TaskSent, ended: e.TaskEnded) -> Grade:
+        ended.grade = None
+        return grade_reply(sent, ended, self.names)
 
     def _add_from_shim(self, event: e.ShimEvent) -> None:
         step, shim = self.steps[event.step], self.shims[event.source]
@@ -192,6 +197,8 @@ class Record:
                 self.reads.append(event)
             case e.Obstacle():
                 self.obstacles.append(event)
+            case e.Notice():
+                self.notices.append(event)
             case e.RunEnded():
                 self.ended = True
 

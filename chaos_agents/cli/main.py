@@ -16,9 +16,10 @@ from chaos_agents.checks.findings import count
 from chaos_agents.cli import library, standalone, stdio
 from chaos_agents.cli.folders import prepare_folder
 from chaos_agents.cli.init import initialise
-from chaos_agents.cli.local import run_locally
+from chaos_agents.cli.local import check_go_aheads, run_locally
 from chaos_agents.cli.output import BAD_INPUT, EXIT_CODES, complain, say, show
 from chaos_agents.cli.smoke import show_smoke, smoke_campaign
+from chaos_agents.cli.variations import for_one_run, show_plan
 from chaos_agents.control.setup import SETUP_VARIABLE
 from chaos_agents.report.folder import judge_folder, write_result
 from chaos_agents.spec.campaign import FaultCampaign
@@ -112,6 +113,10 @@ def run(
     smoke: Annotated[
         bool, typer.Option("--smoke", help="Send one task of each kind with no faults, and show all of it.")
     ] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Say what would be hit, with no task and no fault.")
+    ] = False,
+    yes: Annotated[bool, typer.Option("--yes", help="Give every step its go-ahead.")] = False,
 ) -> None:
     """Run a campaign: on local processes with --local, or else in the cluster."""
     if local and namespace:
@@ -119,7 +124,9 @@ def run(
     loaded, agents = load_together(campaign, local) if local else (load_one(campaign, FaultCampaign), None)
     if agents and agents.running:
         shared_secret(os.environ)  # A mistake should come before a run's folder.
-    loaded = smoke_campaign(loaded) if smoke else loaded
+    loaded = for_one_run(smoke_campaign(loaded) if smoke else loaded, dry_run=dry_run, yes=yes)
+    if local:
+        check_go_aheads(loaded)
     folder = prepare_folder(out, loaded.metadata.name)
     if local and agents:
         result = run_locally(loaded, agents, local.parent, folder)
@@ -127,6 +134,10 @@ def run(
         from chaos_agents.cli.cluster import run_in_cluster  # The Kubernetes client is slow to import.
 
         result = run_in_cluster(loaded, namespace, folder)
+    if loaded.spec.dry_run:
+        code = show_plan(folder)
+        # Without the flag, a `dryRun` that was left in the file must not pass for a run.
+        raise typer.Exit(code if dry_run else EXIT_CODES["inconclusive"])
     raise typer.Exit(show_smoke(folder) if smoke else show(result, folder))
 
 

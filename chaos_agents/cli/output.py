@@ -9,6 +9,7 @@ from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
+from chaos_agents.checks.findings import count
 from chaos_agents.checks.judge import Result
 from chaos_agents.engine.progress import Progress
 from chaos_agents.report import terminal
@@ -49,7 +50,7 @@ def live_progress() -> Iterator[Callable[[Progress], None]]:
 
     def log(progress: Progress) -> None:
         nonlocal latest
-        if latest != (latest := (progress.step, progress.activity)):
+        if progress.activity != "arm" and latest != (latest := (progress.step, progress.activity)):
             _messages.print(_line(progress), soft_wrap=True)
 
     yield log
@@ -57,10 +58,12 @@ def live_progress() -> Iterator[Callable[[Progress], None]]:
 
 def _line(progress: Progress) -> Text:
     if progress.activity not in ("load", "settle"):
-        return Text(f"{progress.activity} ...")
+        return Text(progress.note or f"{progress.activity} ...")
     line = Text.assemble((progress.step, "bold"), f": {progress.activity}")
     line.append(f", {sum(progress.outcomes.values())} of {progress.planned} tasks")
     for outcome, number in progress.outcomes.items():
         if number:
             line.append(", ").append(f"{number} {outcome}", terminal.STYLES[outcome])
+    for fault in progress.faults:
+        line.append(f"; {fault.name} on {count(fault.instances, 'instance')}, fired {fault.fired}")
     return line

@@ -10,6 +10,7 @@ from chaos_agents.checks.findings import count
 from chaos_agents.checks.grading import Answer, turns_of
 from chaos_agents.checks.record import Record, TaskRecord
 from chaos_agents.cli.output import EXIT_CODES, say
+from chaos_agents.cli.variations import name_beside
 from chaos_agents.history.events import Call
 from chaos_agents.report.folder import judge_folder
 from chaos_agents.spec.campaign import FaultCampaign
@@ -24,7 +25,7 @@ def smoke_campaign(campaign: FaultCampaign) -> FaultCampaign:
     written = campaign.written()
     load = written["spec"]["load"]
     load["tasks"] = [task | {"weight": 1} for task in load["tasks"]]
-    written["metadata"]["name"] = f"{campaign.metadata.name[:57].rstrip('.-')}-smoke"
+    written["metadata"]["name"] = name_beside(campaign, "smoke")
     written["spec"] = {
         "seed": campaign.spec.seed,
         "target": written["spec"]["target"],

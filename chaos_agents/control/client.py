@@ -9,6 +9,8 @@ import aiohttp
 
 from chaos_agents.base.model import Model
 
+_LONGEST_LINE = 64 * 2**20
+
 
 @dataclass(frozen=True)
 class Credentials:
@@ -42,10 +44,16 @@ class ControlClient:
     async def lines(self, method: str, url: str, message: Model | None = None) -> AsyncGenerator[list[bytes]]:
         """The reply's whole lines, as they come. Servers send blank lines to show that they live."""
         limit = aiohttp.ClientTimeout(sock_connect=2, sock_read=10)
-        unfinished = b""
+        unfinished = bytearray()
         async with contextlib.aclosing(self._exchange(method, url, message, limit)) as chunks:
             async for chunk in chunks:
-                *lines, unfinished = (unfinished + chunk).split(b"\n")
+                whole, newline, rest = chunk.rpartition(b"\n")
+                lines = (bytes(unfinished) + whole).split(b"\n") if newline else []
+                if newline:
+                    unfinished.clear()
+                unfinished += rest
+                if len(unfinished) > _LONGEST_LINE:
+                    raise ControlError("it sent an event of over 64 MiB", 413)
                 yield [line for line in lines if line]
 
     async def _exchange(

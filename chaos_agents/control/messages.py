@@ -36,6 +36,8 @@ class Orders(Internal):
     step: str
     cycle: int
     load_seconds: float
+    elapsed: float | None = None
+    """How much of the load was sent before a pause."""
     faults: dict[str, FaultSpec]
     checks: Checks
     bodies: bool
@@ -93,6 +95,12 @@ class Batch(Internal):
     url: str
     instance: str | None = None
     ramp: Ramp | None = None
+    start: int = 0
+    stride: int = 1
+    """This worker sends every `stride`th task of the batch, from the index `start`."""
+    origin: int = 0
+    """The index whose time is now. It is above 0 after a pause."""
+    most_in_flight: int | None = None
 
 
 class ReadOrder(Internal):

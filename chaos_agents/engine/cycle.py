@@ -3,6 +3,7 @@
 import asyncio
 import math
 import time
+from dataclasses import dataclass
 from itertools import islice
 
 from chaos_agents.checks import ghosts, leaks
@@ -11,7 +12,9 @@ from chaos_agents.checks.noise import FAILURES, Noise
 from chaos_agents.checks.record import TaskRecord
 from chaos_agents.engine.driver import Driver
 from chaos_agents.engine.fleet import Fleet
-from chaos_agents.engine.planning import place
+from chaos_agents.engine.gate import Gate
+from chaos_agents.engine.ghost_response import GhostResponder
+from chaos_agents.engine.planning import Placements, after_pause, fired_in, place
 from chaos_agents.engine.progress import Scoreboard
 from chaos_agents.engine.recorder import Recorder
 from chaos_agents.history.events import CycleEnded, CycleStarted, Moment, Purpose
@@ -24,24 +27,33 @@ _MOST_OVERTIME_ROUNDS = 12
 _LOOK_BACK = 1000
 
 
+@dataclass(frozen=True)
+class Crew:
+    """What all cycles of a run share."""
+
+    spec: CampaignSpec
+    recorder: Recorder
+    fleet: Fleet
+    driver: Driver
+    scoreboard: Scoreboard
+    gate: Gate
+    responder: GhostResponder | None
+
+
 class Cycle:
-    def __init__(
-        self,
-        spec: CampaignSpec,
-        recorder: Recorder,
-        fleet: Fleet,
-        driver: Driver,
-        scoreboard: Scoreboard,
-        step: str,
-        number: int,
-    ) -> None:
+    def __init__(self, crew: Crew, step: str, number: int) -> None:
+        spec, scoreboard = crew.spec, crew.scoreboard
         self._spec = spec
-        self._recorder = recorder
-        self._record = recorder.record
-        self._fleet = fleet
-        self._driver = driver
+        self._recorder = crew.recorder
+        self._record = crew.recorder.record
+        self._fleet = crew.fleet
+        self._driver = crew.driver
         self._scoreboard = scoreboard
-        self._step = recorder.record.steps[step]
+        self._gate = crew.gate
+        self._responder = crew.responder
+        self._step = self._record.steps[step]
+        self._placements: Placements = {}
+        self._load_began = 0.0
         self._number = number
         ramp = next((planned.ramp for planned in spec.steps if planned.name == step), None)
         self._load_seconds = Schedule.of(self._step.plan.tasks, spec.load.rate, ramp).seconds
@@ -65,38 +77,64 @@ class Cycle:
         finally:
             sampling.cancel()
         await self._fleet.sample("quiet")
+        if self._responder:
+            await self._respond_to(await self._look_for_ghosts("quiet", set(self._fleet.ready)))
         return CycleEnded(time.time(), self._step.name, self._number, settled=True, seconds=0.0)
 
     async def run(self, faults: dict[str, FaultSpec]) -> CycleEnded:
         await self._arm(faults)
-        ends = time.monotonic() + self._load_seconds
         await self._send("load", self._step.plan.tasks)
         if struck := ghosts.struck_instances(self._step, self._number):
             # The last task starts before the step's time is up, and a fault's moment may lie between.
-            await asyncio.sleep(ends - time.monotonic())
-            while await self._fleet.is_acting():
-                await asyncio.sleep(0.05)
-            await self._look_for_ghosts("faulted", struck)
+            await asyncio.sleep(self._load_began + self._load_seconds - time.monotonic())
+            await self._until_struck()
+            suspects = await self._look_for_ghosts("faulted", struck)
+            if self._responder:
+                await self._responder.mark(self._step.name, suspects)
         self._scoreboard.activity = "settle"
         await self._fleet.undo()
         seconds, cause = await self._settle()
-        await self._look_for_ghosts("quiet", set(self._fleet.ready))
+        suspects = await self._look_for_ghosts("quiet", set(self._fleet.ready))
         if not cause:
             await self._let_resources_fall_back()
+        await self._respond_to(suspects)
         return CycleEnded(time.time(), self._step.name, self._number, not cause, round(seconds, 3), cause)
 
     async def _arm(self, faults: dict[str, FaultSpec]) -> None:
-        self._scoreboard.activity = "load"
+        await self._gate.wait_while_paused()
         step, shims, busy = self._step.name, self._fleet.ready, self._reached_lately(self._round_size)
-        placements = {
+        self._placements = {
             name: (fault, place(fault, shims, busy, self._spec.seed, step, self._number, name))
             for name, fault in faults.items()
         }
-        armed = await self._fleet.arm(step, self._number, self._load_seconds, placements)
+        armed = await self._switch_on()
         self._recorder.add(CycleStarted(time.time(), step, self._number, armed))
 
+    async def _switch_on(self, **resumed: object) -> dict[str, tuple[str, ...]]:
+        self._scoreboard.activity = "arm"
+        await self._fleet.make_room(self._step.name, self._placements)
+        armed = await self._fleet.arm(
+            self._step.name, self._number, self._load_seconds, self._placements, **resumed
+        )
+        self._scoreboard.activity, self._load_began = "load", time.monotonic()
+        return armed
+
+    async def _pause(self, elapsed: float) -> None:
+        """The tasks in flight have ended by now, under the faults that they started with."""
+        await self._until_struck()
+        await self._fleet.undo()
+        await self._gate.wait_while_paused()
+        self._placements = after_pause(self._placements, self._step, self._number)
+        await self._switch_on(elapsed=elapsed, fired=sorted(fired_in(self._step, self._number)))
+        self._load_began -= elapsed
+
+    async def _until_struck(self) -> None:
+        while await self._fleet.is_acting():
+            await asyncio.sleep(0.05)
+
     async def _send(self, purpose: Purpose, tasks: int) -> list[TaskRecord]:
-        sent = await self._driver.send(self._step.name, self._number, purpose, tasks)
+        pause = self._pause if purpose == "load" else None
+        sent = await self._driver.send(self._step.name, self._number, purpose, tasks, pause=pause)
         await self._fleet.catch_up()
         return sent
 
@@ -137,10 +175,10 @@ class Cycle:
                 return f"{name} is not healthy"
         return self._fleet.shortfall()
 
-    async def _look_for_ghosts(self, moment: Moment, candidates: set[str]) -> None:
+    async def _look_for_ghosts(self, moment: Moment, candidates: set[str]) -> set[str]:
         settings, step = self._spec.checks.ghosts, self._step
         if not settings.enabled:
-            return
+            return set()
         purpose: Purpose = "probe" if moment == "faulted" else "settle"
         reached = self._reached_lately(_LOOK_BACK)
         for _ in range(_PROBE_ROUNDS * math.ceil(Noise(self._record).telling_streak / settings.failures)):
@@ -150,12 +188,26 @@ class Cycle:
             if not await self._probe(purpose, set(filter(is_undecided, names)), reached):
                 break
         await self._fleet.sample(moment)
-        found = ghosts.ghosts_at(self._record, step, self._number, moment, settings)
-        if suspects := {finding.instances[0] for finding in found}:
-            await self._fleet.snapshot("ghost")
-            # One that was starting up may have turned healthy only after its last failure.
-            await self._probe(purpose, suspects, reached)
-            await self._fleet.sample(moment)
+        if not (suspects := self._ghosts(moment)):
+            return suspects
+        await self._fleet.snapshot("ghost")
+        # One that was starting up may have turned healthy only after its last failure.
+        return await self._look_again(purpose, moment, suspects)
+
+    def _ghosts(self, moment: Moment) -> set[str]:
+        found = ghosts.ghosts_at(self._record, self._step, self._number, moment, self._spec.checks.ghosts)
+        return {finding.instances[0] for finding in found}
+
+    async def _look_again(self, purpose: Purpose, moment: Moment, suspects: set[str]) -> set[str]:
+        await self._probe(purpose, suspects, self._reached_lately(_LOOK_BACK))
+        await self._fleet.sample(moment)
+        return self._ghosts(moment)
+
+    async def _respond_to(self, suspects: set[str]) -> None:
+        if self._responder:
+            await self._responder.respond(
+                self._step.name, suspects, lambda: self._look_again("settle", "quiet", suspects)
+            )
 
     async def _probe(self, purpose: Purpose, names: set[str], reached: set[str]) -> bool:
         """Sends tasks to these instances. False where none of them can be reached."""

@@ -3,37 +3,57 @@
 import asyncio
 import contextlib
 import time
+from collections.abc import Awaitable, Callable
 from typing import Literal
 
 from chaos_agents.base.errors import CannotRun
 from chaos_agents.base.model import Model
+from chaos_agents.base.waiting import cancel
 from chaos_agents.checks.reconcile import ReconcileRule
 from chaos_agents.checks.record import TaskRecord
 from chaos_agents.control.client import ControlClient, ControlError
 from chaos_agents.control.messages import RENEW_SECONDS, Batch, ReadOrder
+from chaos_agents.engine.bounds import Bounds
 from chaos_agents.engine.recorder import Recorder
 from chaos_agents.engine.stage import Instance, Stage
+from chaos_agents.engine.steering import Steering, Stopped
 from chaos_agents.history.events import Purpose
 from chaos_agents.spec.campaign import CampaignSpec
+from chaos_agents.spec.schedule import Schedule
+
+Pause = Callable[[float], Awaitable[None]]
+"""Is given how many seconds of the batch have been sent, and returns when the rest may follow."""
 
 _START_SECONDS = 60.0
+_HOLD_SECONDS = 0.05
 
 
 class Driver:
-    def __init__(self, stage: Stage, client: ControlClient, recorder: Recorder, spec: CampaignSpec) -> None:
+    def __init__(
+        self,
+        stage: Stage,
+        client: ControlClient,
+        recorder: Recorder,
+        spec: CampaignSpec,
+        bounds: Bounds,
+        steering: Steering,
+    ) -> None:
         self._stage = stage
         self._client = client
         self._recorder = recorder
         self._spec = spec
-        self._control_url = self._service_url = ""
+        self._bounds = bounds
+        self._steering = steering
+        self._service_url = ""
+        self._workers: list[str] = []
         # Planned tasks are numbered apart, so that a slow recovery cannot shift the next step's draws.
         self._next_planned, self._next_extra = 0, spec.task_count
 
     async def start(self) -> None:
         self._service_url = await self._stage.service_url(self._spec.target.service)
-        self._control_url = await self._stage.start_load()
+        self._workers = await self._stage.start_load()
         gives_up = time.monotonic() + _START_SECONDS
-        while cause := await self._ping():
+        while cause := await self._tell_all("GET", "ping"):
             if time.monotonic() > gives_up:
                 raise CannotRun(f"The load did not answer within {_START_SECONDS:.0f}s: {cause}.")
             await asyncio.sleep(0.05)
@@ -41,19 +61,32 @@ class Driver:
     async def keep_alive(self) -> None:
         while True:
             await asyncio.sleep(RENEW_SECONDS)
-            await self._ping()
+            await self._tell_all("GET", "ping")
 
-    async def _ping(self) -> str:
-        try:
-            await self._client.send("GET", f"{self._control_url}/ping", seconds=RENEW_SECONDS)
-        except ControlError as error:
-            return str(error)
-        return ""
+    async def _tell_all(self, method: str, what: str) -> str:
+        """Gives the cause where a worker did not answer."""
+
+        async def tell(worker: str) -> str:
+            try:
+                await self._client.send(method, f"{worker}/{what}", seconds=RENEW_SECONDS)
+            except ControlError as error:
+                return str(error)
+            return ""
+
+        return max(await asyncio.gather(*map(tell, self._workers)))
 
     async def send(
-        self, step: str, cycle: int, purpose: Purpose, count: int, straight_to: Instance | None = None
+        self,
+        step: str,
+        cycle: int,
+        purpose: Purpose,
+        count: int,
+        straight_to: Instance | None = None,
+        pause: Pause | None = None,
     ) -> list[TaskRecord]:
-        """Returns once each task has an outcome."""
+        """Returns once each task has an outcome. With `pause`, a person may hold the batch partway."""
+        if cause := self._bounds.too_many(count):
+            raise Stopped(cause)
         if purpose == "load":
             first, self._next_planned = self._next_planned, self._next_planned + count
         else:
@@ -72,17 +105,63 @@ class Driver:
             instance=straight_to.name if straight_to else None,
             ramp=next((s.ramp for s in self._spec.steps if s.name == step and purpose == "load"), None),
         )
-        await self._order("batches", batch)
-        tasks = [
-            task
-            for number in range(first, first + count)
-            if (task := record.tasks.get(number)) and task.ended
-        ]
+        numbers = range(first, first + count)
+        while await self._send_the_rest(batch, pause is not None) and pause:
+            if not (unsent := self._starts(batch)):
+                break
+            await pause(Schedule.of(count, batch.load.rate, batch.ramp).start_of(min(unsent.values())))
+        tasks = [task for number in numbers if (task := record.tasks.get(number)) and task.ended]
         if len(tasks) < count:
             raise CannotRun(
                 f"The load gave no outcome for {count - len(tasks)} of {count} tasks; see its log."
             )
         return tasks
+
+    def _starts(self, batch: Batch) -> dict[str, int]:
+        """For each worker with tasks left, the index after the last that it sent. So none is sent twice."""
+        stride, tasks = len(self._workers), self._recorder.record.tasks
+        starts = {}
+        for place, worker in enumerate(self._workers):
+            own = range(place, batch.count, stride)
+            start = next((index + stride for index in reversed(own) if batch.first + index in tasks), place)
+            if start < batch.count:
+                starts[worker] = start
+        return starts
+
+    async def _send_the_rest(self, batch: Batch, may_hold: bool) -> bool:
+        """Says whether the workers were told to hold."""
+        starts, stride, was_held = self._starts(batch), len(self._workers), False
+        obstacles = self._recorder.record.obstacles
+        known = len(obstacles)
+        share = {
+            "stride": stride,
+            "origin": min(starts.values(), default=0),
+            "most_in_flight": self._spec.limits.in_flight // stride,
+        }
+
+        async def hold_when_asked() -> None:
+            nonlocal was_held
+            while True:
+                await asyncio.sleep(_HOLD_SECONDS)
+                # Again and again, since it may overtake the batch.
+                if (may_hold and self._steering.is_paused) or len(obstacles) > known:
+                    was_held = True
+                    await self._tell_all("POST", "hold")
+
+        orders = [
+            asyncio.create_task(
+                self._order(worker, "batches", batch.model_copy(update=share | {"start": at}))
+            )
+            for worker, at in starts.items()
+        ]
+        holding = asyncio.create_task(hold_when_asked())
+        try:
+            await asyncio.gather(*orders)
+        finally:
+            await cancel(holding, *orders)
+        if len(obstacles) > known:
+            raise Stopped(obstacles[known].cause)
+        return was_held
 
     async def read_state(self, rule: ReconcileRule, when: Literal["before", "after"]) -> None:
         base = await self._stage.service_url(rule.service) if rule.service else self._service_url
@@ -92,13 +171,11 @@ class Driver:
         order = ReadOrder(
             rule=rule.name, when=when, url=base + rule.path, seconds=seconds, headers_from=headers
         )
-        await self._order("reads", order)
+        await self._order(self._workers[0], "reads", order)
 
-    async def _order(self, what: str, order: Model) -> None:
+    async def _order(self, worker: str, what: str, order: Model) -> None:
         try:
-            async with contextlib.aclosing(
-                self._client.lines("POST", f"{self._control_url}/{what}", order)
-            ) as reply:
+            async with contextlib.aclosing(self._client.lines("POST", f"{worker}/{what}", order)) as reply:
                 async for lines in reply:
                     self._recorder.add_lines(lines)
         except ControlError as error:

@@ -2,6 +2,8 @@
 
 import asyncio
 import contextlib
+import math
+import time
 from collections import Counter
 from collections.abc import Awaitable, Callable, Coroutine
 from typing import Any
@@ -10,6 +12,7 @@ from chaos_agents.base.errors import CannotRun
 from chaos_agents.base.waiting import cancel, until
 from chaos_agents.control.client import ControlClient, ControlError
 from chaos_agents.control.messages import (
+    LEASE_SECONDS,
     RENEW_SECONDS,
     Orders,
     RetirementAnswer,
@@ -18,15 +21,14 @@ from chaos_agents.control.messages import (
     SnapshotOrder,
 )
 from chaos_agents.engine.link import Link
-from chaos_agents.engine.planning import can_take
+from chaos_agents.engine.planning import Placements, can_take, reached
 from chaos_agents.engine.recorder import Recorder
 from chaos_agents.engine.stage import Instance, Stage
+from chaos_agents.engine.steering import Radius
 from chaos_agents.history.events import Event, FaultFired, Moment, RetirementAsked, ShimLost
-from chaos_agents.spec.campaign import BASELINE, CampaignSpec, FaultSpec
+from chaos_agents.spec.campaign import BASELINE, CampaignSpec
 
 Spawn = Callable[[Coroutine[Any, Any, None]], object]
-Placements = dict[str, tuple[FaultSpec, set[str] | None]]
-"""Each fault with its instances, where None means all."""
 
 _LOOK_SECONDS = 0.1
 _READY_SECONDS = 60.0
@@ -34,8 +36,17 @@ _READY_SECONDS = 60.0
 
 class Fleet:
     def __init__(
-        self, stage: Stage, client: ControlClient, recorder: Recorder, spec: CampaignSpec, spawn: Spawn
+        self,
+        stage: Stage,
+        client: ControlClient,
+        recorder: Recorder,
+        spec: CampaignSpec,
+        spawn: Spawn,
+        radius: Radius,
     ) -> None:
+        self._radius = radius
+        self._room = 0
+        self._faulted: set[str] = set()
         self._stage = stage
         self._client = client
         self._recorder = recorder
@@ -90,9 +101,13 @@ class Fleet:
             ready = self.ready
             return [i for i in self.instances.values() if not i.retiring and i.name not in ready]
 
+        # A shim may still be leased to a run whose engine has died.
+        leases_end = time.monotonic() + LEASE_SECONDS + RENEW_SECONDS
+
         def is_hopeless(instance: Instance) -> bool:
-            refusal = self._refusals.get(instance.name)
-            return bool(instance.unwired or (refusal and refusal.status in (400, 401, 409)))
+            status = refusal.status if (refusal := self._refusals.get(instance.name)) else 0
+            is_taken = status == 409 and time.monotonic() > leases_end
+            return bool(instance.unwired) or status in (400, 401) or is_taken
 
         def is_decided() -> bool:
             absent = waiting_for()
@@ -108,12 +123,18 @@ class Fleet:
             raise CannotRun(f"The shim of {instance.name} takes no orders: {self._refusals[instance.name]}.")
         self._replicas = Counter(shim.agent for shim in self.ready.values())
 
+    async def make_room(self, step: str, placements: Placements) -> None:
+        """Waits until the faults fit within the blast radius that all runs share."""
+        wanted = reached(placements, self.ready)
+        await self._radius.take(step, len(wanted))
+        self._room, self._faulted = len(wanted), wanted
+
     async def arm(
-        self, step: str, cycle: int, load_seconds: float, placements: Placements
+        self, step: str, cycle: int, load_seconds: float, placements: Placements, **resumed: object
     ) -> dict[str, tuple[str, ...]]:
         """Gives the instances that confirmed each fault."""
         self._armed_sources = {link.status.source for link in self._links.values()}
-        await self._revise(placements, step=step, cycle=cycle, load_seconds=load_seconds)
+        await self._revise(placements, step=step, cycle=cycle, load_seconds=load_seconds, **resumed)
         if silent := self._unconfirmed():
             raise CannotRun(f"The shim of {silent[0]} did not confirm the faults of {step}.")
         faults = {name: self._orders_for(link).faults for name, link in self._links.items()}
@@ -127,6 +148,7 @@ class Fleet:
             raise CannotRun(
                 f"The shim of {silent[0]} did not confirm the undo; its lease will end the faults."
             )
+        self._give_room_back()
 
     async def is_acting(self) -> bool:
         """Whether a fault is in the middle of striking. Every event so far is in the record afterwards."""
@@ -150,11 +172,26 @@ class Fleet:
         for link in self._links.values():
             if not link.has_ended:
                 self._lost(link, "it did not seal its events")
+        self._give_room_back()
+
+    def _give_room_back(self) -> None:
+        self._radius.give_back(self._room)
+        self._room = 0
+
+    def _has_room_for(self, name: str) -> bool:
+        """Under a cap, a newcomer gets faults only in the place of an instance that is gone."""
+        if name not in self._faulted:
+            present = {i.name for i in self.instances.values() if not i.retiring} & self._faulted
+            if len(present) >= self._room and self._radius.most < math.inf:
+                return False
+            self._faulted.add(name)
+        return True
 
     async def _revise(self, placements: Placements, **changes: object) -> None:
         self._placements = placements
         awaited = sorted({fault.after.fault for fault, _ in placements.values() if fault.after})
-        changes |= {"revision": self._orders.revision + 1, "awaited": awaited, "fired": []}
+        changes = {"fired": [], "elapsed": None, **changes}
+        changes |= {"revision": self._orders.revision + 1, "awaited": awaited}
         self._orders = self._orders.model_copy(update=changes)
         await self._with_each(self._renew)
         # A shim that is going away refuses, and its link ends a moment later.
@@ -172,6 +209,7 @@ class Fleet:
             if can_take(link.status, fault)
             and (instances is None or link.instance in instances)
             and (was_armed or fault.fault.on_calls)
+            and self._has_room_for(link.instance)
         }
         return self._orders.model_copy(update={"faults": faults})
 
@@ -211,6 +249,7 @@ class Fleet:
             return
         if not self._recorder.record.tasks:
             joined.missed_calls = 0  # None of them was ours.
+        joined.images = self.instances[name].images if name in self.instances else ()
         self._recorder.add(joined)
         self._links[name] = link
         renewing = asyncio.create_task(self._keep_renewing(link))

@@ -11,14 +11,20 @@ from chaos_agents.base.draws import draw
 from chaos_agents.base.errors import suggest
 from chaos_agents.base.matching import INBOUND, CallMatch
 from chaos_agents.base.substitution import fill_text
+from chaos_agents.checks.record import StepRecord
 from chaos_agents.control.messages import ShimStatus
+from chaos_agents.faults.timed import TimedFault
 from chaos_agents.history.events import FORMAT, FaultPlan, RunStarted, StepAdded, StepPlan
 from chaos_agents.spec.campaign import BASELINE, CampaignSpec, FaultCampaign, FaultSpec, Step
+from chaos_agents.spec.safety import count_of
 from chaos_agents.spec.tcp_faults import why_not_on_tcp
 from chaos_agents.spec.yaml_text import write_document
 
 Shims = Mapping[str, ShimStatus]
+Placements = dict[str, tuple[FaultSpec, set[str] | None]]
+"""Each fault with its instances, where None means all."""
 
+_MOST_NAMED = 10
 _WIRING_FOR = {
     "inbound": "inbound: PORT",
     "config": "config: FOLDER",
@@ -101,7 +107,55 @@ def place(fault: FaultSpec, shims: Shims, busy: Set[str], *facts: object) -> set
         return None
     able = sorted(name for name, shim in shims.items() if can_take(shim, fault))
     ranked = sorted(able, key=lambda name: (name not in busy, draw(*facts, able.index(name))))
-    return set(ranked[:wanted])
+    return set(ranked[: count_of(wanted, len(able))])
+
+
+def reached(placements: Placements, shims: Shims) -> set[str]:
+    """The instances that get any of the faults."""
+    return {
+        name
+        for fault, instances in placements.values()
+        for name, shim in shims.items()
+        if can_take(shim, fault) and (instances is None or name in instances)
+    }
+
+
+def most_reached(step: Step, shims: Shims) -> int:
+    """However its faults are placed."""
+    placed = {name: (fault, place(fault, shims, set())) for name, fault in step.named_faults().items()}
+    everywhere = reached({name: each for name, each in placed.items() if each[1] is None}, shims)
+    anywhere = reached({name: (fault, None) for name, (fault, _) in placed.items()}, shims)
+    return min(len(anywhere), len(everywhere) + sum(len(some or ()) for _, some in placed.values()))
+
+
+def dry_run(step: Step, shims: Shims) -> Iterator[str]:
+    """What each fault would hit. Which of the able instances get one is decided only as its step begins."""
+    for name, fault in step.named_faults().items():
+        able, placed = sorted(reached({name: (fault, None)}, shims)), place(fault, shims, set())
+        some = "all" if placed is None or len(placed) == len(able) else str(len(placed))
+        more = f" and {len(able) - _MOST_NAMED} more" if len(able) > _MOST_NAMED else ""
+        calls = f"{fault.probability:.0%} of the matching calls of " if fault.fault.on_calls else ""
+        label = name if name == fault.kind else f"{name} ({fault.kind})"
+        yield f"{step.name}: {label} would hit {calls}{some} of: {', '.join(able[:_MOST_NAMED])}{more}"
+
+
+def after_pause(placements: Placements, step: StepRecord, cycle: int) -> Placements:
+    """Leaves out what is spent: no instance is struck twice, and no count of first calls starts again."""
+    fired = fired_in(step, cycle)
+    return {
+        name: (fault, instances)
+        for name, (fault, instances) in placements.items()
+        if name not in fired
+        or not (
+            isinstance(fault.fault, TimedFault)
+            or (fault.calls and fault.calls.first and fault.calls.per == "instance")
+        )
+    }
+
+
+def fired_in(step: StepRecord, cycle: int) -> set[str]:
+    marks = (mark for call in step.calls if call.cycle == cycle for mark in call.faults)
+    return {mark.name for mark in marks if mark.changed} | {a.fault for a in step.acts if a.cycle == cycle}
 
 
 def obstacles(spec: CampaignSpec, shims: Shims) -> Iterator[str]:

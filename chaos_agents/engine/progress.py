@@ -1,11 +1,14 @@
 """How far a run has come, for the terminal and for a campaign's status."""
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from chaos_agents.checks.grading import OUTCOMES
 from chaos_agents.checks.record import Record
-from chaos_agents.history.events import Call, Event, FaultActed, TaskEnded
+from chaos_agents.history.events import Call, CycleStarted, Event, FaultActed, Notice, TaskEnded
+from chaos_agents.spec.status import ActiveFault
+
+PAUSED, APPROVAL = "paused", "approval"
 
 
 @dataclass(frozen=True)
@@ -17,6 +20,10 @@ class Progress:
     """Of this step's tasks."""
     totals: dict[str, int]
     fired: int
+    faults: list[ActiveFault] = field(default_factory=list)
+    """Those that are on."""
+    note: str = ""
+    """What a run that is held waits for."""
 
 
 class Scoreboard:
@@ -25,15 +32,22 @@ class Scoreboard:
     def __init__(self, record: Record) -> None:
         self._record = record
         self._outcomes: dict[str, Counter[str]] = defaultdict(Counter)
-        self._fired = 0
+        self._fired: Counter[tuple[str, str]] = Counter()
+        self._armed: dict[str, tuple[str, ...]] = {}
+        self._note = ""
         self.step = record.baseline.name
         self.activity = "preflight"
 
     def count(self, event: Event) -> None:
         if isinstance(event, Call):
-            self._fired += sum(mark.changed for mark in event.faults)
+            for mark in event.faults:
+                self._fired[event.step, mark.name] += mark.changed
         elif isinstance(event, FaultActed):
-            self._fired += event.changed
+            self._fired[event.step, event.fault] += event.changed
+        elif isinstance(event, CycleStarted):
+            self._armed = event.armed
+        elif isinstance(event, Notice):
+            self._note = event.message
         elif isinstance(event, TaskEnded) and (task := self._record.tasks[event.task]).sent.purpose == "load":
             self._outcomes[task.sent.step][task.reply_grade.outcome] += 1
 
@@ -45,5 +59,15 @@ class Scoreboard:
             planned=plan.tasks * plan.cycles,
             outcomes={outcome: self._outcomes[self.step][outcome] for outcome in OUTCOMES},
             totals={outcome: sum(step[outcome] for step in self._outcomes.values()) for outcome in OUTCOMES},
-            fired=self._fired,
+            fired=self._fired.total(),
+            faults=[
+                ActiveFault(
+                    name=fault.name,
+                    kind=fault.kind,
+                    instances=len(self._armed.get(fault.name, ())),
+                    fired=self._fired[self.step, fault.name],
+                )
+                for fault in (plan.faults if self.activity == "load" else ())
+            ],
+            note=self._note if self.activity in (PAUSED, APPROVAL) else "",
         )

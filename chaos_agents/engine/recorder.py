@@ -1,26 +1,49 @@
 """Writes each event to the history, and keeps the record that the engine steers by."""
 
+import time
 from collections.abc import Callable
-from typing import BinaryIO
+from typing import BinaryIO, cast
 
 import msgspec
 
 from chaos_agents.base.errors import CannotRun
+from chaos_agents.checks.grading import Asked, Grade, Outcome
 from chaos_agents.checks.record import Record
-from chaos_agents.history.events import Event, RunStarted
+from chaos_agents.engine.steering import Stopped
+from chaos_agents.history.events import Event, Notice, RunStarted, TaskEnded, TaskSent
 from chaos_agents.history.file import decode, encode
+
+
+def unwritable(error: OSError) -> str:
+    return f"The run was stopped, since its history cannot be written: {error.strerror}."
+
+
+class _LiveRecord(Record):
+    """It takes the load's word for each grade, and forgets the campaign's regexes and paths: one that never
+    ends must not run in the operator, which all campaigns share."""
+
+    def _grade_reply(self, sent: TaskSent, ended: TaskEnded) -> Grade:
+        requests: list[Asked] = [sent, *ended.turns]
+        for asked in requests:
+            asked.answer_at, asked.error_when = None, ()
+            asked.expect = tuple(each for each in asked.expect if each.kind != "regex" and not each.at)
+        outcome, reason, is_cut_short = ended.grade or ("ungraded", "the load gave no grade", False)
+        return Grade(cast(Outcome, outcome), reason, is_cut_short)
 
 
 class Recorder:
     def __init__(self, history: BinaryIO, start: RunStarted) -> None:
         self._history = history
-        self.record = Record(start)
+        self.record: Record = _LiveRecord(start)
         self.listeners: list[Callable[[Event], None]] = []
         self._write(encode(start))
 
     def add(self, event: Event) -> None:
         self._write(encode(event))
         self._take(event)
+
+    def note(self, step: str, kind: str, message: str) -> None:
+        self.add(Notice(time.time(), step, kind, message))
 
     def add_lines(self, lines: list[bytes]) -> list[Event]:
         """Events as a shim or the load sent them."""
@@ -40,7 +63,7 @@ class Recorder:
             self._history.write(content)
             self._history.flush()
         except OSError as error:
-            raise CannotRun(f"The history cannot be written: {error.strerror}.") from None
+            raise Stopped(unwritable(error)) from None
 
     def _take(self, event: Event) -> None:
         self.record.add(event)

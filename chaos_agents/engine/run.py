@@ -9,25 +9,33 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
+from chaos_agents.base.durations import format_duration
 from chaos_agents.base.errors import CannotRun
 from chaos_agents.base.identity import new_run_id
 from chaos_agents.base.waiting import cancel, until
 from chaos_agents.checks.soundness import broken_baseline
 from chaos_agents.control.client import ControlClient
-from chaos_agents.engine import planning
-from chaos_agents.engine.cycle import Cycle
+from chaos_agents.engine import planning, prometheus
+from chaos_agents.engine.bounds import Bounds
+from chaos_agents.engine.cycle import Crew, Cycle
 from chaos_agents.engine.driver import Driver
 from chaos_agents.engine.fleet import Fleet
+from chaos_agents.engine.gate import Gate
+from chaos_agents.engine.ghost_response import GhostResponder
 from chaos_agents.engine.guide import Controls, Guide
 from chaos_agents.engine.progress import Progress, Scoreboard
-from chaos_agents.engine.recorder import Recorder
+from chaos_agents.engine.recorder import Recorder, unwritable
 from chaos_agents.engine.stage import Stage
+from chaos_agents.engine.steering import Steering, Stopped
 from chaos_agents.history.events import Event, Obstacle, RunEnded, TaskEnded
 from chaos_agents.history.file import HISTORY
 from chaos_agents.spec.campaign import BASELINE, CampaignSpec, FaultCampaign, Step
 
 _log = logging.getLogger(__name__)
 _RESTART_SECONDS = 60.0
+
+INTERRUPTED = "The run was interrupted."
+DRY_RUN = "This was a dry run: no task was sent, and no fault was injected."
 
 
 async def run_campaign(
@@ -36,20 +44,36 @@ async def run_campaign(
     folder: Path,
     on_progress: Callable[[Progress], None],
     guide: Guide | None = None,
+    steering: Steering | None = None,
 ) -> None:
-    """Writes campaign.yaml and history.jsonl. Cancelling it undoes all faults and keeps the partial run."""
-    folder.mkdir(parents=True, exist_ok=True)
-    (folder / "campaign.yaml").write_text(planning.stored_campaign(campaign), encoding="utf-8")
-    # Closing the file fails where the disk is full, which the history's missing end then shows.
-    with contextlib.suppress(OSError, CannotRun), (folder / HISTORY).open("wb") as history:
-        recorder = Recorder(history, planning.first_event(campaign, new_run_id(), stage.name))
-        await _Run(campaign.spec, stage, recorder, on_progress).execute(guide)
+    """Writes campaign.yaml and history.jsonl. Cancelling it undoes all faults and keeps the partial run.
+
+    Where the run was stopped early, `steering` holds the cause afterwards.
+    """
+    steering = steering or Steering()
+    stored = await asyncio.to_thread(planning.stored_campaign, campaign)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / "campaign.yaml").write_text(stored, encoding="utf-8")
+        with (folder / HISTORY).open("wb") as history:
+            recorder = Recorder(history, planning.first_event(campaign, new_run_id(), stage.name))
+            await _Run(campaign.spec, stage, recorder, on_progress, steering).execute(guide)
+    except OSError as error:
+        steering.stop(unwritable(error))
+    except CannotRun as cause:
+        steering.stop(str(cause))
 
 
 class _Run:
     def __init__(
-        self, spec: CampaignSpec, stage: Stage, recorder: Recorder, on_progress: Callable[[Progress], None]
+        self,
+        spec: CampaignSpec,
+        stage: Stage,
+        recorder: Recorder,
+        on_progress: Callable[[Progress], None],
+        steering: Steering,
     ) -> None:
+        self._steering = steering
         self._spec = spec
         self._stage = stage
         self._recorder = recorder
@@ -60,19 +84,32 @@ class _Run:
         self._steps_with_hangs: set[str] = set()
         self._is_settled = True
         self._client = ControlClient(stage.credentials)
-        self._fleet = Fleet(stage, self._client, recorder, spec, self._spawn)
-        self._driver = Driver(stage, self._client, recorder, spec)
-        recorder.listeners += [self._scoreboard.count, self._snapshot_at_first_hang]
+        self._fleet = Fleet(stage, self._client, recorder, spec, self._spawn, steering.radius)
+        self._bounds = Bounds(spec, recorder.record)
+        self._driver = Driver(stage, self._client, recorder, spec, self._bounds, steering)
+        self._gate = Gate(steering, recorder, self._scoreboard, spec.limits.pause)
+        response = spec.ghost_response
+        responder = GhostResponder(response, stage, self._fleet, recorder) if response else None
+        self._crew = Crew(spec, recorder, self._fleet, self._driver, self._scoreboard, self._gate, responder)
+        recorder.listeners += [
+            self._scoreboard.count,
+            self._snapshot_at_first_hang,
+            self._hold_to_bounds,
+            steering.on_event,
+        ]
 
     async def execute(self, guide: Guide | None) -> None:
         self._spawn(self._report_progress())
+        self._spawn(self._stop_when_due())
         steps = self._spawn(self._go_through_the_plan(guide))
         try:
             await self._outcome
         except CannotRun as cause:
+            if isinstance(cause, Stopped):
+                self._steering.stop(str(cause))
             self._obstruct(*cause.args)
         except asyncio.CancelledError:
-            self._obstruct("The run was interrupted.")
+            self._obstruct(INTERRUPTED)
             raise
         except Exception as error:
             _log.exception("The engine crashed")
@@ -114,26 +151,49 @@ class _Run:
 
     def _obstruct(self, *causes: str) -> None:
         step = self._scoreboard.step if self._recorder.record.baseline.starts else ""
-        for cause in causes:
+        known = {obstacle.cause for obstacle in self._recorder.record.obstacles}
+        for cause in (cause for cause in causes if cause not in known):
             self._recorder.add(Obstacle(time.time(), step, cause))
 
     async def _go_through_the_plan(self, guide: Guide | None) -> None:
         await self._preflight()
+        if self._spec.dry_run:
+            self._tell_the_plan()
+            raise CannotRun(DRY_RUN)
+        await self._driver.start()
+        self._spawn(self._driver.keep_alive())
         await self._read_state("before")
         self._recorder.add(await self._cycle(BASELINE, 0).run_baseline())
         if not any(broken_baseline(self._recorder.record)):
             await (guide(self._controls()) if guide else self._run_steps())
             self._scoreboard.activity = "quiet"
             await self._read_state("after")
-        self._outcome.set_result(None)
+        if not self._outcome.done():
+            self._outcome.set_result(None)
 
     async def _preflight(self) -> None:
         await self._stage.start()
         await self._fleet.assemble()
-        if obstacles := list(planning.obstacles(self._spec, self._fleet.ready)):
+        shims, radius = self._fleet.ready, self._steering.radius
+        too_wide = (radius.refusal(s.name, planning.most_reached(s, shims)) for s in self._spec.steps)
+        if obstacles := [*planning.obstacles(self._spec, shims), *filter(None, too_wide)]:
             raise CannotRun(*obstacles)
-        await self._driver.start()
-        self._spawn(self._driver.keep_alive())
+        if rule := self._spec.abort_when.prometheus:
+            await prometheus.check_first(self._steering.prometheus, rule)
+            self._spawn(prometheus.keep_asking(self._steering.prometheus, rule))
+
+    def _tell_the_plan(self) -> None:
+        spec, budget = self._spec, self._bounds.budget
+        load = (
+            f"{spec.task_count + spec.warm_up_count:,} tasks would go to {spec.target.service.name}, "
+            f"in {format_duration(round(spec.load_seconds, 1))} of load. The run would stop at "
+            f"{budget.tasks:,} tasks, {budget.tokens:,} tokens, {spec.limits.in_flight:,} tasks in flight "
+            f"or {format_duration(budget.seconds)}."
+        )
+        self._recorder.note(BASELINE, "plan", load)
+        for step in spec.steps:
+            for line in planning.dry_run(step, self._fleet.ready):
+                self._recorder.note(step.name, "plan", line)
 
     async def _run_steps(self) -> None:
         for step in self._spec.steps:
@@ -147,6 +207,9 @@ class _Run:
                 return False
             if step.name not in self._recorder.record.steps:
                 self._recorder.add(planning.added_step(step, self._spec.load.rate))
+                self._bounds.allow_for(step)
+            if step.approval and not number:
+                await self._gate.wait_for_approval(step.name, step.approval)
             ended = await self._cycle(step.name, number).run(step.named_faults())
             self._recorder.add(ended)
             self._is_settled = ended.settled
@@ -157,7 +220,7 @@ class _Run:
         return Controls(self._recorder, lambda: self._fleet.ready, self._run_step, read_state)
 
     def _cycle(self, step: str, number: int) -> Cycle:
-        return Cycle(self._spec, self._recorder, self._fleet, self._driver, self._scoreboard, step, number)
+        return Cycle(self._crew, step, number)
 
     async def _restart(self) -> bool:
         if self._spec.recovery.on_unsettled != "restart":
@@ -188,6 +251,15 @@ class _Run:
         ):
             self._steps_with_hangs.add(step)
             self._spawn(self._fleet.snapshot("hang"))
+
+    def _hold_to_bounds(self, event: Event) -> None:
+        if not self._outcome.done() and (cause := self._bounds.crossed_by(event)):
+            self._outcome.set_exception(Stopped(cause))
+
+    async def _stop_when_due(self) -> None:
+        while not (cause := self._steering.stop_cause or self._bounds.overrun(self._gate.seconds)):
+            await asyncio.sleep(0.05)
+        raise Stopped(cause)
 
     async def _report_progress(self) -> None:
         while True:

@@ -1,10 +1,12 @@
 """The one part of a run that knows where the agents are."""
 
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Literal, Protocol
 
 from chaos_agents.base.service import Service
 from chaos_agents.control.client import Credentials
+
+Handling = Literal["mark", "clear", "isolate", "restart"]
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,7 @@ class Instance:
     """Where tasks reach this one instance, if it is behind the target service."""
     unwired: str = ""
     """Why it has no shim, and the fix."""
+    images: tuple[str, ...] = ()
 
 
 class Stage(Protocol):
@@ -37,11 +40,15 @@ class Stage(Protocol):
     async def service_url(self, service: Service) -> str:
         """The base URL at which the load reaches a service, through the shims where it has them."""
 
-    async def start_load(self) -> str:
-        """Starts `python -m chaos_agents.load` and gives its control URL. It need not listen yet."""
+    async def start_load(self) -> list[str]:
+        """Starts `python -m chaos_agents.load` for each worker, and gives their control URLs. They need not
+        listen yet."""
 
     async def retire(self, instance: str) -> None:
         """Returns once the graceful retirement has begun. A replacement follows by itself."""
+
+    async def handle_ghost(self, instance: str, handling: Handling) -> None:
+        """An instance that is isolated gets no more tasks, and no longer counts as a replica."""
 
     async def restart(self) -> bool:
         """Starts all agents afresh, where the stage can."""

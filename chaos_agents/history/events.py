@@ -121,6 +121,15 @@ class Obstacle(Tagged):
     cause: str
 
 
+class Notice(Tagged):
+    """Something for people to know that bears on no verdict, such as a pause or a dry run's plan."""
+
+    at: float
+    step: str
+    kind: str
+    message: str
+
+
 class RunEnded(Tagged):
     at: float
 
@@ -216,6 +225,8 @@ class TaskEnded(Tagged):
     turns: tuple[Turn, ...] = ()
     polls: int = 0
     rulings: tuple[Ruling, ...] = ()
+    grade: tuple[str, str, bool] | None = None
+    """The load's own, by which the engine steers. A verdict never rests on it."""
 
 
 class StateRead(Tagged):
@@ -365,6 +376,6 @@ class Sealed(ShimEvent, kw_only=True):
 FromShim = (
     Call | FaultActed | FaultFired | UndoFailed | RetirementAsked | Sample | StateSeen | Snapshot | Sealed
 )
-FromLoad = TaskSent | TaskEnded | StateRead
-FromEngine = RunStarted | ShimJoined | ShimLost | CycleStarted | CycleEnded | Obstacle | RunEnded
+FromLoad = TaskSent | TaskEnded | StateRead | Obstacle
+FromEngine = RunStarted | ShimJoined | ShimLost | CycleStarted | CycleEnded | Obstacle | Notice | RunEnded
 Event = FromEngine | StepAdded | FromLoad | FromShim

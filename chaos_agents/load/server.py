@@ -58,6 +58,8 @@ class LoadServer:
             return self._events_of(
                 self._user.read_state, ReadOrder.model_validate(json.load(request["wsgi.input"]))
             )
+        if request["PATH_INFO"] == "/hold":
+            self._user.hold.set()
         return [b"\n"]
 
     def _events_of(self, work: Callable[[Any, Emit], None], order: object) -> Iterator[bytes]:

@@ -7,13 +7,15 @@ from dataclasses import replace
 from typing import Any
 
 import gevent
+from gevent.event import Event
 from gevent.pool import Group
 from gevent.queue import Queue
 from locust import FastHttpUser, task
 
-from chaos_agents.checks.grading import next_matter
+from chaos_agents.base.identity import TaskNames
+from chaos_agents.checks.grading import grade_reply, next_matter, turns_of
 from chaos_agents.control.messages import Batch, ReadOrder
-from chaos_agents.history.events import FromLoad, StateRead
+from chaos_agents.history.events import FromLoad, Obstacle, StateRead, TaskEnded, TaskSent
 from chaos_agents.load.http import Connection
 from chaos_agents.load.judging import rule_on
 from chaos_agents.load.messages import Fetched, Outgoing
@@ -29,6 +31,15 @@ _LONGEST_REPLY = 1024 * 1024
 _LINGER_SECONDS = 0.5
 # All tasks are timed on one clock that never steps.
 _EPOCH = time.time() - time.monotonic()
+_TOO_MANY_IN_FLIGHT = "The run was stopped at its limit of tasks in flight; see limits.inFlight."
+
+
+def _grade(sent: TaskSent, ended: TaskEnded, names: TaskNames) -> tuple[str, str, bool]:
+    conditions = (each for asked, _ in turns_of(sent, ended) for each in (*asked.expect, *asked.error_when))
+    if any(each.kind == "regex" for each in conditions):
+        # A slow one would hold up the other tasks, and make hangs of them.
+        return gevent.get_hub().threadpool.apply(grade_reply, (sent, ended, names))
+    return grade_reply(sent, ended, names)
 
 
 class TaskSender(FastHttpUser):
@@ -37,6 +48,8 @@ class TaskSender(FastHttpUser):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.jobs: Queue[gevent.Greenlet[..., None]] = Queue()
+        self.hold = Event()
+        """Ends the batch early. Tasks in flight keep their deadline."""
         self._makers: dict[str, TaskMaker] = {}
         self._masker = Masker()
 
@@ -47,11 +60,16 @@ class TaskSender(FastHttpUser):
     def send_batch(self, batch: Batch, emit: Emit) -> None:
         maker = self._makers.setdefault(batch.run, TaskMaker(batch.run))
         schedule = Schedule.of(batch.count, batch.load.rate, batch.ramp)
-        running, began = Group(), time.monotonic()
+        running, began = Group(), time.monotonic() - schedule.start_of(batch.origin)
+        self.hold.clear()
         try:
-            for index in range(batch.count):
+            for index in range(batch.start, batch.count, batch.stride):
                 planned = began + schedule.start_of(index)
-                gevent.sleep(max(0.0, planned - time.monotonic()))
+                if self.hold.wait(max(0.0, planned - time.monotonic())):
+                    break
+                if len(running) == batch.most_in_flight:
+                    emit(Obstacle(time.time(), batch.step, _TOO_MANY_IN_FLIGHT))
+                    break
                 running.spawn(self._send, batch, maker, batch.first + index, planned, emit)
             running.join()
         finally:
@@ -83,6 +101,7 @@ class TaskSender(FastHttpUser):
             masker.learn(load.header_sources)
             ruling.reason = masker.text(ruling.reason)
             ended.rulings += (ruling,)
+        ended.grade = _grade(sent, ended, maker.names)
         emit(ended)
 
     def _converse(self, batch: Batch, prepared: Prepared) -> None:

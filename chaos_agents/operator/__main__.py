@@ -38,7 +38,12 @@ async def serve(api: Api, settings: Settings) -> None:
     ca = await authority.load_or_create(api, settings.namespace)
     store = RunStore(Path(settings.runs_folder), ca.key)
     cluster = Cluster(
-        api, ca.certificate, Credentials(tls=engine_tls(ca)), settings.load, settings.load_start_within
+        api,
+        ca.certificate,
+        Credentials(tls=engine_tls(ca)),
+        settings.load,
+        settings.load_start_within,
+        settings.load_pod,
     )
     campaigns, ready = Campaigns(cluster, store, settings.proxy), asyncio.Event()
     server = web.AppRunner(

@@ -81,9 +81,7 @@ class Attendant:
         await self._close(status, "Completed" if is_whole else "Interrupted")
 
     async def _run(self, campaign: FaultCampaign, status: CampaignStatus) -> bool:
-        stage = KubernetesStage(
-            self._cluster, self.owner, campaign.spec.target, campaign.spec.load.header_sources
-        )
+        stage = KubernetesStage(self._cluster, self.owner, campaign.spec.target, campaign.spec.load)
         folder = self._store.folder(self.owner.uid)
         running = asyncio.create_task(run_campaign(campaign, stage, folder, self._note))
         others = [asyncio.create_task(self._report(status)), asyncio.create_task(self._until_stopped())]

@@ -1,8 +1,9 @@
 """What the chart tells the operator. It travels as JSON in one variable, as a shim's setup does."""
 
 from chaos_agents.base.durations import Duration
+from chaos_agents.base.model import default
 from chaos_agents.control.setup import Setup
-from chaos_agents.stages.kubernetes.containers import Workload
+from chaos_agents.stages.kubernetes.containers import LoadPod, Workload
 
 # Of the operator's Service, Secret and webhook configuration. A cluster has one operator.
 NAME = "chaos-agents"
@@ -15,6 +16,7 @@ class Settings(Setup):
     shim: Workload
     load: Workload
     load_start_within: Duration
+    load_pod: LoadPod = default({})
 
     @property
     def host(self) -> str:

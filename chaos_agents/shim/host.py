@@ -8,6 +8,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AbstractAsyncContextManager
 
 from chaos_agents.base.waiting import until
+from chaos_agents.control.messages import Orders
 from chaos_agents.faults.interfaces import Config, Host, InstanceFault, Refused
 from chaos_agents.history.events import FaultActed, RetirementAsked, UndoFailed
 from chaos_agents.shim.agent import Agent
@@ -20,12 +21,12 @@ _STAGE_SECONDS = 15
 
 
 class AgentHost(Host):
-    def __init__(self, agent: Agent, armed: Armed, traffic: Traffic, load_seconds: float) -> None:
+    def __init__(self, agent: Agent, armed: Armed, traffic: Traffic, orders: Orders) -> None:
         self._agent = agent
         self._armed = armed
         self._traffic = traffic
-        self._halfway = load_seconds / 2
-        self._began = time.monotonic()
+        self._halfway = orders.load_seconds / 2
+        self._began = time.monotonic() - (orders.elapsed or 0)
         self.refusal: str | None = None
         """The stage's answer to a request for retirement: empty where it has begun."""
 

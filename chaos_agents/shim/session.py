@@ -91,7 +91,7 @@ class Session:
         self.traffic.faults = [armed for armed in self._armed if armed.spec.watches_calls]
         for armed in self._armed:
             if isinstance(armed.fault, InstanceFault) and not armed.fault.on_calls:
-                host = self.hosts[armed.name] = AgentHost(agent, armed, self.traffic, orders.load_seconds)
+                host = self.hosts[armed.name] = AgentHost(agent, armed, self.traffic, orders)
                 armed.start(host.run(armed.fault))
 
     async def _undo(self) -> None:

@@ -1,11 +1,11 @@
 """The FaultCampaign resource."""
 
 import math
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
-from chaos_agents.base.durations import Duration
+from chaos_agents.base.durations import Duration, format_duration
 from chaos_agents.base.matching import FaultMatch, Phase
 from chaos_agents.base.model import RESOURCE_NAME_PATTERN, DnsLabel, Model, Name, default
 from chaos_agents.base.service import Service
@@ -18,6 +18,8 @@ from chaos_agents.faults.timed import TimedFault
 from chaos_agents.history.events import Require
 from chaos_agents.spec.chains import After, check_chains
 from chaos_agents.spec.load import Load
+from chaos_agents.spec.repetition import Repetition
+from chaos_agents.spec.safety import AbortWhen, Approval, CountOrShare, GhostResponse, Limits
 from chaos_agents.spec.schedule import Ramp, Schedule, mean_rate
 from chaos_agents.spec.selector import Selector
 
@@ -71,8 +73,9 @@ class FaultSpec(Model):
     probability: float = Field(default=1, gt=0, le=1)
     """The chance for each matching call."""
     calls: CallCount | None = None
-    instances: Annotated[int, Field(ge=1, le=10_000)] | None = None
-    """How many instances. Default: all for a fault on calls, 1 for a fault on instances."""
+    instances: CountOrShare | None = None
+    """How many instances, or a share such as 50% of those that can take it, rounded down to at least 1.
+    Default: all for a fault on calls, 1 for a fault on instances."""
     after: After | None = None
     inject: Inject
 
@@ -144,6 +147,7 @@ class Step(Period):
     faults: list[FaultSpec] = Field(default=[], max_length=16)
     """On one call they act in this order, from the caller's side."""
     ramp: Ramp | None = None
+    approval: Approval | None = None
 
     def task_count(self, rate: float) -> int:
         return super().task_count(mean_rate(rate, self.ramp))
@@ -207,6 +211,12 @@ class CampaignSpec(Model):
     recovery: Recovery = default({})
     checks: Checks = default({})
     record: Recording = default({})
+    limits: Limits = default({})
+    abort_when: AbortWhen = default({})
+    ghost_response: GhostResponse | None = None
+    schedule: Repetition | None = None
+    dry_run: bool = False
+    """Do the preflight and say what would be hit, with no task and no fault. The verdict is inconclusive."""
 
     @property
     def task_count(self) -> int:
@@ -228,6 +238,19 @@ class CampaignSpec(Model):
     def _is_bounded(self) -> Self:
         if (planned := self.task_count + self.warm_up_count) > MOST_TASKS:
             raise ValueError(f"it plans {planned:,} tasks; lower the rate to stay within 1,000,000")
+        if planned > (self.limits.tasks or planned):
+            raise ValueError(f"it plans {planned:,} tasks; plan fewer, or raise limits.tasks")
+        if self.load_seconds > (self.limits.duration or math.inf):
+            load = format_duration(round(self.load_seconds, 1))
+            raise ValueError(f"it plans {load} of load; plan less, or raise limits.duration")
+        if self.limits.in_flight < self.load.workers:
+            raise ValueError("each worker needs a task in flight; raise limits.inFlight")
+        return self
+
+    @model_validator(mode="after")
+    def _ghosts_are_looked_for(self) -> Self:
+        if self.ghost_response and not self.checks.ghosts.enabled:
+            raise ValueError("ghostResponse needs the check `ghosts`; turn that on")
         return self
 
 

@@ -194,7 +194,7 @@ def _structural(written: Schema, definitions: dict[str, Schema]) -> Schema:
         schema["items"] = _structural(source["items"], definitions)
     elif isinstance(values, dict) and values:
         schema["additionalProperties"] = _structural(values, definitions)
-    elif source.get("type", "object") == "object":
+    elif source.get("type", "object") == "object" and "x-kubernetes-int-or-string" not in source:
         schema[_FREE_FORM] = True
     return {key: schema[key] for key in sorted(schema, key=_reading_order)}
 

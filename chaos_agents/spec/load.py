@@ -153,6 +153,8 @@ class Load(Model):
     """Tasks started a second, whether or not earlier ones have ended."""
     deadline: Duration = default("30s")
     """From a task's planned start. A task with no outcome by then is a hang."""
+    workers: int = Field(default=1, ge=1, le=32)
+    """Locust processes that share the tasks. In a cluster each is a pod."""
     headers_from: list[HeaderSource] = Field(default=[], max_length=8)
     """Credentials for every request to the target service."""
     judge: Judge | None = None
@@ -164,6 +166,12 @@ class Load(Model):
     @property
     def header_sources(self) -> list[HeaderSource]:
         return [*self.headers_from, *(self.judge.headers_from if self.judge else ())]
+
+    @model_validator(mode="after")
+    def _operations_share_a_clock(self) -> Self:
+        if self.workers > 1 and any(task.operation for task in self.tasks):
+            raise ValueError("tasks with an `operation` must be timed on one clock; remove `workers`")
+        return self
 
     @model_validator(mode="after")
     def _the_judge_is_there_and_used(self) -> Self:

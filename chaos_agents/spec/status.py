@@ -28,6 +28,19 @@ class Outcomes(_Reported):
     """No outcome by the deadline."""
 
 
+class ActiveFault(_Reported):
+    """A fault that is on."""
+
+    name: str
+    """Its name."""
+    kind: str
+    """What it does."""
+    instances: int
+    """How many instances have it."""
+    fired: int
+    """How many calls or instances it has changed."""
+
+
 class CurrentStep(_Reported):
     """The step that is running."""
 
@@ -38,6 +51,8 @@ class CurrentStep(_Reported):
     planned: int
     """How many tasks it sends."""
     tasks: Outcomes
+    faults: list[ActiveFault] = Field(default=[])
+    """Those that are on."""
 
 
 class FindingSummary(_Reported):

@@ -22,6 +22,8 @@ from chaos_agents.stages.kubernetes.names import Manifest
 
 _PREFIXES = {
     PLURAL: f"/apis/{GROUP}/{VERSION}",
+    "customresourcedefinitions": "/apis/apiextensions.k8s.io/v1",
+    "selfsubjectaccessreviews": "/apis/authorization.k8s.io/v1",
     "deployments": "/apis/apps/v1",
     "jobs": "/apis/batch/v1",
     "mutatingwebhookconfigurations": "/apis/admissionregistration.k8s.io/v1",
@@ -116,6 +118,12 @@ class Api:
         """A JSON patch, whose `test` operations make it conditional. One that fails gives 422."""
         return await self._exchange(
             "PATCH", path, {"Content-Type": "application/json-patch+json"}, json=operations
+        )
+
+    async def merge(self, path: str, changes: Manifest) -> Manifest:
+        """A merge patch, in which null removes a key."""
+        return await self._exchange(
+            "PATCH", path, {"Content-Type": "application/merge-patch+json"}, json=changes
         )
 
     async def delete(self, path: str, options: Manifest, **query: str) -> None:

@@ -20,6 +20,14 @@ class Workload(Model):
     resources: dict[str, Any] = Field(default={})
 
 
+class LoadPod(Model):
+    """The chart's choices for the pods of a load."""
+
+    labels: dict[str, str] = Field(default={})
+    annotations: dict[str, str] = Field(default={})
+    spec: dict[str, Any] = Field(default={})
+
+
 def control_setup(client_ca: str) -> ControlSetup:
     return ControlSetup.model_validate({"host": ANY_HOST, "port": CONTROL_PORT, "clientCa": client_ca})
 

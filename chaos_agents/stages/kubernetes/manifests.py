@@ -8,7 +8,7 @@ from typing import Self
 from chaos_agents.spec.campaign import GROUP, VERSION
 from chaos_agents.spec.crd import KIND
 from chaos_agents.spec.sources import HeaderSource
-from chaos_agents.stages.kubernetes.containers import Workload, container, control_setup
+from chaos_agents.stages.kubernetes.containers import LoadPod, Workload, container, control_setup
 from chaos_agents.stages.kubernetes.names import CAMPAIGN_UID, Manifest
 from chaos_agents.stages.kubernetes.services import Entry
 
@@ -41,8 +41,14 @@ class Owner:
 
 
 def load_job(
-    owner: Owner, workload: Workload, client_ca: str, headers: Sequence[HeaderSource] = ()
+    owner: Owner,
+    workload: Workload,
+    client_ca: str,
+    headers: Sequence[HeaderSource] = (),
+    workers: int = 1,
+    pod: LoadPod | None = None,
 ) -> Manifest:
+    pod = pod or LoadPod()
     load = container("load", "chaos_agents.load", control_setup(client_ca), workload)
     secrets = {header.variable: header.secret.written() for header in headers if header.secret}
     load["env"] += [{"name": name, "valueFrom": {"secretKeyRef": key}} for name, key in secrets.items()]
@@ -52,13 +58,16 @@ def load_job(
         "kind": "Job",
         "metadata": metadata,
         "spec": {
-            # A second pod would know nothing of the run.
+            "parallelism": workers,
+            "completions": workers,
+            # A pod that replaced another would know nothing of the run.
             "backoffLimit": 0,
             # The load exits by itself when the operator is gone, and this then removes the Job.
             "ttlSecondsAfterFinished": 60,
             "template": {
-                "metadata": {"labels": metadata["labels"]},
+                "metadata": {"labels": pod.labels | metadata["labels"], "annotations": pod.annotations},
                 "spec": {
+                    **pod.spec,
                     "restartPolicy": "Never",
                     "automountServiceAccountToken": False,
                     "enableServiceLinks": False,

@@ -10,8 +10,13 @@ Manifest = dict[str, Any]
 ENABLED = f"{GROUP}/enabled"
 INJECT = f"{GROUP}/inject"
 
-# A campaign's annotation, which ends its run early and keeps it.
+# The annotations by which people steer a campaign. The operator removes all but the pause once it has acted.
 STOP = f"{GROUP}/stop"
+PAUSE = f"{GROUP}/pause"
+APPROVE = f"{GROUP}/approve"
+AGAIN = f"{GROUP}/again"
+# A ConfigMap beside the operator. While it exists, no campaign runs.
+HALT = "chaos-agents-stop"
 # A campaign's annotation, which lets the next `chaos-agents run` replace it.
 APPLIED_BY_RUN = f"{GROUP}/applied-by-run"
 
@@ -19,6 +24,9 @@ APPLIED_BY_RUN = f"{GROUP}/applied-by-run"
 INBOUND = f"{GROUP}/inbound"
 # A pod's annotation, with the reason why it got no shim.
 UNWIRED = f"{GROUP}/unwired"
+# A ghost's label, and its annotation with the labels that were taken off to isolate it.
+SUSPECT = f"{GROUP}/suspect"
+ISOLATED = f"{GROUP}/isolated"
 # The label on all that a run makes, with its campaign's uid.
 CAMPAIGN_UID = f"{GROUP}/campaign-uid"
 
@@ -27,6 +35,7 @@ SHIM = "chaos-agents-shim"
 # The same in every pod, so that one Service can lead to all shims. They are below the ephemeral range.
 CONTROL_PORT = 21700
 INBOUND_PORT = 21701
+METRICS_PORT = 21703
 FIRST_ROUTE_PORT = 21710
 
 # A header, since URLs end up in the API server's audit log.

@@ -6,7 +6,15 @@ from chaos_agents.control.setup import SETUP_VARIABLE
 from chaos_agents.engine.stage import Instance
 from chaos_agents.spec.selector import Selector
 from chaos_agents.spec.wiring import ANNOTATION
-from chaos_agents.stages.kubernetes.names import CAMPAIGN_UID, CONTROL_PORT, INJECT, SHIM, UNWIRED, Manifest
+from chaos_agents.stages.kubernetes.names import (
+    CAMPAIGN_UID,
+    CONTROL_PORT,
+    INJECT,
+    ISOLATED,
+    SHIM,
+    UNWIRED,
+    Manifest,
+)
 
 # Controllers set these, and they differ from one rollout or pod to the next.
 _GENERATED_LABELS = (
@@ -31,7 +39,12 @@ def is_candidate(pod: Manifest) -> bool:
 
 def is_target(pod: Manifest) -> bool:
     """A selected pod that has not opted in is a dependency."""
-    return is_candidate(pod) and labels_of(pod).get(INJECT) == "true"
+    return is_candidate(pod) and labels_of(pod).get(INJECT) == "true" and not is_isolated(pod)
+
+
+def is_isolated(pod: Manifest) -> bool:
+    """A ghost that is kept for study."""
+    return ISOLATED in pod["metadata"].get("annotations", {})
 
 
 def has_ended(pod: Manifest) -> bool:
@@ -59,6 +72,7 @@ def as_instance(pod: Manifest, entry_port: int | None, client_ca: str) -> Instan
         retiring=is_retiring(pod),
         entry_url=url_of(pod, "http", entry_port),
         unwired=unwired,
+        images=tuple(each.get("image", "") for each in pod["spec"]["containers"]),
     )
 
 

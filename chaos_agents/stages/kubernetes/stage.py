@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import logging
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator
 from dataclasses import dataclass
 
 from chaos_agents.base.durations import format_duration
@@ -11,12 +11,13 @@ from chaos_agents.base.errors import CannotRun
 from chaos_agents.base.service import Service
 from chaos_agents.base.waiting import cancel, until
 from chaos_agents.control.client import Credentials
-from chaos_agents.engine.stage import Instance
+from chaos_agents.engine.stage import Handling, Instance
 from chaos_agents.spec.campaign import Target
-from chaos_agents.spec.sources import HeaderSource
+from chaos_agents.spec.load import Load
 from chaos_agents.stages.kubernetes import manifests, pods
 from chaos_agents.stages.kubernetes.api import Api, ApiError, path_of
-from chaos_agents.stages.kubernetes.containers import Workload
+from chaos_agents.stages.kubernetes.containers import LoadPod, Workload
+from chaos_agents.stages.kubernetes.ghosts import Ghosts
 from chaos_agents.stages.kubernetes.manifests import Owner
 from chaos_agents.stages.kubernetes.names import CONTROL_PORT, ENABLED, Manifest
 from chaos_agents.stages.kubernetes.services import Entry
@@ -36,20 +37,20 @@ class Cluster:
     credentials: Credentials
     load: Workload
     load_start_within: float
+    load_pod: LoadPod
 
 
 class KubernetesStage:
     name = "kubernetes"
 
-    def __init__(
-        self, cluster: Cluster, owner: Owner, target: Target, headers: Sequence[HeaderSource] = ()
-    ) -> None:
+    def __init__(self, cluster: Cluster, owner: Owner, target: Target, load: Load) -> None:
         self.credentials = cluster.credentials
         self._cluster = cluster
         self._api = cluster.api
         self._owner = owner
         self._target = target
-        self._headers = headers
+        self._load = load
+        self._ghosts = Ghosts(cluster.api, owner.namespace)
         self._pods: dict[str, Manifest] = {}
         self._instances: list[Instance] = []
         self._urls: dict[Service, str] = {}
@@ -90,21 +91,29 @@ class KubernetesStage:
             self._urls[service] = (twin or entry).url
         return self._urls[service]
 
-    async def start_load(self) -> str:
-        cluster = self._cluster
-        manifest = manifests.load_job(self._owner, cluster.load, cluster.client_ca, self._headers)
+    async def start_load(self) -> list[str]:
+        cluster, load = self._cluster, self._load
+        manifest = manifests.load_job(
+            self._owner, cluster.load, cluster.client_ca, load.header_sources, load.workers, cluster.load_pod
+        )
         job = await self._api.create(self._path("jobs"), manifest)
+        # The pods of this campaign's previous run may still be there.
+        own = f"batch.kubernetes.io/controller-uid={job['metadata']['uid']}"
         cause = ""
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(cluster.load_start_within):
-                async for found in self._api.watch(self._path("pods"), labelSelector=self._owner.selector):
+                async for found in self._api.watch(self._path("pods"), labelSelector=own):
+                    urls, cause = [], ""
                     for pod in found.values():
                         url = pods.url_of(pod, "https", CONTROL_PORT)
                         if url and pod["status"]["phase"] == "Running":
-                            return url
+                            urls.append(url)
+                            continue
                         cause, may_start = pods.why_not_running(pod)
                         if not may_start:
                             raise CannotRun(f"The load's pod cannot start: {cause}")
+                    if len(urls) == load.workers:
+                        return urls
         raise CannotRun(
             f"The load's pod did not start within {format_duration(cluster.load_start_within)}: "
             f"{cause or await self._why_no_pod(job)}"
@@ -124,6 +133,9 @@ class KubernetesStage:
             raise CannotRun(f"the eviction of {instance} was refused: {error}") from None
         # The kubelet learns of it by a watch too, so this is about when the agent gets its SIGTERM.
         await until(lambda: instance not in self._pods or pods.is_retiring(self._pods[instance]), 2, 0.005)
+
+    async def handle_ghost(self, instance: str, handling: Handling) -> None:
+        await self._ghosts.handle(instance, self._pods.get(instance), handling)
 
     async def restart(self) -> bool:
         """Restarting a team's workloads is more than a campaign asks for."""

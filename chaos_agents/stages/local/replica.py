@@ -24,7 +24,7 @@ class Replica:
     def __init__(self, name: str, process: Process, around: Surroundings, children: Children) -> None:
         self.name = name
         self.process = process
-        self.is_ready = self.is_retiring = self.has_shim_up = False
+        self.is_ready = self.is_retiring = self.has_shim_up = self.is_isolated = False
         self.failed_starts = 0
         """How often in a row it has ended before it was ready."""
         self.last_words = "It printed nothing."

@@ -16,7 +16,7 @@ from chaos_agents.base.service import Service
 from chaos_agents.base.waiting import cancel
 from chaos_agents.control.client import Credentials
 from chaos_agents.control.setup import SETUP_VARIABLE, ControlSetup
-from chaos_agents.engine.stage import Instance
+from chaos_agents.engine.stage import Handling, Instance
 from chaos_agents.spec.campaign import Target
 from chaos_agents.spec.local_agents import LocalAgents, Process, Running
 from chaos_agents.stages.local.attached import attached_instances, check_shims, shared_secret
@@ -40,6 +40,7 @@ class LocalStage:
         target: Target,
         logs: Path,
         secrets_for_load: Mapping[str, str],
+        workers: int = 1,
     ) -> None:
         """`folder` is where the processes run. All get the load's secrets, so that their logs mask them."""
         secret = shared_secret(os.environ) if agents.running else secrets.token_urlsafe(24)
@@ -57,7 +58,8 @@ class LocalStage:
         self._serials: Counter[str] = Counter()
         self._dependencies_up = asyncio.Event()
         self._children: Children | None = None
-        self._load_url = ""
+        self._workers = workers
+        self._load_urls: list[str] = []
 
     async def start(self) -> None:
         self._check_target()
@@ -67,12 +69,14 @@ class LocalStage:
             self._balancers.append(Balancer(partial(self._ready_ports, process)))
             self._services[process.name] = url_of(await self._balancers[-1].start())
         # Locust takes a while to import, so it starts beside the agents.
-        control = ControlSetup(host=LOOPBACK, port=free_port(), secret=self.credentials.secret)
-        environment = {**self._around.environment, SETUP_VARIABLE: control.to_json()}
-        await children.start(
-            "locust.load", [sys.executable, "-m", "chaos_agents.load"], environment, children.folder
-        )
-        self._load_url = url_of(control.port)
+        for worker in range(self._workers):
+            control = ControlSetup(host=LOOPBACK, port=free_port(), secret=self.credentials.secret)
+            environment = {**self._around.environment, SETUP_VARIABLE: control.to_json()}
+            name = f"locust-{worker + 1}.load" if worker else "locust.load"
+            await children.start(
+                name, [sys.executable, "-m", "chaos_agents.load"], environment, children.folder
+            )
+            self._load_urls.append(url_of(control.port))
         replicas = [self._add(process) for process in self._processes for _ in range(process.replicas)]
         await self._until_ready([replica for replica in replicas if not replica.process.shim])
         self._dependencies_up.set()
@@ -137,7 +141,9 @@ class LocalStage:
             self._replicas.pop(replica).result()
 
     def _ready_ports(self, process: Process) -> list[int]:
-        own = (replica for replica in self._replicas if replica.process is process)
+        own = (
+            replica for replica in self._replicas if replica.process is process and not replica.is_isolated
+        )
         return [
             replica.launch.serving_port for replica in own if replica.is_ready and not replica.is_retiring
         ]
@@ -148,7 +154,7 @@ class LocalStage:
             Instance(
                 name=replica.name,
                 control_url=url_of(shim.control.port) if replica.has_shim_up else None,
-                ready=replica.is_ready,
+                ready=replica.is_ready and not replica.is_isolated,
                 retiring=replica.is_retiring,
                 entry_url=url_of(replica.launch.serving_port)
                 if process.name == self._target.service.name
@@ -163,14 +169,26 @@ class LocalStage:
         self._check_service(service)
         return self._services[service.name]
 
-    async def start_load(self) -> str:
-        return self._load_url
+    async def start_load(self) -> list[str]:
+        return self._load_urls
 
     async def retire(self, instance: str) -> None:
         if any(each.name == instance for each in self._attached):
             raise CannotRun("the run did not start it, and could not replace it")
         for replica in [r for r in self._replicas if r.name == instance and not r.is_retiring]:
             replica.retire()
+            if not replica.is_isolated:
+                self._add(replica.process)
+
+    async def handle_ghost(self, instance: str, handling: Handling) -> None:
+        """A process has no labels, so a mark shows only in the history."""
+        if handling == "restart":
+            await self.retire(instance)
+        elif handling == "isolate":
+            replica = next((each for each in self._replicas if each.name == instance), None)
+            if replica is None:
+                raise CannotRun("the run did not start it, and could not replace it")
+            replica.is_isolated = True
             self._add(replica.process)
 
     async def restart(self) -> bool:
@@ -178,7 +196,9 @@ class LocalStage:
         if self._attached:
             return False
         agents = [replica for replica in self._replicas if replica.process.shim]
-        wanted = [replica.process for replica in agents if not replica.is_retiring]
+        wanted = [
+            replica.process for replica in agents if not replica.is_retiring and not replica.is_isolated
+        ]
         for replica in agents:
             replica.retire(grace_seconds=0)
         await asyncio.wait([self._replicas[replica] for replica in agents])
