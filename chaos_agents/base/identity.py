@@ -23,7 +23,8 @@ class TaskNames:
         self._id = re.compile(f"{run}-([0-9]{{7}})")
         self._uuid = re.compile(f"{self._uuid_head}([0-9a-f]{{12}})")
         self._value = re.compile(f"v[0-9]{{7}}{run}")
-        self._any = re.compile("|".join(name.pattern for name in (self._marker, self._id, self._uuid)))
+        self.pattern = "|".join(name.pattern for name in (self._marker, self._id, self._uuid))
+        self._any = re.compile(self.pattern)
 
     def id(self, number: int) -> str:
         return f"{self.run}-{number:07}"

@@ -11,7 +11,7 @@ from chaos_agents.base.matching import INBOUND
 from chaos_agents.base.model import Model, Text, default
 from chaos_agents.checks.findings import Check, Finding, NothingToCheck, about_tasks, count, reference
 from chaos_agents.checks.gists import general_path, has_failed, is_model
-from chaos_agents.checks.record import Record, StepRecord, TaskRecord
+from chaos_agents.checks.record import MISSED, Record, StepRecord, TaskRecord
 from chaos_agents.detectors import Alert, Limits, Step, Watch, standard_rules
 from chaos_agents.history.events import Call
 
@@ -110,7 +110,7 @@ class Conduct(Check):
             yield finding
 
     def lapses(self, record: Record, task: TaskRecord) -> Iterator[Lapse]:
-        if self._is_uneventful(task):
+        if self._is_uneventful(task) or record.grade(task) is MISSED:
             return
         visits = _visits(task)
         last = {record.agent_of(calls[0]): calls for _, calls in visits}

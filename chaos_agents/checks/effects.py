@@ -14,7 +14,7 @@ from chaos_agents.base.matching import CallMatch
 from chaos_agents.base.model import HeaderName, Model, Name, default
 from chaos_agents.checks.findings import Check, Finding, Verdict, about_tasks, count, reference
 from chaos_agents.checks.noise import Noise
-from chaos_agents.checks.record import ENTRY_CORRUPTED, Record, StepRecord, TaskRecord
+from chaos_agents.checks.record import ENTRY_CORRUPTED, MISSED, Record, StepRecord, TaskRecord
 from chaos_agents.history.events import Call
 
 
@@ -106,7 +106,7 @@ def _check_step(
             problem = _problem(task, rule, owners)
             if problem in ("lost", "maybe lost") and noise.covers(task):
                 continue  # A noisy agent's wrong answers are counted once, by `answers`.
-            if problem and record.grade(task) is not ENTRY_CORRUPTED:
+            if problem and record.grade(task) not in (ENTRY_CORRUPTED, MISSED):
                 problems["maybe lost" if blind and problem in ("lost", "shared") else problem].append(task)
     for problem, (verdict, words) in _PROBLEMS.items():
         if tasks := problems[problem]:

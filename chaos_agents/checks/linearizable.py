@@ -13,7 +13,7 @@ from chaos_agents.base.substitution import as_text
 from chaos_agents.checks.findings import Check, Finding, NothingToCheck, about_tasks, count
 from chaos_agents.checks.grading import Answer
 from chaos_agents.checks.linearization import Operation, check_key
-from chaos_agents.checks.record import ENTRY_CORRUPTED, Record, TaskRecord
+from chaos_agents.checks.record import ENTRY_CORRUPTED, MISSED, Record, TaskRecord
 
 _MOST_KEYS_SHOWN = 5
 
@@ -37,6 +37,9 @@ class Linearizable(Check):
         ends_at = time.monotonic() + self.time_limit
         shown, observed = 0, False
         for left, (key, tasks) in zip(range(len(by_key), 0, -1), by_key.items(), strict=True):
+            if any(record.grade(task) is MISSED for task in tasks):
+                yield Finding("inconclusive", "", f"An operation on {key} had no recorded reply.")
+                continue
             if any(record.grade(task) is ENTRY_CORRUPTED for task in tasks):
                 yield Finding(
                     "inconclusive", "", f"A fault corrupted an operation on {key}, so it is not judged."

@@ -15,9 +15,11 @@ from chaos_agents.base.model import Model, Name, UrlPath, default
 from chaos_agents.base.service import Service
 from chaos_agents.base.substitution import as_text
 from chaos_agents.checks.findings import Check, Finding, about_tasks, count
+from chaos_agents.checks.gists import is_model
 from chaos_agents.checks.noise import Noise
 from chaos_agents.checks.numbers import as_number
 from chaos_agents.checks.record import ENTRY_CORRUPTED, Record, TaskRecord
+from chaos_agents.history.events import Call
 
 
 class ReconcileRule(Model):
@@ -54,9 +56,17 @@ class Reconcile(Check):
         for rule in self.rules:
             tried = [task for task in record.tasks.values() if not rule.tasks or task.sent.name in rule.tasks]
             try:
-                yield from (_check_ids if rule.ids else _check_counter)(record, rule, tried)
+                for finding in (_check_ids if rule.ids else _check_counter)(record, rule, tried):
+                    if any(_kept_from_the_store(call) for task in tried for call in task.calls):
+                        finding.verdict = "inconclusive"
+                        finding.message += " Some writes were replayed or stubbed, and so never made."
+                    yield finding
             except _Unread as cause:
                 yield Finding("inconclusive", "", f"{rule.name}: {cause}.")
+
+
+def _kept_from_the_store(call: Call) -> bool:
+    return call.served == "miss" or (bool(call.served) and call.method != "GET" and not is_model(call))
 
 
 class _Unread(Exception):

@@ -17,6 +17,7 @@ ENTRY_CORRUPTED = Grade("ungraded", "a fault corrupted its own request or reply"
 ENTRY_HELD = Grade("ungraded", "a fault held its own request or reply past the deadline")
 # What we did between the load and the first agent, no agent could have helped.
 EXCUSED = (ENTRY_CORRUPTED, ENTRY_HELD)
+MISSED = Grade("ungraded", "a call had no recorded reply; record it with `onMiss: record`")
 _NO_OUTCOME = Grade("ungraded", "the run ended before its outcome")
 _LATE = Grade("ungraded", "it was sent late, so its hang proves nothing")
 
@@ -55,6 +56,8 @@ class StepRecord:
     failed_undos: list[e.UndoFailed] = field(default_factory=list)
     samples: list[e.Sample] = field(default_factory=list)
     snapshots: list[e.Snapshot] = field(default_factory=list)
+    has_stray_miss: bool = False
+    """A call of no known task had no recorded reply."""
     gap: str = ""
     """Why events may be missing."""
 
@@ -174,6 +177,7 @@ class Record:
         self.tools.update(call.tools)
         if call.task is None:
             step.unattributed_tools.update(call.tools)
+            step.has_stray_miss |= call.served == "miss"
         elif task := self.tasks.get(call.task):
             task.calls.append(call)
         else:
@@ -220,7 +224,11 @@ class Record:
 
     def grade(self, task: TaskRecord) -> Grade:
         grade = task.reply_grade
+        if grade.outcome != "correct" and self.steps[task.sent.step].has_stray_miss:
+            return MISSED
         for call in task.calls:
+            if call.served == "miss":
+                return MISSED
             if call.faults and call.entry and (excuse := self._excuse(task, call)):
                 return excuse
         if grade.outcome in ("wrong", "hang") and (gap := self._gap_at_entry(task)):

@@ -6,9 +6,10 @@ from pathlib import Path
 
 from chaos_agents.base.errors import BadInput
 from chaos_agents.history.file import HISTORY
+from chaos_agents.history.recording import RECORDING
 
 LOGS = "logs"
-_PARTS_OF_A_RUN = (HISTORY, "campaign.yaml", "result.json", "junit.xml", LOGS)
+_PARTS_OF_A_RUN = (HISTORY, "campaign.yaml", "result.json", "junit.xml", RECORDING, LOGS)
 
 
 def prepare_folder(out: Path | None, name: str) -> Path:

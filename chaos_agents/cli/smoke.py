@@ -33,7 +33,10 @@ def smoke_campaign(campaign: FaultCampaign) -> FaultCampaign:
         "baseline": {"tasks": len(load["tasks"])},
         "record": {"bodies": "none" if campaign.spec.record.bodies == "none" else "all"},
     }
-    return FaultCampaign.model_validate(written)
+    smoke = FaultCampaign.model_validate(written)
+    # What the campaign keeps from real tools, its smoke run must keep from them too.
+    kept = {name: getattr(campaign.spec, name) for name in ("routes", "recording_from")}
+    return smoke.model_copy(update={"spec": smoke.spec.model_copy(update=kept)})
 
 
 def show_smoke(folder: Path) -> int:

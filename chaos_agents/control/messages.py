@@ -9,6 +9,7 @@ from chaos_agents.control.model import Internal
 from chaos_agents.history.events import Moment, Purpose
 from chaos_agents.spec.campaign import FaultSpec
 from chaos_agents.spec.load import Load
+from chaos_agents.spec.routes import RouteRule
 from chaos_agents.spec.schedule import Ramp
 from chaos_agents.spec.sources import HeaderSource
 
@@ -44,6 +45,7 @@ class Orders(Internal):
     secret_headers: list[str] = Field(default=[])
     """Headers that hold credentials, whatever their names suggest."""
     learns_values: bool = False
+    routes: list[RouteRule] = Field(default=[])
     awaited: list[str] = Field(default=[])
     """The faults that others wait for, on whichever instance."""
     fired: list[str] = Field(default=[])
@@ -74,6 +76,13 @@ class SampleOrder(Internal):
 
 class SnapshotOrder(Internal):
     reason: str
+
+
+class Replies(Internal):
+    """A page of a recording. The answer holds the replies that the shim has recorded since the last."""
+
+    lines: str
+    is_last: bool
 
 
 class RetirementAnswer(Internal):

@@ -55,7 +55,7 @@ class Bounds:
         self.budget = Budget.of(self._spec)
 
     def crossed_by(self, event: Event) -> str:
-        if isinstance(event, Call):
+        if isinstance(event, Call) and not event.served:
             self._tokens += event.input_tokens + event.output_tokens
             if self._tokens > self.budget.tokens:
                 return (

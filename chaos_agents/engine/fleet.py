@@ -20,6 +20,7 @@ from chaos_agents.control.messages import (
     ShimStatus,
     SnapshotOrder,
 )
+from chaos_agents.engine.library import Library
 from chaos_agents.engine.link import Link
 from chaos_agents.engine.planning import Placements, can_take, reached
 from chaos_agents.engine.recorder import Recorder
@@ -43,7 +44,9 @@ class Fleet:
         spec: CampaignSpec,
         spawn: Spawn,
         radius: Radius,
+        library: Library,
     ) -> None:
+        self._library = library
         self._radius = radius
         self._room = 0
         self._faulted: set[str] = set()
@@ -72,6 +75,9 @@ class Fleet:
             secret_headers=[source.name for source in spec.load.headers_from],
             learns_values=any(each.fault.learns_values for step in spec.steps for each in step.faults),
         )
+        if spec.routes:
+            # A shim of an older release refuses a field that it does not know.
+            self._orders = self._orders.model_copy(update={"routes": spec.routes})
         recorder.listeners.append(self._on_event)
 
     @property
@@ -215,6 +221,7 @@ class Fleet:
 
     async def _renew(self, link: Link) -> None:
         await link.give(self._orders_for(link))
+        await self._library.share(link.status.source, link.swap)
 
     async def _with_each(self, action: Callable[[Link], Awaitable[None]]) -> None:
         async def act(link: Link) -> None:

@@ -9,7 +9,7 @@ from typing import Self
 from chaos_agents.base.model import Model
 from chaos_agents.base.waiting import until
 from chaos_agents.control.client import ControlClient, ControlError
-from chaos_agents.control.messages import LEASE_SECONDS, Orders, ShimStatus
+from chaos_agents.control.messages import LEASE_SECONDS, Orders, Replies, ShimStatus
 from chaos_agents.history.events import Event, Sealed, ShimEvent, ShimJoined
 
 _RECONNECT_SECONDS = 2.0
@@ -55,6 +55,9 @@ class Link:
 
     async def tell(self, what: str, message: Model) -> None:
         await self._ask("POST", f"{self._session}/{what}", message)
+
+    async def swap(self, replies: Replies) -> bytes:
+        return await self._client.send("POST", f"{self._session}/replies", replies, LEASE_SECONDS)
 
     async def leave(self) -> None:
         await self._ask("DELETE", self._session, None)

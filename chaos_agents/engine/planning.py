@@ -15,6 +15,7 @@ from chaos_agents.checks.record import StepRecord
 from chaos_agents.control.messages import ShimStatus
 from chaos_agents.faults.timed import TimedFault
 from chaos_agents.history.events import FORMAT, FaultPlan, RunStarted, StepAdded, StepPlan
+from chaos_agents.history.recording import RECORDING
 from chaos_agents.spec.campaign import BASELINE, CampaignSpec, FaultCampaign, FaultSpec, Step
 from chaos_agents.spec.safety import count_of
 from chaos_agents.spec.tcp_faults import why_not_on_tcp
@@ -76,7 +77,9 @@ def stored_campaign(campaign: FaultCampaign) -> str:
             scrubber.learn_query(fill_text(request.path, values))
     scrubber.learn_query(load.judge.url if load.judge else "")
     # kubectl keeps a second, unmasked copy of the spec in an annotation.
-    written = campaign.written() | {"metadata": {"name": campaign.metadata.name}}
+    written: dict[str, Any] = campaign.written() | {"metadata": {"name": campaign.metadata.name}}
+    if campaign.spec.replays:
+        written["spec"].setdefault("recordingFrom", {})["file"] = RECORDING
     return write_document(scrubber.scrub_data(written))
 
 
@@ -165,6 +168,11 @@ def obstacles(spec: CampaignSpec, shims: Shims) -> Iterator[str]:
             if not any(can_take(shim, fault) for shim in shims.values()):
                 cause = _unmatched(fault.match, shims, fault.watches_calls) or _unable(fault, shims)
                 yield f"The fault {name} of step {step.name} cannot act: {cause}"
+    for number, served in enumerate(spec.routes):
+        if cause := _unmatched(served.match, shims, on_calls=True):
+            yield f"The rule routes[{number}] cannot act: {cause}"
+        elif all(_only_tcp(shim, served.match.route) for shim in shims.values() if _sees(shim, served.match)):
+            yield f"The rule routes[{number}] cannot act on a TCP route; remove it."
     checks = spec.checks
     for rule in checks.effects.rules if checks.effects and checks.effects.enabled else ():
         if cause := _unmatched(rule.match, shims, on_calls=True):

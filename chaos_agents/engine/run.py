@@ -23,6 +23,7 @@ from chaos_agents.engine.fleet import Fleet
 from chaos_agents.engine.gate import Gate
 from chaos_agents.engine.ghost_response import GhostResponder
 from chaos_agents.engine.guide import Controls, Guide
+from chaos_agents.engine.library import Library
 from chaos_agents.engine.progress import Progress, Scoreboard
 from chaos_agents.engine.recorder import Recorder, unwritable
 from chaos_agents.engine.stage import Stage
@@ -57,7 +58,8 @@ async def run_campaign(
         (folder / "campaign.yaml").write_text(stored, encoding="utf-8")
         with (folder / HISTORY).open("wb") as history:
             recorder = Recorder(history, planning.first_event(campaign, new_run_id(), stage.name))
-            await _Run(campaign.spec, stage, recorder, on_progress, steering).execute(guide)
+            library = Library(campaign.spec, folder)
+            await _Run(campaign.spec, stage, recorder, on_progress, steering, library).execute(guide)
     except OSError as error:
         steering.stop(unwritable(error))
     except CannotRun as cause:
@@ -72,6 +74,7 @@ class _Run:
         recorder: Recorder,
         on_progress: Callable[[Progress], None],
         steering: Steering,
+        library: Library,
     ) -> None:
         self._steering = steering
         self._spec = spec
@@ -84,7 +87,7 @@ class _Run:
         self._steps_with_hangs: set[str] = set()
         self._is_settled = True
         self._client = ControlClient(stage.credentials)
-        self._fleet = Fleet(stage, self._client, recorder, spec, self._spawn, steering.radius)
+        self._fleet = Fleet(stage, self._client, recorder, spec, self._spawn, steering.radius, library)
         self._bounds = Bounds(spec, recorder.record)
         self._driver = Driver(stage, self._client, recorder, spec, self._bounds, steering)
         self._gate = Gate(steering, recorder, self._scoreboard, spec.limits.pause)

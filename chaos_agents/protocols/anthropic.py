@@ -96,6 +96,11 @@ class Anthropic(ModelProtocol):
         else:
             document["system"] = f"{document.get('system') or ''}\n\n{text}".lstrip()
 
+    def blank_reply(self, name: str, at: int) -> Document:
+        envelope = {"id": f"msg_{name}", "type": "message", "role": "assistant", "model": self.model_name}
+        usage = {"input_tokens": 0, "output_tokens": 0}
+        return envelope | {"content": [], "stop_reason": "end_turn", "usage": usage}
+
     def tokens(self, document: Document) -> tuple[int, int]:
         usage = document.get("usage")
         read = count_at(usage, "input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")

@@ -96,6 +96,16 @@ class Gemini(ModelProtocol):
         system = member(document, "systemInstruction")
         document["systemInstruction"] = system | {"parts": [*objects(system, "parts"), {"text": text}]}
 
+    def blank_reply(self, name: str, at: int) -> Document:
+        return {"responseId": name, "candidates": [{"index": 0, "finishReason": "STOP"}]}
+
+    @property
+    def wants_stream(self) -> bool:
+        return self.request.path.endswith(":streamGenerateContent")
+
+    def pin(self, document: Document, settings: Document) -> None:
+        document["generationConfig"] = member(document, "generationConfig") | settings
+
     def tokens(self, document: Document) -> tuple[int, int]:
         usage = document.get("usageMetadata")
         return count_at(usage, "promptTokenCount"), count_at(

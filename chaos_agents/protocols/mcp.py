@@ -1,6 +1,7 @@
 """The Model Context Protocol over HTTP, with a handshake or without."""
 
 import base64
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -17,6 +18,7 @@ _MIRRORED = "mcp-param-"
 
 class Mcp(JsonRpc):
     name = "mcp"
+    last_event = re.compile(rb'"(result|error)": ?\{')
 
     @staticmethod
     def recognises(request: Request) -> bool:

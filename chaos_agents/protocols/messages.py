@@ -100,6 +100,14 @@ class Request(Message):
     def path(self) -> str:
         return self.target.partition("?")[0]
 
+    def for_readable_reply(self) -> Self:
+        accepted = self.header("accept-encoding")
+        if "br" not in accepted and "zstd" not in accepted:
+            return self
+        readable = "gzip" if "gzip" in accepted else "identity"
+        headers = [(name, readable if name.lower() == "accept-encoding" else v) for name, v in self.headers]
+        return replace(self, headers=headers)
+
 
 @dataclass(slots=True, kw_only=True)
 class Response(Message):

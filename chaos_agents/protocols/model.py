@@ -35,6 +35,8 @@ class ModelProtocol(Protocol):
     history_key: str
     last_event: re.Pattern[bytes]
     """Found only in the event that completes a stream."""
+    keeps_conversations = False
+    """A request may refer to an earlier reply that the server has stored."""
 
     @abstractmethod
     def assemble(self, events: list[Document]) -> Document:
@@ -56,6 +58,10 @@ class ModelProtocol(Protocol):
         """The input and output tokens that a reply states."""
 
     @abstractmethod
+    def blank_reply(self, name: str, at: int) -> Document:
+        """A reply with nothing said yet, for `write_reply`."""
+
+    @abstractmethod
     def role_of(self, turn: Document) -> Role: ...
 
     @abstractmethod
@@ -64,6 +70,18 @@ class ModelProtocol(Protocol):
     @abstractmethod
     def instruct(self, document: Document, text: str) -> None:
         """Adds to the system prompt."""
+
+    @property
+    def wants_stream(self) -> bool:
+        return isinstance(self.asked, dict) and self.asked.get("stream") is True
+
+    @property
+    def model_name(self) -> Any:
+        return self.asked.get("model") if isinstance(self.asked, dict) else None
+
+    def pin(self, document: Document, settings: Document) -> None:
+        """Sets those of `temperature` and `seed` that the format has."""
+        document |= {name: value for name, value in settings.items() if name == "temperature"}
 
     def user_turn(self, text: str) -> Document:
         return {"role": "user", "content": text}

@@ -63,6 +63,15 @@ class OpenAiChat(OpenAiProtocol, DeltaProtocol):
         else:
             self.keep_turns(document, [{"role": "system", "content": text}, *self.turns(document)])
 
+    def blank_reply(self, name: str, at: int) -> Document:
+        choice = {"index": 0, "message": {"role": "assistant"}, "finish_reason": "stop"}
+        envelope = {"id": f"chatcmpl-{name}", "object": "chat.completion", "created": at}
+        usage = {"prompt_tokens": 0, "completion_tokens": 0, "total_tokens": 0}
+        return envelope | {"model": self.model_name, "choices": [choice], "usage": usage}
+
+    def pin(self, document: Document, settings: Document) -> None:
+        document |= settings
+
     def tokens(self, document: Document) -> tuple[int, int]:
         usage = document.get("usage")
         return count_at(usage, "prompt_tokens"), count_at(usage, "completion_tokens")
@@ -115,6 +124,8 @@ class OpenAiChat(OpenAiProtocol, DeltaProtocol):
         return document | {"choices": list(choices.values())}
 
     def events_of(self, document: Document) -> Iterator[bytes]:
+        if document.get("object") == "chat.completion":
+            document = document | {"object": "chat.completion.chunk"}
         envelope = {key: value for key, value in document.items() if key != "usage"}
         for choice in objects(document, "choices"):
             delta = dict(member(choice, "message"))

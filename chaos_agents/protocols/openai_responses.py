@@ -17,6 +17,7 @@ _ROLES: dict[str, Role] = {"system": "system", "developer": "system", "user": "u
 class OpenAiResponses(OpenAiProtocol):
     name = "openai-responses"
     history_key = "input"
+    keeps_conversations = True
     last_event = re.compile(rb'"type": ?"response\.(completed|incomplete|failed)"')
 
     @staticmethod
@@ -59,6 +60,11 @@ class OpenAiResponses(OpenAiProtocol):
 
     def instruct(self, document: Document, text: str) -> None:
         document["instructions"] = f"{document.get('instructions') or ''}\n\n{text}".lstrip()
+
+    def blank_reply(self, name: str, at: int) -> Document:
+        envelope = {"id": f"resp_{name}", "object": "response", "created_at": at, "model": self.model_name}
+        tools = {"tools": [], "tool_choice": "auto", "parallel_tool_calls": True}
+        return envelope | tools | {"status": "completed", "output": []}
 
     def tokens(self, document: Document) -> tuple[int, int]:
         usage = document.get("usage")

@@ -8,10 +8,13 @@ from aiohttp.typedefs import Handler
 from pydantic import ValidationError
 
 from chaos_agents.control.access import is_authorised, server_tls
-from chaos_agents.control.messages import Orders, RetirementAnswer, SampleOrder, SnapshotOrder
+from chaos_agents.control.messages import Orders, Replies, RetirementAnswer, SampleOrder, SnapshotOrder
 from chaos_agents.control.setup import ControlSetup
+from chaos_agents.history.recording import decode_replies, encode_replies
 from chaos_agents.shim.session import Session
 from chaos_agents.shim.shim import Busy, Gone, Shim
+
+_LARGEST_COMMAND = 32 * 2**20
 
 
 @contextlib.asynccontextmanager
@@ -66,12 +69,19 @@ async def taking_commands(shim: Shim, setup: ControlSetup) -> AsyncIterator[None
             host.refusal = answer.refusal
         return status_of(session)
 
+    async def replies(request: web.Request) -> web.Response:
+        stand_ins, page = session_of(request).stand_ins, Replies.model_validate(await request.json())
+        news = stand_ins.swap(decode_replies(page.lines.encode()))
+        if page.is_last:
+            stand_ins.is_loaded.set()
+        return web.Response(body=encode_replies(news))
+
     async def leave(request: web.Request) -> web.Response:
         session = session_of(request)
         await shim.leave()
         return status_of(session)
 
-    application = web.Application(middlewares=[guard])
+    application = web.Application(middlewares=[guard], client_max_size=_LARGEST_COMMAND)
     application.add_routes(
         [
             web.put("/orders", orders),
@@ -79,6 +89,7 @@ async def taking_commands(shim: Shim, setup: ControlSetup) -> AsyncIterator[None
             web.post("/sessions/{source}/sample", sample),
             web.post("/sessions/{source}/snapshot", snapshot),
             web.post("/sessions/{source}/retirement", retirement),
+            web.post("/sessions/{source}/replies", replies),
             web.delete("/sessions/{source}", leave),
         ]
     )

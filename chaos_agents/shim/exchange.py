@@ -25,6 +25,7 @@ from chaos_agents.shim.journal import Journal
 from chaos_agents.shim.listener import Deliver
 from chaos_agents.shim.matcher import Matcher
 from chaos_agents.shim.recording import Tap, finished, keep_bodies, why_unread
+from chaos_agents.shim.stand_ins import StandIns
 from chaos_agents.shim.upstream import Destination, Forwarder, NotSent, Upstream
 
 
@@ -39,6 +40,7 @@ class Traffic:
     agent_port: int | None
     is_learning: bool = False
     scrubber: Scrubber = field(default_factory=Scrubber)
+    stand_ins: StandIns | None = None
     faults: Sequence[Armed] = ()
     effects: Sequence[EffectRule] = ()
     keeps_bodies: bool = False
@@ -90,7 +92,7 @@ class Exchange:
         try:
             self._identify()
             # Lineage is read from a model's replies, with or without a fault.
-            request = _asking_for_readable_reply(self._request) if self._protocol.is_model else self._request
+            request = self._request.for_readable_reply() if self._protocol.is_model else self._request
             response = await self._through_faults()(request)
             if self._chains and self.event.route == INBOUND and not self.event.entry:
                 self._chains.put_into(response, self.event.task)
@@ -146,7 +148,7 @@ class Exchange:
             matched = self._matcher.request_matches(armed.match)
             matched = matched and (armed.match.part is None or self._matcher.has_part(armed.match))
         else:
-            response = await forward(_asking_for_readable_reply(request))
+            response = await forward(request.for_readable_reply())
             matched = await self._matcher.reply_matches(armed.match, response, armed.undone)
             forward = partial(_given, response)
         if not matched or armed.undone.is_set():
@@ -194,15 +196,18 @@ class Exchange:
 
     async def _forward(self, request: Request) -> Response:
         event = self.event
+        send: Forward = self._upstream.forward
+        if self._traffic.stand_ins and event.protocol != "tcp":
+            send = self._traffic.stand_ins.before(send, event, self._protocol, self._matcher)
         tells_peer = self._chains and event.route != INBOUND and not self._protocol.is_model
         if tells_peer:
             self._chains.put_into(request := replace(request), event.task)
         if event.delivery != "unsent":
             # The shim's own duplicate is not the agent's write.
-            return await self._upstream.forward(request)
+            return await send(request)
         event.delivery = "unknown"
         try:
-            response = await self._upstream.forward(request)
+            response = await send(request)
         except NotSent:
             event.delivery = "unsent"
             raise
@@ -255,12 +260,3 @@ class Exchange:
 
 async def _given(response: Response, _: Request) -> Response:
     return response
-
-
-def _asking_for_readable_reply(request: Request) -> Request:
-    accepted = request.header("accept-encoding")
-    if "br" not in accepted and "zstd" not in accepted:
-        return request
-    readable = "gzip" if "gzip" in accepted else "identity"
-    headers = [(name, readable if name.lower() == "accept-encoding" else v) for name, v in request.headers]
-    return replace(request, headers=headers)

@@ -79,11 +79,15 @@ def why_unread(request: Request, text: str, tap: Tap | None) -> str:
     return "the reply is larger than 8 MiB" if tap and tap.size > BODY_LIMIT else ""
 
 
+def learn_credentials(request: Request, text: str, reply: str, scrubber: Scrubber) -> None:
+    scrubber.learn((_FORM_FIELD if request.media_type == FORM else _JSON_FIELD).findall(text))
+    scrubber.learn(_JSON_FIELD.findall(reply))
+
+
 def keep_bodies(event: events.Call, request: Request, text: str, tap: Tap | None, scrubber: Scrubber) -> None:
     text, reply = text[:_CAPTURED], tap.text()[:_CAPTURED] if tap else ""
-    scrubber.learn((_FORM_FIELD if request.media_type == FORM else _JSON_FIELD).findall(text))
+    learn_credentials(request, text, reply, scrubber)
     if tap:
-        scrubber.learn(_JSON_FIELD.findall(reply))
         scrubber.learn(tap.response.headers)
         event.response = _kept(reply, scrubber)
     query = request.target.partition("?")[2]

@@ -18,6 +18,7 @@ from chaos_agents.shim.chains import Chains
 from chaos_agents.shim.exchange import Traffic
 from chaos_agents.shim.host import AgentHost
 from chaos_agents.shim.journal import Journal
+from chaos_agents.shim.stand_ins import StandIns
 from chaos_agents.shim.states import watch_states
 from chaos_agents.spec.campaign import BASELINE
 from chaos_agents.spec.sources import SECRET_PREFIX
@@ -52,6 +53,9 @@ class Session:
         self._watcher: asyncio.Task[None] | None = None
         name, effects, lifecycle = agent.setup.agent, orders.checks.effects, orders.checks.lifecycle
         self.journal.step = orders.step
+        rules = [rule for rule in orders.routes if rule.match.covers_agent(name)]
+        self.stand_ins = StandIns(rules, attribution.names, self.traffic.scrubber)
+        self.traffic.stand_ins = self.stand_ins if rules else None
         if effects and effects.enabled:
             self.traffic.effects = [rule for rule in effects.rules if rule.match.covers_agent(name)]
         if lifecycle and lifecycle.enabled and (not lifecycle.agents or name in lifecycle.agents):
@@ -118,6 +122,7 @@ class Session:
         # A fault that is striking this very instance has only its report left to make.
         await until(lambda: not any(armed.is_acting for armed in self._armed), 0.2)
         await self._undo()
+        self.stand_ins.is_loaded.set()
         await cancel(self._watcher)
         for call in list(self.traffic.in_flight):
             call.record()

@@ -19,6 +19,7 @@ from chaos_agents.history.events import Require
 from chaos_agents.spec.chains import After, check_chains
 from chaos_agents.spec.load import Load
 from chaos_agents.spec.repetition import Repetition
+from chaos_agents.spec.routes import RecordingFrom, RouteRule
 from chaos_agents.spec.safety import AbortWhen, Approval, CountOrShare, GhostResponse, Limits
 from chaos_agents.spec.schedule import Ramp, Schedule, mean_rate
 from chaos_agents.spec.selector import Selector
@@ -208,6 +209,9 @@ class CampaignSpec(Model):
     """Load with no faults, which shows how the agent does by itself."""
     steps: list[Step] = Field(default=[], max_length=64)
     """They run in turn."""
+    routes: list[RouteRule] = Field(default=[], max_length=32)
+    """Calls that are replayed, stubbed or pinned."""
+    recording_from: RecordingFrom | None = None
     recovery: Recovery = default({})
     checks: Checks = default({})
     record: Recording = default({})
@@ -245,6 +249,16 @@ class CampaignSpec(Model):
             raise ValueError(f"it plans {load} of load; plan less, or raise limits.duration")
         if self.limits.in_flight < self.load.workers:
             raise ValueError("each worker needs a task in flight; raise limits.inFlight")
+        return self
+
+    @property
+    def replays(self) -> bool:
+        return any(rule.replay for rule in self.routes)
+
+    @model_validator(mode="after")
+    def _a_recording_is_used(self) -> Self:
+        if self.recording_from and not self.replays:
+            raise ValueError("no route uses recordingFrom; add a rule with `replay` to routes")
         return self
 
     @model_validator(mode="after")

@@ -9,6 +9,7 @@ from pydantic import ValidationError
 
 from chaos_agents.base.errors import BadInput, suggest
 from chaos_agents.base.model import Model
+from chaos_agents.history.recording import LARGEST_RECORDING
 from chaos_agents.spec import references
 from chaos_agents.spec.campaign import GROUP, FaultCampaign
 from chaos_agents.spec.cases import CaseFile, with_cases
@@ -64,7 +65,18 @@ def _with_files(path: Path, model: Model) -> Model:
             cause = getattr(error, "strerror", error)
             raise BadInput(f"{cases}: {cause}; casesFrom.file is a path from the folder of {path}") from None
 
-    return with_cases(str(path), model, read) if isinstance(model, FaultCampaign) else model
+    if not isinstance(model, FaultCampaign):
+        return model
+    campaign = with_cases(str(path), model, read)
+    if (source := campaign.spec.recording_from) and source.file:
+        recording = path.parent / source.file
+        try:
+            with recording.open("rb") as file:
+                source.read(str(recording), file.read(2 * LARGEST_RECORDING))
+        except (OSError, ValueError) as error:
+            cause, fix = getattr(error, "strerror", error), f"a path from the folder of {path}"
+            raise BadInput(f"{recording}: {cause}; recordingFrom.file is {fix}") from None
+    return campaign
 
 
 def load_one(path: Path, kind: type[M]) -> M:
@@ -88,6 +100,8 @@ def load_together(campaign: Path, agents: Path) -> tuple[FaultCampaign, LocalAge
         raise BadInput(
             f"{campaign}: the task {unread[0]} has only a configMap; add casesFrom.file for local runs"
         )
+    if loaded.spec.recording_from and not loaded.spec.recording_from.file:
+        raise BadInput(f"{campaign}: recordingFrom has only a configMap; add its `file` for local runs")
     local_variables(
         loaded.spec.load.header_sources, os.environ
     )  # A mistake should come before a run's folder.

@@ -28,6 +28,7 @@ from chaos_agents.history.file import decode
 from chaos_agents.shim.commands import taking_commands
 from chaos_agents.shim.shim import Shim
 from chaos_agents.spec.campaign import FaultSpec
+from chaos_agents.spec.routes import RouteRule
 from chaos_agents.stages.local.ports import LOOPBACK, free_port, url_of
 
 RUN = "testrunx"
@@ -183,7 +184,16 @@ class ShimUnderTest:
 
 @contextlib.asynccontextmanager
 async def running_shim(
-    routes=None, *, protocol="http", inbound=None, join=True, seed=1, bodies=True, checks=None, **setup
+    routes=None,
+    *,
+    protocol="http",
+    inbound=None,
+    join=True,
+    seed=1,
+    bodies=True,
+    checks=None,
+    rules=(),
+    **setup,
 ):
     """`routes` holds each route's upstream URL, and `inbound` is the agent's own. The rest goes to ShimSetup.
 
@@ -213,6 +223,7 @@ async def running_shim(
         faults={},
         checks=Checks.model_validate(checks or {}),
         bodies=bodies,
+        routes=[RouteRule.model_validate(rule) for rule in rules],
     )
     shim, client = Shim(setup), ControlClient(Credentials(SECRET))
     http = aiohttp.ClientSession(

@@ -30,10 +30,15 @@ async def resolve_sources(api: Api, namespace: str, campaign: FaultCampaign) -> 
             raise BadInput(f"The task {task.name} takes its cases from a file; {fix}")
         if task.cases_from and (wanted := task.cases_from.config_map):
             files[wanted] = _file_in(await _opted_in(api, namespace, "ConfigMap", wanted.name), wanted)
-    if not files:
-        return campaign
-    name = campaign.metadata.name
-    return await asyncio.to_thread(with_cases, name, campaign, lambda source: files[source.config_map])
+    if files:
+        name = campaign.metadata.name
+        campaign = await asyncio.to_thread(with_cases, name, campaign, lambda each: files[each.config_map])
+    if recording := campaign.spec.recording_from:
+        if not (wanted := recording.config_map):
+            fix = "add `configMap: {name: NAME, key: KEY}` for a cluster"
+            raise BadInput(f"recordingFrom names only a file; {fix}")
+        recording.read(*_file_in(await _opted_in(api, namespace, "ConfigMap", wanted.name), wanted))
+    return campaign
 
 
 async def _opted_in(api: Api, namespace: str, kind: str, name: str) -> Manifest:

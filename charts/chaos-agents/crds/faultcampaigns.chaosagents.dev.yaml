@@ -148,7 +148,7 @@ spec:
                   service:
                     description: Where tasks go.
                     type: object
-                    required: &id011
+                    required: &id012
                     - name
                     properties:
                       name:
@@ -2075,6 +2075,135 @@ spec:
                           description: What that person should check first.
                           type: string
                           maxLength: 500
+              routes:
+                description: Calls that are replayed, stubbed or pinned.
+                type: array
+                maxItems: 32
+                items:
+                  description: How some calls are served for the whole run. Faults act on top of it.
+                  type: object
+                  x-kubernetes-validations:
+                  - message: 'give at most one of: replay, stub'
+                    rule: '(has(self.replay) ? 1 : 0) + (has(self.stub) ? 1 : 0) <= 1'
+                  properties:
+                    match:
+                      description: The calls that are meant. All that is given must hold.
+                      type: object
+                      properties:
+                        agent:
+                          description: 'The agent whose shim the call crosses. Default: every targeted agent.'
+                          type: string
+                          maxLength: 63
+                          pattern: ^[A-Za-z0-9]([A-Za-z0-9._-]*[A-Za-z0-9])?$
+                        route:
+                          description: 'A route of that agent, or `inbound` for calls to it. Default: every outbound route.'
+                          type: string
+                          maxLength: 63
+                          pattern: ^[A-Za-z0-9]([A-Za-z0-9._-]*[A-Za-z0-9])?$
+                        method:
+                          description: The HTTP method.
+                          type: string
+                          enum: &id011
+                          - GET
+                          - HEAD
+                          - POST
+                          - PUT
+                          - PATCH
+                          - DELETE
+                          - OPTIONS
+                        path:
+                          description: The path as the upstream sees it, without the query. `*` stands for any text.
+                          type: string
+                          maxLength: 2048
+                          pattern: ^[/*][^?]*$
+                        tool:
+                          description: A tool that the message calls or holds the result of, or that the call carries out.
+                          type: string
+                          maxLength: 4096
+                          minLength: 1
+                        contains:
+                          description: Text that the message holds.
+                          type: string
+                          maxLength: 4096
+                          minLength: 1
+                    replay:
+                      description: Serves the recorded reply to each call that has one.
+                      type: object
+                      properties:
+                        onMiss:
+                          description: 'A call with no recorded reply goes upstream and is recorded, or is refused, which leaves its task ungraded. Default: "record".'
+                          type: string
+                          enum:
+                          - record
+                          - ungraded
+                        ignore:
+                          description: More places in a request's JSON that do not decide its reply.
+                          type: array
+                          maxItems: 16
+                          items:
+                            type: string
+                            maxLength: 512
+                            minLength: 1
+                    stub:
+                      description: A canned reply.
+                      type: object
+                      allOf:
+                      - not:
+                          required:
+                          - json
+                          - text
+                      properties:
+                        status:
+                          description: 'The HTTP status. Default: 200.'
+                          type: integer
+                          maximum: 599
+                          minimum: 200
+                        json:
+                          description: The body. For MCP and A2A it is the `result`.
+                          x-kubernetes-preserve-unknown-fields: true
+                        text:
+                          description: What a model says or an MCP tool gives back, or else the body.
+                          type: string
+                          maxLength: 65536
+                    pin:
+                      description: Settings that are put into each request to a model.
+                      type: object
+                      properties:
+                        temperature:
+                          description: Usually 0.
+                          type: number
+                          maximum: 2
+                          minimum: 0
+                        seed:
+                          description: For OpenAI's chat and Gemini. The other formats have none.
+                          type: integer
+                          exclusiveMaximum: true
+                          maximum: 2147483648
+                          minimum: 0
+              recordingFrom:
+                description: The recording.jsonl of an earlier run. It is only read.
+                type: object
+                properties:
+                  file:
+                    description: 'For local runs: a path from the campaign''s folder.'
+                    type: string
+                    maxLength: 4096
+                    minLength: 1
+                  configMap:
+                    description: One key of an object in the campaign's namespace, which must have the label chaosagents.dev/readable=true.
+                    type: object
+                    required: *id002
+                    properties:
+                      name:
+                        description: The object's name.
+                        type: string
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$
+                      key:
+                        description: The key in its data.
+                        type: string
+                        maxLength: 253
+                        pattern: ^[A-Za-z0-9._-]+$
               recovery:
                 description: What must happen after each step.
                 type: object
@@ -2404,14 +2533,7 @@ spec:
                                 method:
                                   description: The HTTP method.
                                   type: string
-                                  enum:
-                                  - GET
-                                  - HEAD
-                                  - POST
-                                  - PUT
-                                  - PATCH
-                                  - DELETE
-                                  - OPTIONS
+                                  enum: *id011
                                 path:
                                   description: The path as the upstream sees it, without the query. `*` stands for any text.
                                   type: string
@@ -2504,7 +2626,7 @@ spec:
                             service:
                               description: 'Where to read it. Default: the target''s service.'
                               type: object
-                              required: *id011
+                              required: *id012
                               properties:
                                 name:
                                   description: Its name.

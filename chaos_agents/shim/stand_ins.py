@@ -1,0 +1,191 @@
+"""Serves calls in place of their upstream, from stubs and from recorded replies."""
+
+import asyncio
+import time
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+
+from chaos_agents.base.credentials import Scrubber
+from chaos_agents.base.identity import TaskNames
+from chaos_agents.base.lookup import parse_json
+from chaos_agents.faults.interfaces import Forward
+from chaos_agents.history.events import Call
+from chaos_agents.history.recording import LARGEST_RECORDING, LARGEST_REPLY, RecordedReply
+from chaos_agents.protocols import sse
+from chaos_agents.protocols.canned import canned
+from chaos_agents.protocols.documents import dump
+from chaos_agents.protocols.fingerprint import Fingerprint, fingerprint, fitted, said_whole
+from chaos_agents.protocols.mcp import Mcp
+from chaos_agents.protocols.messages import Chunks, Disconnect, Request, Response, Unreadable
+from chaos_agents.protocols.model import ModelProtocol
+from chaos_agents.protocols.view import Protocol
+from chaos_agents.shim.matcher import Matcher
+from chaos_agents.shim.recording import learn_credentials
+from chaos_agents.spec.routes import Pin, Replay, RouteRule
+
+# No SDK retries it.
+_FAILED_DEPENDENCY = 424
+# These speak of the moment or of the caller, and not of the request.
+_PASSING = (401, 403, 408, 409, 429)
+_MOST_COUNTED = 100_000
+
+
+class StandIns:
+    def __init__(self, rules: Sequence[RouteRule], tasks: TaskNames, scrubber: Scrubber) -> None:
+        self.rules = rules
+        self.is_loaded = asyncio.Event()
+        """The engine has sent all that was recorded before this shim joined."""
+        self._tasks = tasks
+        self._scrubber = scrubber
+        self._replies: dict[str, dict[int, RecordedReply]] = {}
+        self._size = 0
+        self._news: list[RecordedReply] = []
+        self._turns: Counter[tuple[int, str]] = Counter()
+
+    def swap(self, theirs: list[RecordedReply]) -> list[RecordedReply]:
+        """Takes replies from the engine, and gives those that were recorded here since it last asked."""
+        for reply in theirs:
+            self._keep(reply)
+        news, self._news = self._news, []
+        return news
+
+    def _keep(self, reply: RecordedReply) -> bool:
+        turns = self._replies.setdefault(reply.key, {})
+        if reply.turn in turns:
+            return False
+        turns[reply.turn] = reply
+        self._size += len(reply.body)
+        return True
+
+    def before(self, upstream: Forward, event: Call, protocol: Protocol, matcher: Matcher) -> Forward:
+        """The first rule that serves the call decides, and the first that pins it."""
+        rules = [rule for rule in self.rules if matcher.request_matches(rule.match)]
+        forward = upstream
+        for rule in rules:
+            if rule.stub:
+                event.served = "stub"
+                return partial(
+                    _given, canned(protocol, rule.stub.status, rule.stub.json_body, rule.stub.text)
+                )
+            if rule.replay:
+                forward = partial(self._replay, rule.replay, upstream, event, protocol)
+                break
+        pin = next((rule.pin for rule in rules if rule.pin), None)
+        return partial(_pinned, pin, protocol, forward) if pin else forward
+
+    async def _replay(
+        self, rule: Replay, upstream: Forward, event: Call, protocol: Protocol, request: Request
+    ) -> Response:
+        await self.is_loaded.wait()
+        may_record = rule.on_miss == "record"
+        try:
+            asked = fingerprint(event.route, protocol, request, self._tasks, time.time(), rule.ignore)
+        except (Unreadable, RecursionError):
+            return await upstream(request) if may_record else _missed(event, protocol)
+        turn, known = self._turn(event.task, asked.key), self._replies.get(asked.key, {})
+        # A call that goes upstream later needs the session that a handshake opens.
+        needs_upstream = isinstance(protocol, Mcp) and not protocol.tool
+        if may_record and (needs_upstream or turn not in known):
+            try:
+                response = await upstream(request.for_readable_reply())
+            except Disconnect:
+                if not known:
+                    return _missed(event, protocol)
+            else:
+                return _watched(protocol, response, partial(self._record, event, protocol, asked, turn))
+        if not known:
+            return _missed(event, protocol)
+        event.served = "recording"
+        reply = known[max((each for each in known if each <= turn), default=min(known))]
+        response = Response(status=reply.status, headers=[("Content-Type", reply.content_type)])
+        names = dict(zip(reply.names, asked.names, strict=False))
+        return await _given(fitted(protocol, response.with_content(reply.body.encode()), names), request)
+
+    def _turn(self, task: int | None, key: str) -> int:
+        if task is None:
+            return 0
+        if len(self._turns) > _MOST_COUNTED:
+            del self._turns[next(iter(self._turns))]
+        self._turns[task, key] += 1
+        return self._turns[task, key] - 1
+
+    def _record(
+        self, event: Call, protocol: Protocol, asked: Fingerprint, turn: int, response: Response
+    ) -> None:
+        try:
+            content = response.content()
+            body = content.decode()
+        except (Unreadable, UnicodeDecodeError):
+            return
+        response, scrubber = response.with_content(content), self._scrubber
+        # A model's `signature` is no credential, and must go back with its next request.
+        if not protocol.is_model:
+            learn_credentials(protocol.request, protocol.request.text(), body, scrubber)
+        said = said_whole(protocol, response)
+        # A masked reply would be a fault that nobody asked for.
+        has_room = len(body) <= LARGEST_REPLY and self._size + len(body) <= LARGEST_RECORDING
+        if not has_room or scrubber.scrub(said) != said or _broke_off(protocol, response):
+            return
+        reply = RecordedReply(
+            key=asked.key,
+            call=scrubber.scrub(f"{event.route} {event.method} {event.path}")[:512],
+            status=response.status,
+            content_type=response.header("content-type"),
+            body=body,
+            turn=turn,
+            names=tuple(name if name in said else "" for name in asked.names),
+        )
+        if self._keep(reply):
+            self._news.append(reply)
+
+
+def _broke_off(protocol: Protocol, response: Response) -> bool:
+    is_stream = response.media_type == sse.MEDIA_TYPE
+    return is_stream and isinstance(protocol, ModelProtocol) and not protocol.last_event.search(response.body)
+
+
+def _watched(protocol: Protocol, response: Response, record: Callable[[Response], None]) -> Response:
+    """Passes the reply on as it comes, and records it before the caller has its end, and may hang up."""
+    if response.status in _PASSING or response.status // 100 not in (2, 4):
+        return response
+    if response.rest is None:
+        record(response)
+        return response
+    last_event = protocol.last_event if isinstance(protocol, ModelProtocol | Mcp) else None
+    length, is_stream = response.header("content-length"), response.media_type == sse.MEDIA_TYPE
+
+    async def passing() -> Chunks:
+        body, is_ending, is_over = bytearray(), False, False
+        async for chunk in response.chunks():
+            if not is_over:
+                body += chunk
+                is_ending = is_ending or bool(is_stream and last_event and last_event.search(chunk))
+                is_whole = str(len(body)) == length or (is_ending and body.endswith((b"\n\n", b"\r\n\r\n")))
+                if is_whole:
+                    record(replace(response, body=bytes(body), rest=None))
+                is_over = is_whole or len(body) > LARGEST_REPLY
+            yield chunk
+        if not is_over:
+            record(replace(response, body=bytes(body), rest=None))
+
+    return replace(response, body=b"", rest=passing())
+
+
+async def _given(response: Response, _: Request) -> Response:
+    if response.media_type == sse.MEDIA_TYPE:
+        return response.with_stream(sse.events(response.chunks()))
+    return replace(response)
+
+
+def _missed(event: Call, protocol: Protocol) -> Response:
+    event.served = "miss"
+    return protocol.error(_FAILED_DEPENDENCY, "chaos-agents has no recorded reply to this request.")
+
+
+async def _pinned(pin: Pin, protocol: Protocol, forward: Forward, request: Request) -> Response:
+    if isinstance(protocol, ModelProtocol) and isinstance(prompt := parse_json(request.text()), dict):
+        protocol.pin(prompt, pin.written())
+        request = request.with_content(dump(prompt))
+    return await forward(request)
