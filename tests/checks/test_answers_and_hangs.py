@@ -104,3 +104,12 @@ def test_a_tool_call_that_we_could_have_missed_is_not_held_against_the_task(blin
     history.task(expect=TOOL)
     blind(history)
     assert history.verdict("answers") == "inconclusive"
+
+
+@pytest.mark.parametrize("is_tied", [True, False])
+def test_a_call_with_no_recorded_reply_is_never_the_agents_error(is_tied):
+    history = History().step()
+    task = history.task("wrong")
+    history.call(task if is_tied else None, 424, served="miss")
+    assert history.verdict("answers") == "inconclusive"
+    assert "no recorded reply" in history.only("answers").message

@@ -96,3 +96,11 @@ def test_a_task_that_the_history_lost_is_no_phantom():
     history.add(e.TaskEnded(7, 0.1, 200))
     read(history, [NAMES.id(0), NAMES.id(7)])
     assert history.verdict("reconcile") == "inconclusive"
+
+
+@pytest.mark.parametrize(("served", "verdict"), [(None, "fail"), ("stub", "inconclusive")])
+def test_a_write_that_we_kept_from_the_store_is_not_blamed_on_the_agent(served, verdict):
+    history = reconciling(ids="$.state")
+    history.call(history.task(), served=served)
+    read(history, [NAMES.id(0)])
+    assert history.verdict("reconcile") == verdict

@@ -57,7 +57,7 @@ def test_each_yaml_example_is_valid(page, tmp_path):
         if data.keys() & {"kind", "metadata"}:
             (tmp_path / "example.yaml").write_text(text)
             assert load_all(tmp_path / "example.yaml")
-        elif data.keys() <= PodWiring.field_names().keys():
+        elif data.keys() <= PodWiring.field_names().keys() and not isinstance(data.get("routes"), list):
             assert parse_pod_wiring(page.name, text)
         elif "custom" not in data.get("inject", {}):  # The tests of custom faults install that one.
             assert parse_campaign(page.name, completed(data))
