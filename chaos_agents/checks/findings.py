@@ -95,11 +95,11 @@ def about_tasks(
         faults=sorted({name for task in named for name in task.faults} | {act.fault for act in acts}),
         events=[reference(event) for event in (*acts, *faulted)][:_MOST_TASKS],
         evidence=lines,
-        examples=[] if lines else [_example(record, task) for task in named[:_MOST_EXAMPLES]],
+        examples=[] if lines else [example_of(record, task) for task in named[:_MOST_EXAMPLES]],
     )
 
 
-def _example(record: Record, task: TaskRecord) -> Example:
+def example_of(record: Record, task: TaskRecord) -> Example:
     sent, body = decisive_turn(task.sent, task.ended, record.names) if task.ended else (task.sent, "")
     answer = Answer(sent, body).value if body else None
     against = [ruling.reason for ruling in task.ended.rulings if ruling.holds is False] if task.ended else []

@@ -9,7 +9,7 @@ from chaos_agents.history.file import HISTORY
 from chaos_agents.history.recording import RECORDING
 
 LOGS = "logs"
-_PARTS_OF_A_RUN = (HISTORY, "campaign.yaml", "result.json", "junit.xml", RECORDING, LOGS)
+_PARTS_OF_A_RUN = (HISTORY, "campaign.yaml", "result.json", "junit.xml", "report.html", RECORDING, LOGS)
 
 
 def prepare_folder(out: Path | None, name: str) -> Path:

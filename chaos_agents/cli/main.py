@@ -13,7 +13,7 @@ from chaos_agents.base.durations import format_duration
 from chaos_agents.base.errors import BadInput, CannotRun
 from chaos_agents.base.model import Model
 from chaos_agents.checks.findings import count
-from chaos_agents.cli import library, standalone, stdio
+from chaos_agents.cli import explaining, library, standalone, stdio
 from chaos_agents.cli.folders import prepare_folder
 from chaos_agents.cli.init import initialise
 from chaos_agents.cli.local import check_go_aheads, run_locally
@@ -21,7 +21,7 @@ from chaos_agents.cli.output import BAD_INPUT, EXIT_CODES, complain, say, show
 from chaos_agents.cli.smoke import show_smoke, smoke_campaign
 from chaos_agents.cli.variations import for_one_run, show_plan
 from chaos_agents.control.setup import SETUP_VARIABLE
-from chaos_agents.report.folder import judge_folder, write_result
+from chaos_agents.report.folder import report_on, write_report
 from chaos_agents.spec.campaign import FaultCampaign
 from chaos_agents.spec.files import load_all, load_one, load_together
 from chaos_agents.spec.local_agents import LocalAgents
@@ -144,10 +144,10 @@ def run(
 @app.command()
 def check(folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
     """Judge a stored run again, from its history alone."""
-    _, result = judge_folder(folder)
-    code = show(result, folder)
+    report = report_on(folder)
+    code = show(report.result, folder)
     try:
-        write_result(folder, result)
+        write_report(folder, report)
     except BadInput as error:
         complain(str(error))  # The verdict stands in a folder that is read-only.
     raise typer.Exit(code)
@@ -214,6 +214,8 @@ def shim(
     os.execve(sys.executable, [sys.executable, "-m", "chaos_agents.shim"], environment)
 
 
+for command in (explaining.report, explaining.trace, explaining.compare, explaining.export):
+    app.command()(command)
 app.command("mcp-stdio")(stdio.mcp_stdio)
 
 

@@ -2,10 +2,10 @@
 
 import contextlib
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
-from rich.console import Console
+from rich.console import Console, RenderableType
 from rich.live import Live
 from rich.text import Text
 
@@ -13,6 +13,7 @@ from chaos_agents.checks.findings import count
 from chaos_agents.checks.judge import Result
 from chaos_agents.engine.progress import Progress
 from chaos_agents.report import terminal
+from chaos_agents.report.folder import PAGE
 from chaos_agents.report.text import printable
 
 EXIT_CODES = {"pass": 0, "fail": 1, "inconclusive": 3}
@@ -31,11 +32,15 @@ def complain(text: str) -> None:
     _messages.print(Text(printable(text)), soft_wrap=True)
 
 
-def show(result: Result, folder: Path) -> int:
-    for part in terminal.render(result):
+def display(parts: Iterable[RenderableType]) -> None:
+    for part in parts:
         # A sentence stays one line in a log, where people search for it.
         _results.print(part, soft_wrap=isinstance(part, Text))
-    say(f"The run is in {folder}")
+
+
+def show(result: Result, folder: Path) -> int:
+    display(terminal.render(result))
+    say(f"The run is in {folder}" + (f". Open {folder / PAGE}" if (folder / PAGE).exists() else ""))
     return EXIT_CODES[result.verdict]
 
 

@@ -1,1 +1,1 @@
-"""A judged run as files and as terminal output."""
+"""A judged run, explained: as files, in the terminal, in Markdown and as a page."""

@@ -11,10 +11,13 @@ from chaos_agents.checks.judge import Result, judge
 from chaos_agents.checks.record import Record
 from chaos_agents.history.events import Call
 from chaos_agents.history.file import HISTORY, decode, encode, read_history
+from chaos_agents.report.analysis import Explained, Report, explain, gone_wrong
 from chaos_agents.report.junit import junit_xml
+from chaos_agents.report.page import page
 
 RESULT = "result.json"
 JUNIT = "junit.xml"
+PAGE = "report.html"
 
 
 def judge_folder(folder: Path) -> tuple[Record, Result]:
@@ -22,10 +25,24 @@ def judge_folder(folder: Path) -> tuple[Record, Result]:
     return record, judge(record)
 
 
-def write_result(folder: Path, result: Result) -> None:
+def report_on(folder: Path) -> Report:
+    return _explained(folder, *judge_folder(folder))
+
+
+def _explained(folder: Path, record: Record, result: Result) -> Report:
     try:
-        (folder / RESULT).write_bytes(msgspec.json.format(msgspec.json.encode(result)) + b"\n")
-        (folder / JUNIT).write_bytes(junit_xml(result))
+        return explain(record, result, read_history(folder / HISTORY))
+    except Exception as error:
+        # The verdict stands without its explanation.
+        why = f"The analysis crashed with {error!r}. That is a bug in chaos-agents; report it."
+        return Report(Explained(**msgspec.structs.asdict(result), unexplained=why))
+
+
+def write_report(folder: Path, report: Report) -> None:
+    try:
+        (folder / RESULT).write_bytes(msgspec.json.format(msgspec.json.encode(report.result)) + b"\n")
+        (folder / JUNIT).write_bytes(junit_xml(report.result))
+        (folder / PAGE).write_bytes(page(report))
     except OSError as error:
         raise BadInput(
             f"{error.filename or folder}: the result cannot be written ({error.strerror})"
@@ -33,18 +50,17 @@ def write_result(folder: Path, result: Result) -> None:
 
 
 def read_result(folder: Path) -> Result:
-    return msgspec.json.decode((folder / RESULT).read_bytes(), type=Result)
+    return msgspec.json.decode((folder / RESULT).read_bytes(), type=Explained)
 
 
 def close_run(folder: Path) -> Result:
     """Judges a run that has just ended, and drops the bodies that it is not to keep."""
     record, result = judge_folder(folder)
-    write_result(folder, result)
+    report = _explained(folder, record, result)
+    write_report(folder, report)
     if record.start.bodies == "findings":
-        kept = {number for finding in (*result.findings, *result.notes) for number in finding.tasks}
-        kept |= {task.number for task in record.tasks.values() if record.grade(task).outcome != "correct"}
-        _drop_other_bodies(folder / HISTORY, kept, record.names)
-    return result
+        _drop_other_bodies(folder / HISTORY, report.with_bodies or gone_wrong(record, result), record.names)
+    return report.result
 
 
 def _drop_other_bodies(history: Path, tasks: set[int], names: TaskNames) -> None:

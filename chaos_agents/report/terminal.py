@@ -1,6 +1,6 @@
 """The result in a terminal. All text goes in as `Text`, so nothing from an agent is read as markup."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from rich import box
 from rich.console import RenderableType
@@ -11,6 +11,8 @@ from rich.text import Text
 from chaos_agents.checks.findings import Finding
 from chaos_agents.checks.grading import OUTCOMES
 from chaos_agents.checks.judge import Result, StepResult
+from chaos_agents.report import blocks
+from chaos_agents.report.analysis import Explained, analysis_of
 from chaos_agents.report.text import details, printable
 
 STYLES = {
@@ -34,7 +36,7 @@ def render(result: Result) -> Iterator[RenderableType]:
         (result.notes, _MOST_NOTES, "notes"),
     ):
         for finding in findings[:most]:
-            yield from _finding(finding)
+            yield from _finding(finding, _explanation(result, finding))
         if len(findings) > most:
             yield Text(f"... and {len(findings) - most} more {noun} in result.json\n", "dim")
     checks = [Text(name, STYLES[verdict]).append(f" {verdict}") for name, verdict in result.checks.items()]
@@ -42,6 +44,8 @@ def render(result: Result) -> Iterator[RenderableType]:
     if any(step.ran for step in result.steps[1:]):
         for name, reason in result.skipped.items():
             yield Text(f"Skipped {name}: {reason}", "dim")
+    if isinstance(result, Explained) and result.unexplained:
+        yield Text(printable(result.unexplained), "yellow")
     yield Text(f"Verdict: {result.verdict.upper()}", f"bold {STYLES[result.verdict]}")
 
 
@@ -64,15 +68,50 @@ def _faults(step: StepResult) -> Text:
     return Text("\n".join([*lines, *([f"({step.ungraded} tasks ungraded)"] if step.ungraded else [])]))
 
 
-def _finding(finding: Finding) -> Iterator[RenderableType]:
+def _explanation(result: Result, finding: Finding) -> Iterator[tuple[str, str]]:
+    if analysis := analysis_of(result):
+        for story in analysis.stories:
+            if story.first_hop and [story.task] == finding.tasks[:1]:
+                yield "first hop", story.first_hop.sentence
+        for point in analysis.weak_points:
+            if (point.step, point.check, point.message) == (finding.step, finding.check, finding.message):
+                yield from [("remedy", point.remedy)] if point.remedy else ()
+
+
+def _finding(finding: Finding, explanation: Iterable[tuple[str, str]]) -> Iterator[RenderableType]:
     label = "note" if finding.verdict == "pass" else finding.verdict
     where = f" {finding.check} in {finding.step}: " if finding.step else f" {finding.check}: "
     yield Text.assemble(
         (label.upper(), f"bold {STYLES.get(label, '')}"), (where, "bold"), printable(finding.message)
     )
+    evidence = 8 if finding.check == "linearizable" else 2
+    yield _labelled([*details(finding, examples=1, evidence=evidence), *explanation])
+
+
+def _labelled(lines: Iterable[tuple[str, str]]) -> Padding:
     rows = Table.grid(padding=(0, 2))
     rows.add_column(style="dim", no_wrap=True)
     rows.add_column(overflow="fold")
-    for name, text in details(finding, examples=1, evidence=8 if finding.check == "linearizable" else 2):
-        rows.add_row(name, Text(printable(text)))
-    yield Padding(rows, (0, 0, 1, 2), expand=False)
+    for name, text in lines:
+        rows.add_row(Text(printable(name)), Text(printable(text)))
+    return Padding(rows, (0, 0, 1, 2), expand=False)
+
+
+def lay_out(block: blocks.Block) -> RenderableType:
+    match block:
+        case blocks.Title():
+            return Text(f"{printable(block.text).upper()}\n", f"bold {STYLES.get(block.tone, 'cyan')}")
+        case blocks.Heading():
+            return Text(printable(block.text), f"bold {STYLES.get(block.tone, '')}")
+        case blocks.Paragraph():
+            return Text(f"{printable(block.text)}\n")
+        case blocks.Facts():
+            return _labelled((fact.label, fact.text) for fact in block.rows)
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for index, name in enumerate(block.head):
+        table.add_column(
+            Text(name), justify="left" if index in block.text_columns else "right", overflow="fold"
+        )
+    for row in block.rows:
+        table.add_row(*(Text(printable(cell)) for cell in row))
+    return Padding(table, (0, 0, 1, 0), expand=False)

@@ -25,3 +25,8 @@ def details(finding: Finding, examples: int, evidence: int) -> Iterator[tuple[st
     if finding.faults:
         where = f" on {', '.join(finding.instances)}" if finding.instances else ""
         yield "fault", ", ".join(finding.faults) + where
+
+
+def clip(text: str, most: int) -> str:
+    """JSON from an agent may hold half of a surrogate pair, which UTF-8 cannot carry."""
+    return (text if len(text) <= most else text[: most - 1] + "…").encode(errors="replace").decode()

@@ -35,12 +35,16 @@ def test_a_run_is_judged_step_by_step_and_the_same_again_from_its_folder(run):
     assert [case.get("name") for case in suite if case.find("failure") is not None] == ["answers"]
 
     with_bodies = {call["step"] for call in done.events("call") if "request" in call}
-    assert with_bodies == {"open-errors", "strict", "silent", "watched"}
+    assert with_bodies == {"baseline", "open-errors", "strict", "silent", "watched"}
+    healthy = {
+        call["task"] for call in done.events("call") if "request" in call and call["step"] == "baseline"
+    }
+    assert len(healthy) == 2, "one for each case"
 
-    first = done.result
+    first, page = done.result, (done.folder / "report.html").read_bytes()
     (done.folder / "result.json").unlink()
     assert chaos_agents("check", done.folder).returncode == 1
-    assert done.result == first
+    assert (done.result, (done.folder / "report.html").read_bytes()) == (first, page)
     assert chaos_agents("validate", done.folder / "campaign.yaml").returncode == 0
 
 

@@ -54,6 +54,7 @@ class Run:
     def of(cls, folder, *arguments, **options):
         finished = chaos_agents(*arguments, "--out", folder, **options)
         assert "Traceback" not in finished.stderr, finished.stderr
+        assert "analysis crashed" not in finished.stdout, finished.stdout
         return cls(folder, finished.returncode, finished.stdout + finished.stderr)
 
     @property

@@ -1,0 +1,174 @@
+"""What healthy runs of a case look like, and where a task departs from them.
+
+Words that differ between healthy runs, as a real model's do, are not compared.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from chaos_agents.checks.gists import has_failed
+from chaos_agents.checks.noise import case_of
+from chaos_agents.checks.record import Record, TaskRecord
+from chaos_agents.history.events import Call
+from chaos_agents.report.hops import (
+    CALLER_LEFT,
+    Hop,
+    Place,
+    Side,
+    hop_tree,
+    in_order,
+    lost_its_agent,
+    place_of,
+    walk,
+)
+
+How = Literal["request", "reply", "status", "extra", "missing", "slow", "struck"]
+Slot = tuple[Place, int]
+
+_RUNS_KEPT = 8
+_TIMES_SLOWER, _SECONDS_SLOWER = 3, 0.1
+
+
+class Difference(NamedTuple):
+    hop: Hop
+    """Where a hop is missing, the healthy run's."""
+    how: How
+    words: str
+    usual: Hop | None = None
+
+
+@dataclass
+class Usual:
+    """A few healthy runs."""
+
+    tasks: list[TaskRecord]
+    is_same_case: bool
+    slots: dict[Slot, list[Hop]] = field(default_factory=dict)
+    most_calls: Counter[Place] = field(default_factory=Counter)
+
+
+class Healthy:
+    def __init__(self, record: Record) -> None:
+        self._record = record
+        self._runs: dict[Hashable, list[TaskRecord]] = defaultdict(list)
+        self._usual: dict[Hashable, Usual] = {}
+        # The baseline comes first. After it, a task may meet what an earlier fault left behind.
+        for step in record.started_steps():
+            enough = _RUNS_KEPT if step is record.baseline else 2
+            is_calm = not step.acts and not step.gap
+            for task in step.load if is_calm or step is record.baseline else ():
+                for group in (case_of(task), task.sent.name):
+                    if len(self._runs[group]) < enough and _is_healthy(record, task):
+                        self._runs[group].append(task)
+        self._varying = set(self._find_varying())
+
+    def _find_varying(self) -> Iterator[tuple[Place, Side]]:
+        """One run of a case cannot show what varies, but other cases can."""
+        repeated = [group for group, runs in self._runs.items() if isinstance(group, tuple) and len(runs) > 1]
+        for group in repeated[:50]:
+            for (place, _), hops in self._of(group).slots.items():
+                for side in ("request", "reply"):
+                    if len({_said(hop, side) for hop in hops}) > 1:
+                        yield place, side
+
+    def usual_for(self, task: TaskRecord) -> Usual:
+        return self._of(case_of(task) if self._runs.get(case_of(task)) else task.sent.name)
+
+    def _of(self, group: Hashable) -> Usual:
+        if group not in self._usual:
+            usual = self._usual[group] = Usual(self._runs.get(group, []), isinstance(group, tuple))
+            for task in usual.tasks:
+                usual.most_calls |= Counter(place_of(self._record, call) for call in task.calls)
+                for hop in in_order(hop_tree(self._record, task)):
+                    usual.slots.setdefault((hop.place, hop.turn), []).append(hop)
+        return self._usual[group]
+
+    def differences(self, task: TaskRecord, tree: list[Hop]) -> Iterator[Difference]:
+        """In the order of cause. A hop can differ on its way out and on its way back."""
+        usual = self.usual_for(task)
+        missing = [] if self._record.steps[task.sent.step].gap else _missing(usual, tree)
+        for hop, side in walk(tree):
+            like = usual.slots.get((hop.place, hop.turn), [])
+            if side == "reply" and not hop.failed and not hop.marks:
+                # What an agent left out comes before the reply that it gave without it.
+                yield from (gone for gone in missing if gone.hop.caller == hop.callee)
+                missing = [gone for gone in missing if gone.hop.caller != hop.callee]
+            found = (
+                self._in_request(hop, like, usual) if side == "request" else self._in_reply(hop, like, usual)
+            )
+            if found:
+                yield Difference(hop, *found, like[0] if like else None)
+        yield from missing
+
+    def first_difference(self, task: TaskRecord, tree: list[Hop]) -> Difference | None:
+        """Any hop can be slow by chance, so that counts only for a hang, or where nothing else differs."""
+        found = list(self.differences(task, tree))
+        if task.reply_grade.outcome != "hang":
+            found.sort(key=lambda each: each.how == "slow" and not each.hop.marks)
+        else:
+            found.sort(key=self._is_brief)
+        return found[0] if found else None
+
+    def _is_brief(self, found: Difference) -> bool:
+        is_short = found.hop.call.seconds < self._record.start.deadline / 4
+        return found.how == "slow" and not found.hop.marks and is_short
+
+    def _in_request(self, hop: Hop, like: list[Hop], usual: Usual) -> tuple[How, str] | None:
+        # A shim records a request as its sender made it, and beside that the fault's edit.
+        if any(mark.altered_request for mark in hop.marks):
+            return "request", "its request was altered on the way"
+        if usual.tasks and not like:
+            return "extra", f"healthy runs {'do not repeat this' if hop.turn else 'make no such'} call"
+        if not hop.call.entry and self._says_otherwise(hop, like, usual, "request"):
+            return "request", "its request differs"
+        return None
+
+    def _in_reply(self, hop: Hop, like: list[Hop], usual: Usual) -> tuple[How, str] | None:
+        call, statuses = hop.call, {other.call.status for other in like}
+        if call.status not in statuses if like else hop.failed:
+            if gone := _gone(hop):
+                return "status", f"it failed, since {self._record.instance_of(gone)} had gone away"
+            healthy = f", where healthy runs get {min(statuses)}" if like else ""
+            return "status", f"it got {call.status or 'no reply'}{healthy}"
+        if self._says_otherwise(hop, like, usual, "reply"):
+            return "reply", "its reply differs"
+        slowest = max((other.call.seconds for other in like), default=call.seconds)
+        if call.seconds > slowest * _TIMES_SLOWER + _SECONDS_SLOWER:
+            return "slow", f"it took {call.seconds:.2f}s, where healthy runs take up to {slowest:.2f}s"
+        if any(mark.edits for mark in hop.marks):
+            return "reply", "a fault edited it"
+        return ("struck", "a fault acted on it") if hop.marks else None
+
+    def _says_otherwise(self, hop: Hop, like: list[Hop], usual: Usual, side: Side) -> bool:
+        said, healthy = _said(hop, side), {_said(other, side) for other in like}
+        is_steady = usual.is_same_case and len(healthy) == 1 and (hop.place, side) not in self._varying
+        return is_steady and None not in (said, *healthy) and said not in healthy
+
+
+def _said(hop: Hop, side: Side) -> int | None:
+    gist = hop.call.gist
+    return None if gist is None else gist.asked if side == "request" else gist.got
+
+
+def _gone(hop: Hop) -> Call | None:
+    """The request that an agent at either end of the hop was serving when it died."""
+    arrival = (hop.parent if hop.parent and hop.call.detail == CALLER_LEFT else hop).ends[-1]
+    return arrival if lost_its_agent(arrival) else None
+
+
+def _missing(usual: Usual, tree: list[Hop]) -> list[Difference]:
+    made = {(hop.place, hop.turn) for hop in in_order(tree)}
+    return [
+        Difference(hops[0], "missing", "healthy runs make this call, and this task did not", hops[0])
+        for slot, hops in usual.slots.items()
+        if len(hops) == len(usual.tasks) and slot not in made
+    ]
+
+
+def _is_healthy(record: Record, task: TaskRecord) -> bool:
+    if task.faults or record.grade(task).outcome != "correct":
+        return False
+    # A call that fails in the baseline too, such as a probe for a missing key, is part of the routine.
+    return task.sent.step == record.baseline.name or not any(map(has_failed, task.calls))

@@ -1,0 +1,134 @@
+"""A task's calls as a tree of hops. Where shims saw both ends of a call, the two records are one hop."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from chaos_agents.base.matching import INBOUND
+from chaos_agents.checks.gists import general_path, has_failed, is_model
+from chaos_agents.checks.record import Record, TaskRecord
+from chaos_agents.history.events import Call, FaultMark, ShimEvent
+
+LOAD = "(load)"
+UNSEEN = "(caller)"
+CALLER_LEFT = "the caller left"
+Side = Literal["request", "reply"]
+# A task in an endless retry has thousands, and its trouble starts early.
+MOST_CALLS = 400
+_SLACK_SECONDS = 0.002
+
+
+class Place(NamedTuple):
+    """Like calls of different tasks have the same."""
+
+    agent: str
+    route: str
+    method: str
+    path: str
+
+
+@dataclass(slots=True, eq=False)
+class Hop:
+    call: Call
+    place: Place
+    start: float
+    """On the engine's clock."""
+    served: Call | None = None
+    """The same call, as the shim of the agent that it went to saw it."""
+    callee: str = ""
+    turn: int = 0
+    """How many of the task's hops with this place came before."""
+    depth: int = 0
+    parent: "Hop | None" = None
+    children: list["Hop"] = field(default_factory=list)
+
+    @property
+    def caller(self) -> str:
+        if self.call.route != INBOUND:
+            return self.place.agent
+        return LOAD if self.call.entry else UNSEEN
+
+    @property
+    def ends(self) -> tuple[Call, ...]:
+        return (self.call, self.served) if self.served else (self.call,)
+
+    @property
+    def marks(self) -> list[FaultMark]:
+        return [mark for call in self.ends for mark in call.faults if mark.changed]
+
+    @property
+    def failed(self) -> bool:
+        return has_failed(self.call)
+
+
+def engine_time(record: Record, event: ShimEvent) -> float:
+    return event.at - record.shims[event.source].clock_offset
+
+
+def place_of(record: Record, call: Call) -> Place:
+    return Place(record.agent_of(call), call.route, call.method, general_path(call.path))
+
+
+def lost_its_agent(call: Call) -> bool:
+    """The agent refused or dropped this request, and no fault on calls did that for it."""
+    is_broken = (
+        call.route == INBOUND and call.delivery != "acknowledged" and call.detail not in ("", CALLER_LEFT)
+    )
+    return is_broken and not any(mark.changed for mark in call.faults)
+
+
+def hop_tree(record: Record, task: TaskRecord) -> list[Hop]:
+    """The hops that no other hop caused."""
+    roots: list[Hop] = []
+    callers: list[Hop] = []
+    turns: Counter[Place] = Counter()
+    for call in sorted(task.calls, key=lambda call: (not call.entry, engine_time(record, call)))[:MOST_CALLS]:
+        hop = Hop(call, place_of(record, call), engine_time(record, call))
+        hop.callee = hop.place.agent if call.route == INBOUND else call.route
+        parent = None if call.entry else _cause(record, hop, callers)
+        if parent:
+            parent.callee = hop.place.agent
+        if parent and call.route == INBOUND and not parent.served:
+            parent.served = call
+            continue
+        hop.turn, hop.depth = turns[hop.place], parent.depth + 1 if parent else 0
+        hop.parent = parent
+        turns[hop.place] += 1
+        (parent.children if parent else roots).append(hop)
+        if call.route == INBOUND or not is_model(call):
+            callers.append(hop)
+    return roots
+
+
+def _cause(record: Record, hop: Hop, callers: list[Hop]) -> Hop | None:
+    call = hop.call
+    for earlier in reversed(callers) if call.route != INBOUND else ():
+        arrival = earlier.served or earlier.call
+        if arrival.route == INBOUND and arrival.source == call.source:
+            return earlier
+    # With no record of its arrival, it belongs to a call of another agent that was under way.
+    doubt = record.shims[call.source].clock_error + _SLACK_SECONDS
+    under_way = [
+        earlier
+        for earlier in callers
+        if earlier.call.route != INBOUND
+        and earlier.call.source != call.source
+        and earlier.start + earlier.call.seconds + doubt >= hop.start
+        and (not earlier.served or (call.route == INBOUND and earlier.callee == hop.place.agent))
+        and (call.route != INBOUND or earlier.call.method == call.method)
+        and earlier.call.delivery != "unsent"
+    ]
+    return max(under_way, key=lambda one: (not one.served, one.depth, one.start), default=None)
+
+
+def walk(hops: list[Hop]) -> Iterator[tuple[Hop, Side]]:
+    """In the order of cause: a request, all that it led to, and then its reply."""
+    for hop in hops:
+        yield hop, "request"
+        yield from walk(hop.children)
+        yield hop, "reply"
+
+
+def in_order(hops: list[Hop]) -> list[Hop]:
+    return [hop for hop, side in walk(hops) if side == "request"]

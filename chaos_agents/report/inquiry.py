@@ -1,0 +1,38 @@
+"""What the sections of the analysis share."""
+
+from collections.abc import Sequence
+from typing import TypeVar
+
+from chaos_agents.checks.judge import Result
+from chaos_agents.checks.noise import FAILURES
+from chaos_agents.checks.record import Record, TaskRecord
+from chaos_agents.report.exposure import exposures
+from chaos_agents.report.healthy import Healthy
+
+Item = TypeVar("Item")
+
+
+class Inquiry:
+    def __init__(self, record: Record, result: Result) -> None:
+        self.record = record
+        self.result = result
+        self.healthy = Healthy(record)
+        self.exposures = {step.name: exposures(record, step) for step in record.started_steps()}
+        """By step, and then by fault."""
+        self.outcomes = {number: record.grade(task).outcome for number, task in record.tasks.items()}
+        self.faults_met: dict[int, list[str]] = {}
+        """By task, with the faults on instances."""
+        for by_fault in self.exposures.values():
+            for name, exposure in by_fault.items():
+                for task in exposure.touched:
+                    self.faults_met.setdefault(task.number, []).append(name)
+
+    def has_failed(self, task: TaskRecord) -> bool:
+        return self.outcomes[task.number] in FAILURES
+
+
+def spaced(items: Sequence[Item], most: int) -> list[Item]:
+    """An even sample that keeps the first and the last."""
+    if len(items) <= most:
+        return list(items)
+    return [items[index * (len(items) - 1) // max(1, most - 1)] for index in range(most)]
