@@ -8,11 +8,19 @@ from typing import NamedTuple
 from chaos_agents.base.errors import BadInput
 from chaos_agents.base.matching import INBOUND
 from chaos_agents.base.model import NAME_PATTERN, PATH_PATTERN
-from chaos_agents.control.setup import ControlSetup, InboundSetup, MirrorSetup, RouteSetup, ShimSetup
+from chaos_agents.control.setup import (
+    DESK_VARIABLE,
+    ControlSetup,
+    InboundSetup,
+    MirrorSetup,
+    RouteSetup,
+    ShimSetup,
+)
 from chaos_agents.spec.wiring import is_http_url
 
 # As in a pod, counted from the control port.
 _INBOUND_OFFSET = 1
+_DESK_OFFSET = 2
 _ROUTES_OFFSET = 10
 
 
@@ -46,6 +54,7 @@ def plan_shim(options: Options, secret: str) -> tuple[ShimSetup, dict[str, str]]
         agent_port=options.agent_port,
         inbound=inbound if options.agent_port else None,
         health=options.health,
+        desk_port=options.port + _DESK_OFFSET,
         config=options.config and MirrorSetup(source=str(options.config[0]), mirror=str(options.config[1])),
     )
     return setup, variables
@@ -82,3 +91,4 @@ def directions(setup: ShimSetup) -> Iterator[str]:
         yield f"Send the agent's callers to port {setup.inbound.port}."
     for route in setup.routes:
         yield f"Give the agent http://127.0.0.1:{route.port} in place of the URL of {route.name}."
+    yield f"If it uses the kit, also give it {DESK_VARIABLE}=http://127.0.0.1:{setup.desk_port}."

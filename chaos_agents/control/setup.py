@@ -12,6 +12,8 @@ SETUP_VARIABLE = "CHAOS_AGENTS_SETUP"
 # Before the name of a variable as the agent had it. Without it, its PYTHONPATH would act on the shim.
 ORIGINAL_PREFIX = "CHAOS_AGENTS_ORIGINAL_"
 STDIO_VARIABLE = "CHAOS_AGENTS_STDIO"
+# The loopback URL at which an agent reaches its own shim.
+DESK_VARIABLE = "CHAOS_AGENTS_SHIM_URL"
 STDIO_WRAPPER = "mcp-stdio"
 
 
@@ -102,6 +104,8 @@ class ShimSetup(Setup):
     """For each of the agent's variables that names CAs, where the shim finds that file or folder."""
     wrapper_folder: str | None = None
     """Shared with the agent. The shim puts the wrapper for MCP servers on stdio there."""
+    desk_port: int | None = None
+    """On loopback, for what the agent has to tell or ask its shim."""
 
     @property
     def route_names(self) -> list[str]:

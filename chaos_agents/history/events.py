@@ -371,12 +371,41 @@ class Snapshot(ShimEvent, kw_only=True):
     stacks: tuple[str, ...] = ()
 
 
+class KitEvent(ShimEvent, kw_only=True):
+    """What an agent that uses the kit says of itself. No verdict rests on it."""
+
+    kind: str
+    """model, tool, alert or repair; or task, for the end of one."""
+    task: int | None = None
+    number: int = 0
+    """Its place among the events of that task in that agent."""
+    action: str = ""
+    status: str = ""
+    input: str = ""
+    error: str = ""
+    seconds: float = 0.0
+    tokens: int = 0
+    repairs: int = 0
+    repair_tokens: int = 0
+    lost: int = 0
+    """How many were dropped before this one, because they came too fast."""
+
+
 class Sealed(ShimEvent, kw_only=True):
     """The last event of a source. Its `seq` is the number of events before it."""
 
 
 FromShim = (
-    Call | FaultActed | FaultFired | UndoFailed | RetirementAsked | Sample | StateSeen | Snapshot | Sealed
+    Call
+    | FaultActed
+    | FaultFired
+    | UndoFailed
+    | RetirementAsked
+    | Sample
+    | StateSeen
+    | Snapshot
+    | KitEvent
+    | Sealed
 )
 FromLoad = TaskSent | TaskEnded | StateRead | Obstacle
 FromEngine = RunStarted | ShimJoined | ShimLost | CycleStarted | CycleEnded | Obstacle | Notice | RunEnded

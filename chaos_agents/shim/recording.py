@@ -19,7 +19,7 @@ _CAPTURED = _LONGEST_TEXT + 4096
 _CAPTURED_OF_MODEL = 512 * 1024
 _KEPT_HEADERS = frozenset({"content-type", "content-encoding", "traceparent", "x-stainless-retry-count"})
 # A JSON member or a form field whose value could be a credential.
-_JSON_FIELD = re.compile(r'"([\w-]{1,64})": ?"([^"\s]{8,})"')
+JSON_FIELD = re.compile(r'"([\w-]{1,64})": ?"([^"\s]{8,})"')
 _FORM_FIELD = re.compile(r"(?:^|&)([\w-]{1,64})=([^&\s]{8,})")
 
 
@@ -80,8 +80,8 @@ def why_unread(request: Request, text: str, tap: Tap | None) -> str:
 
 
 def learn_credentials(request: Request, text: str, reply: str, scrubber: Scrubber) -> None:
-    scrubber.learn((_FORM_FIELD if request.media_type == FORM else _JSON_FIELD).findall(text))
-    scrubber.learn(_JSON_FIELD.findall(reply))
+    scrubber.learn((_FORM_FIELD if request.media_type == FORM else JSON_FIELD).findall(text))
+    scrubber.learn(JSON_FIELD.findall(reply))
 
 
 def keep_bodies(event: events.Call, request: Request, text: str, tap: Tap | None, scrubber: Scrubber) -> None:

@@ -14,7 +14,9 @@ from chaos_agents.protocols.a2a import asks_for_card
 from chaos_agents.protocols.messages import Request
 from chaos_agents.shim.agent import Agent
 from chaos_agents.shim.cards import with_card_moved
+from chaos_agents.shim.desk import open_desk
 from chaos_agents.shim.exchange import Exchange, Traffic
+from chaos_agents.shim.kit_events import KitEvents
 from chaos_agents.shim.listener import Deliver, Lane, Listener
 from chaos_agents.shim.routes import open_routes
 from chaos_agents.shim.session import Session
@@ -54,6 +56,9 @@ class Shim:
             if agent.probe:
                 agent.probe.install()
             agent.routes = await ports.enter_async_context(open_routes(setup, self._serve, self._traffic))
+            if setup.desk_port:
+                services = [KitEvents(self._traffic).route()]
+                await ports.enter_async_context(open_desk(setup.desk_port, services))
             if setup.inbound:
                 itself = Destination(f"http://127.0.0.1:{setup.agent_port}", keeps_host=True)
                 listener = agent.inbound = Listener.of(Lane(INBOUND, itself), self._serve)

@@ -12,6 +12,7 @@ from chaos_agents.stages.kubernetes.names import INBOUND_PORT, UNWIRED
 from chaos_agents.stages.kubernetes.variables import PREFIX
 
 SHIM = Workload(image="chaos-agents:test")
+DESK = {"name": "CHAOS_AGENTS_SHIM_URL", "value": "http://127.0.0.1:21702"}
 SECRET = {"secretKeyRef": {"name": "keys", "key": "url"}}
 
 
@@ -26,7 +27,9 @@ def pod(wiring, spec=None, **agent):
 def wired(*arguments, **options):
     result = inject(pod(*arguments, **options), SHIM, "CA")
     assert UNWIRED not in result["metadata"]["annotations"]
-    return result["spec"]["containers"][0], result["spec"]["initContainers"][-1]
+    agent = result["spec"]["containers"][0]
+    agent["env"].remove(DESK)
+    return agent, result["spec"]["initContainers"][-1]
 
 
 def setup_of(shim):
@@ -38,6 +41,12 @@ def test_a_route_is_pointed_at_the_shim_which_gets_no_other_variable():
     agent, shim = wired("routes: {llm: LLM}", env=env)
     assert agent["env"] == [{"name": "LLM", "value": "http://127.0.0.1:21710/v1"}, env[1]]
     assert shim["env"][1:] == [{"name": f"{PREFIX}LLM", "value": "https://llm.example/v1"}]
+
+
+def test_every_agent_is_told_where_the_desk_of_its_shim_is():
+    spec = inject(pod("inbound: http"), SHIM, "CA")["spec"]
+    assert spec["containers"][0]["env"] == [DESK]
+    assert setup_of(spec["initContainers"][-1]).desk_port == 21702
 
 
 def test_a_url_in_a_secret_is_copied_by_reference():

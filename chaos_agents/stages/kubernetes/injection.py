@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 
 from chaos_agents.base.errors import BadInput, suggest
-from chaos_agents.control.setup import ProxySetup, ShimSetup
+from chaos_agents.control.setup import DESK_VARIABLE, ProxySetup, ShimSetup, loopback_url
 from chaos_agents.spec.files import parse_pod_wiring
 from chaos_agents.spec.wiring import ANNOTATION, PodWiring
 from chaos_agents.stages.kubernetes import variables
 from chaos_agents.stages.kubernetes.containers import ANY_HOST, Workload, container, control_setup
 from chaos_agents.stages.kubernetes.names import (
     CONTROL_PORT,
+    DESK_PORT,
     FIRST_ROUTE_PORT,
     INBOUND,
     INBOUND_PORT,
@@ -79,8 +80,10 @@ def _wire(pod: Manifest, workload: Workload, client_ca: str) -> None:
             "proxy": _proxy(wiring),
             "trust": trust,
             "wrapperFolder": _WRAPPER if "stdio" in protocols else None,
+            "deskPort": DESK_PORT,
         }
     )
+    agent.setdefault("env", []).append({"name": DESK_VARIABLE, "value": loopback_url(DESK_PORT)})
 
     shim = container(SHIM, "chaos_agents.shim", setup, workload)
     shim["restartPolicy"] = "Always"
@@ -138,7 +141,12 @@ def _check_room(spec: Manifest, wiring: PodWiring) -> None:
         raise BadInput("the shim would open its ports on the node; remove hostNetwork")
     if spec.get("hostPID") and wiring.process_control:
         raise BadInput("processControl: it would reach the node's processes; remove it or hostPID")
-    needed = {CONTROL_PORT, INBOUND_PORT, *range(FIRST_ROUTE_PORT, FIRST_ROUTE_PORT + len(wiring.routes))}
+    needed = {
+        CONTROL_PORT,
+        INBOUND_PORT,
+        DESK_PORT,
+        *range(FIRST_ROUTE_PORT, FIRST_ROUTE_PORT + len(wiring.routes)),
+    }
     for each in (*spec["containers"], *spec.get("initContainers", [])):
         for port in each.get("ports", []):
             if port["containerPort"] in needed:

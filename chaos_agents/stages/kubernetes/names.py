@@ -35,6 +35,7 @@ SHIM = "chaos-agents-shim"
 # The same in every pod, so that one Service can lead to all shims. They are below the ephemeral range.
 CONTROL_PORT = 21700
 INBOUND_PORT = 21701
+DESK_PORT = 21702
 METRICS_PORT = 21703
 FIRST_ROUTE_PORT = 21710
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from chaos_agents.base.errors import CannotRun
 from chaos_agents.control.proxying import NO_PROXY, PROXY_VARIABLES, TRUST_VARIABLES, through_the_shim
 from chaos_agents.control.setup import (
+    DESK_VARIABLE,
     ORIGINAL_PREFIX,
     SETUP_VARIABLE,
     STDIO_VARIABLE,
@@ -133,6 +134,8 @@ def _wire(launch: Launch, name: str, wiring: Wiring, scratch: Path, around: Surr
     mirror = wiring.config and MirrorSetup(
         source=str(around.folder / wiring.config), mirror=str(scratch / "config")
     )
+    desk_port = around.free_port()
+    environment[DESK_VARIABLE] = loopback_url(desk_port)
     launch.shim = ShimSetup(
         agent=wiring.agent or name,
         control=ControlSetup(host=LOOPBACK, port=around.free_port(), secret=around.secret),
@@ -145,5 +148,6 @@ def _wire(launch: Launch, name: str, wiring: Wiring, scratch: Path, around: Surr
         probe_folder=probe,
         proxy=proxy,
         trust=trust,
+        desk_port=desk_port,
     )
     launch.shim_environment[SETUP_VARIABLE] = launch.shim.to_json()
