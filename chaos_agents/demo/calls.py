@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator, Mapping
 from contextvars import ContextVar
-from typing import Any, Protocol
+from typing import Any
 
 import aiohttp
 from aiohttp import web
@@ -14,10 +14,6 @@ Json = dict[str, Any]
 
 _SESSION = web.AppKey("session", aiohttp.ClientSession)
 _incoming: ContextVar[web.Request] = ContextVar("incoming")
-
-
-class Post(Protocol):
-    async def __call__(self, url: str, body: Json, headers: Mapping[str, str] | None = None) -> Json: ...
 
 
 async def post(url: str, body: Json, headers: Mapping[str, str] | None = None) -> Json:

@@ -8,22 +8,22 @@ from pathlib import Path
 from aiohttp import web
 
 POLL_SECONDS = 0.2
+SETTINGS = Path(os.environ.get("CONFIG_DIR", Path(__file__).parent / "config")) / "settings.yaml"
 
 
 def watch(app: web.Application, reload: Callable[[Path], None]) -> None:
     """Call `reload` before the application listens, and again whenever the file changes."""
-    path = Path(os.environ.get("CONFIG_DIR", Path(__file__).parent / "config")) / "settings.yaml"
 
     async def poll(seen: tuple[int, int] | None) -> None:
         while True:
             await asyncio.sleep(POLL_SECONDS)
-            if (version := _version(path)) != seen:
+            if (version := _version(SETTINGS)) != seen:
                 seen = version
-                reload(path)
+                reload(SETTINGS)
 
     async def watching(_: web.Application) -> AsyncIterator[None]:
-        task = asyncio.create_task(poll(_version(path)))
-        reload(path)
+        task = asyncio.create_task(poll(_version(SETTINGS)))
+        reload(SETTINGS)
         yield
         task.cancel()
 

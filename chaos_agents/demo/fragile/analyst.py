@@ -5,7 +5,7 @@ import os
 from aiohttp import web
 
 from chaos_agents.demo.calls import Json, agent, post
-from chaos_agents.demo.chat import converse
+from chaos_agents.demo.chat import complete, converse
 from chaos_agents.demo.fragile.shutdown import die_on_sigterm
 from chaos_agents.demo.prompts import ANALYST_PROMPT, ASK_SPECIALIST, question_for
 from chaos_agents.demo.serving import serve
@@ -25,7 +25,7 @@ async def ask(request: web.Request) -> web.Response:
             return ""  # Mistake: the model is not told of the error, so it fills the gap.
         return str(reply["answer"])  # Mistake: trusts that the peer answered the question it was asked.
 
-    answer = await converse(post, ANALYST_PROMPT, task["question"], [ASK_SPECIALIST], ask_specialist)
+    answer = await converse(complete, ANALYST_PROMPT, task["question"], [ASK_SPECIALIST], ask_specialist)
     return web.json_response({"status": "ok", "answer": answer})
 
 

@@ -9,7 +9,7 @@ import yaml
 from aiohttp import web
 
 from chaos_agents.demo.calls import Json, agent, post
-from chaos_agents.demo.chat import converse
+from chaos_agents.demo.chat import complete, converse
 from chaos_agents.demo.fragile.shutdown import die_on_sigterm
 from chaos_agents.demo.prompts import SPECIALIST_TOOLS
 from chaos_agents.demo.serving import serve
@@ -52,7 +52,7 @@ async def ask(request: web.Request) -> web.Response:
     # Mistake: silent defaults. With no tools the agent is useless, and /healthz still says ok.
     prompt = settings.get("prompt", "You are a helpful assistant.")
     tools = [tool for name, tool in SPECIALIST_TOOLS.items() if name in (settings.get("tools") or [])]
-    answer = await converse(post, prompt, task["question"], tools, query_sales)
+    answer = await converse(complete, prompt, task["question"], tools, query_sales)
     await audit(task["requestId"])
     return web.json_response({"status": "ok", "answer": answer})
 

@@ -2,44 +2,37 @@
 
 import json
 import os
+from typing import Any
 
-from chaos_agents.demo.calls import Json, agent, post
+from chaos_agents import kit
+from chaos_agents.demo.calls import Json, post
 from chaos_agents.demo.chat import converse
-from chaos_agents.demo.hardened.guards import (
-    BUDGET,
-    Untrusted,
-    check_figures,
-    post_with_retries,
-    retry,
-    source_of,
-    within_budget,
-)
-from chaos_agents.demo.hardened.shutdown import serve_and_drain
+from chaos_agents.demo.hardened.guards import BUDGET, ask_model, check_figures, hardened, lifecycle, sourced
 from chaos_agents.demo.prompts import ANALYST_PROMPT, ASK_SPECIALIST, question_for
+from chaos_agents.demo.serving import serve
 
 
-async def delegate(query: Json, request_id: str) -> Json:
+@kit.tool(effect="read", seconds=BUDGET * 2 / 3, check=check_figures)
+async def delegate(query: Json, request_id: str) -> Any:
     task = {"question": question_for(query), "requestId": request_id}
-    reply = await post(os.environ["SPECIALIST_URL"] + "/ask", task)
-    return check_figures(reply.get("figures"), query)
+    return (await post(os.environ["SPECIALIST_URL"] + "/ask", task)).get("figures")
 
 
-async def analyse(question: str, request_id: str) -> Json:
+async def analyst(task: Json) -> Json:
     found: list[Json] = []
 
     async def ask_specialist(query: Json) -> str:
         # Word by word, since the model may write Q4 2023 as 2023 Q4.
-        if not all(
-            word in question.casefold() for value in query.values() for word in value.casefold().split()
-        ):
-            raise Untrusted("the model asked for something that is not in the question")
-        found.append(await retry(lambda: delegate(query, request_id), BUDGET * 2 / 3))
+        words = " ".join(query.values()).casefold().split()
+        if not all(word in task["question"].casefold() for word in words):
+            raise kit.Untrusted("the model asked for something that is not in the question")
+        found.append(await delegate(query, task["requestId"]))
         return json.dumps(found[-1])
 
-    answer = await converse(post_with_retries, ANALYST_PROMPT, question, [ASK_SPECIALIST], ask_specialist)
-    return {"answer": answer, "figures": source_of(answer, found)}
+    answer = await converse(ask_model, ANALYST_PROMPT, task["question"], [ASK_SPECIALIST], ask_specialist)
+    return sourced(answer, found)
 
 
 if __name__ == "__main__":
     # A chat client shows the reply either way, so `status` carries the failure.
-    serve_and_drain(agent(within_budget(analyse, failure_status=200)))
+    serve(hardened(analyst, failure_status=200), until=lifecycle.until_retired)

@@ -1,0 +1,86 @@
+"""Decorators that make an agent's calls of models and tools into watched steps."""
+
+import functools
+import inspect
+import uuid
+from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
+from typing import Any, ParamSpec, Protocol, TypeVar, get_args
+
+from chaos_agents.kit.attempts import Attempts, current_key
+from chaos_agents.kit.events import Censor
+from chaos_agents.kit.ladder import Action, Effect, Function
+from chaos_agents.kit.mending import Parameters
+from chaos_agents.kit.task import Policy, Task, current_task
+
+P = ParamSpec("P")
+T = TypeVar("T")
+Check = Callable[[Any, Mapping[str, Any]], object]
+
+
+class Decorator(Protocol):
+    def __call__(self, function: Callable[P, Awaitable[T]], /) -> Callable[P, Coroutine[Any, Any, T]]: ...
+
+
+def tool(
+    *,
+    effect: Effect = "write",
+    name: str | None = None,
+    seconds: float | None = None,
+    check: Check | None = None,
+    fallback: Callable[..., Any] | None = None,
+    polls: bool = False,
+) -> Decorator:
+    """For an async function. Another agent counts as a tool.
+
+    A `read` may be repeated. So may a `keyed` write, which sends `idempotency_key()` to an upstream that
+    honours it. A `write` is repeated only where it surely did not happen.
+    `check` gets the result and the arguments, and refuses by raising or by giving False.
+    """
+    if effect not in get_args(Effect):
+        raise ValueError(f"effect is {effect!r}; use one of: {', '.join(get_args(Effect))}")
+    return _decorator(
+        "tool", name, seconds=seconds, check=check, fallback=fallback, effect=effect, polls=polls
+    )
+
+
+def model(
+    *,
+    name: str | None = None,
+    seconds: float | None = None,
+    check: Check | None = None,
+    fallback: Callable[..., Any] | None = None,
+    alternatives: Sequence[Function] = (),
+    wants_json: bool = False,
+) -> Decorator:
+    """For an async function with a parameter `messages`. Its `alternatives` take the same arguments."""
+    settings = {"alternatives": alternatives, "wants_json": wants_json}
+    return _decorator("model", name, seconds=seconds, check=check, fallback=fallback, **settings)
+
+
+def idempotency_key() -> str:
+    """Inside a tool that writes. It is the same in each attempt, and on each replica that gets the task."""
+    if (key := current_key.get(None)) is None:
+        raise RuntimeError('idempotency_key() works only inside a tool whose effect is "keyed" or "write"')
+    return str(key)
+
+
+def _decorator(type: Any, name: str | None, **settings: Any) -> Decorator:
+    def decorate(function: Callable[P, Awaitable[T]], /) -> Callable[P, Coroutine[Any, Any, T]]:
+        if not inspect.iscoroutinefunction(inspect.unwrap(function)):
+            raise TypeError(f"{function!r} is not async; call it from one that is, with asyncio.to_thread")
+        if type == "model" and "messages" not in inspect.signature(function).parameters:
+            raise TypeError(f"{function!r} has no parameter `messages`; give the conversation that name")
+        action = Action(
+            type, name or getattr(function, "__name__", type), function, Parameters(function), **settings
+        )
+
+        @functools.wraps(function)
+        async def step(*values: P.args, **named: P.kwargs) -> T:
+            # Outside a hardened agent, each call is a task of its own.
+            task = current_task.get() or Task(uuid.uuid4().hex, "agent", "", Policy(), Censor())
+            result: T = await Attempts(task, action, action.parameters.by_name(values, named)).result()
+            return result
+
+        return step
+
+    return decorate

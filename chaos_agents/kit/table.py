@@ -1,0 +1,166 @@
+"""Every task with its state, in a file that survives a kill."""
+
+import json
+import re
+import sqlite3
+import time
+from collections import Counter
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+from chaos_agents.kit.database import Store, to_json
+from chaos_agents.kit.figures import Figures, figures
+
+Status = Literal["pending", "running", "success", "failed", "manual"]
+
+# A task that kills its process each time must not do so for ever.
+_MOST_CRASHES = 3
+_PARTICULARS = re.compile(r"""\b(?![45]\d\d\b)[\w-]*\d[\w.-]*|"[^"]*"|(?<!\w)'[^']*'""")
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A task as it stands."""
+
+    id: str
+    status: Status
+    input: Any = None
+    output: Any = None
+    error: str = ""
+    """The last one, which a later success leaves in the table."""
+    history: tuple[str, ...] = ()
+    """Each repair, with what it answered."""
+    degraded: bool = False
+    """A fallback stood in for a step."""
+    attempts: int = 1
+    seconds: float = 0.0
+    tokens: int = 0
+    repair_tokens: int = 0
+    agent: str = ""
+    by_person: bool = False
+
+    @property
+    def repairs(self) -> int:
+        return len(self.history)
+
+
+class TaskTable(Store):
+    def add(self, task: str, agent: str, input: object) -> None:
+        """Adding it again changes nothing. Raises ValueError where the id has another agent or input."""
+        text = to_json(input)
+        with self._transaction() as db:
+            db.execute(
+                "INSERT OR IGNORE INTO tasks (id, agent, input, status, at) VALUES (?, ?, ?, 'pending', ?)",
+                (task, agent, text, time.time()),
+            )
+            if tuple(db.execute("SELECT agent, input FROM tasks WHERE id = ?", [task]).fetchone()) != (
+                agent,
+                text,
+            ):
+                raise ValueError(f"the id {task} belongs to another task")
+
+    def claim(self, agent: str, task: str | None = None) -> Outcome | None:
+        """Marks the oldest pending task as running in this process. By its id, also one that failed."""
+        with self._transaction() as db:
+            self._recover(db)
+            row = db.execute(
+                "SELECT id FROM tasks WHERE status = 'pending' AND agent = ? ORDER BY rowid LIMIT 1"
+                if task is None
+                else "SELECT id FROM tasks WHERE status IN ('pending', 'failed') AND agent = ? AND id = ?",
+                [agent] if task is None else [agent, task],
+            ).fetchone()
+            if row is None:
+                return None
+            db.execute(
+                "UPDATE tasks SET status = 'running', owner = ?, attempts = attempts + 1 WHERE id = ?",
+                (self._me(), row["id"]),
+            )
+            return self.get(row["id"])
+
+    def note_repair(self, task: str, repair: str) -> None:
+        self._rows("UPDATE tasks SET repairs = json_insert(repairs, '$[#]', ?) WHERE id = ?", repair, task)
+
+    def finish(self, outcome: Outcome) -> None:
+        """Ends this process's claim. The status `pending` gives the task back."""
+        with self._transaction() as db:
+            db.execute(
+                """UPDATE tasks SET status = ?, owner = NULL, output = ?,
+                error = coalesce(nullif(?, ''), error), degraded = ?, seconds = seconds + ?,
+                tokens = tokens + ?, repair_tokens = repair_tokens + ?, at = ? WHERE id = ? AND owner = ?""",
+                (
+                    *(outcome.status, to_json(outcome.output), outcome.error, outcome.degraded),
+                    *(outcome.seconds, outcome.tokens, outcome.repair_tokens, time.time()),
+                    *(outcome.id, self._me()),
+                ),
+            )
+
+    def get(self, task: str) -> Outcome:
+        if rows := self._rows("SELECT * FROM tasks WHERE id = ?", task):
+            return _outcome(rows[0])
+        raise ValueError(f"there is no task {task}")
+
+    def tasks(self, *statuses: Status) -> list[Outcome]:
+        """Oldest first. With no status, all."""
+        where = f"WHERE status IN ({', '.join('?' * len(statuses))})" if statuses else ""
+        return [_outcome(row) for row in self._rows(f"SELECT * FROM tasks {where} ORDER BY rowid", *statuses)]
+
+    def retry(self, task: str, repeat_writes: bool = False) -> None:
+        """Queues it again. Writes that are in doubt are made again only with `repeat_writes`."""
+        with self._transaction() as db:
+            self._must_be_stuck(task)
+            db.execute("UPDATE tasks SET status = 'pending', crashes = 0 WHERE id = ?", [task])
+            if repeat_writes:
+                db.execute("DELETE FROM effects WHERE task = ? AND result ISNULL", [task])
+
+    def resolve(self, task: str, output: object) -> None:
+        """A person gives the answer."""
+        with self._transaction() as db:
+            self._must_be_stuck(task)
+            db.execute(
+                "UPDATE tasks SET status = 'success', by_person = 1, output = ?, at = ? WHERE id = ?",
+                (to_json(output), time.time(), task),
+            )
+
+    def failures(self) -> list[tuple[str, int]]:
+        """The last errors of tasks, commonest first, with their ids, numbers and quotations left out."""
+        errors = self._rows("SELECT error FROM tasks WHERE error != ''")
+        return Counter(_PARTICULARS.sub("…", row["error"]) for row in errors).most_common()
+
+    def figures(self) -> Figures | None:
+        """A task that a person resolved counts as handed over."""
+        ended = self.tasks("success", "failed", "manual")
+        return figures(replace(each, status="manual") if each.by_person else each for each in ended)
+
+    def forget(self, older_than_seconds: float) -> None:
+        """Drops tasks that succeeded, with the keys of their writes."""
+        old = "FROM tasks WHERE status = 'success' AND at < ?"
+        with self._transaction() as db:
+            before = [time.time() - older_than_seconds]
+            db.execute(f"DELETE FROM effects WHERE task IN (SELECT id {old})", before)
+            db.execute(f"DELETE {old}", before)
+
+    def _must_be_stuck(self, task: str) -> None:
+        if (status := self.get(task).status) not in ("manual", "failed"):
+            raise ValueError(f"the status of {task} is {status}; choose a task that is manual or failed")
+
+    def _recover(self, db: sqlite3.Connection) -> None:
+        for row in db.execute("SELECT DISTINCT owner FROM tasks WHERE status = 'running'").fetchall():
+            if not self._is_alive(row["owner"]):
+                db.execute(
+                    """UPDATE tasks SET status = iif(crashes + 1 < ?, 'pending', 'manual'), owner = NULL,
+                    crashes = crashes + 1, error = 'its process died'
+                    WHERE status = 'running' AND owner = ?""",
+                    (_MOST_CRASHES, row["owner"]),
+                )
+
+
+def _outcome(row: sqlite3.Row) -> Outcome:
+    plain = ("id", "status", "error", "attempts", "seconds", "tokens", "repair_tokens", "agent")
+    return Outcome(
+        input=json.loads(row["input"]),
+        output=json.loads(row["output"]),
+        history=tuple(json.loads(row["repairs"])),
+        degraded=bool(row["degraded"]),
+        by_person=bool(row["by_person"]),
+        **{name: row[name] for name in plain},
+    )

@@ -1,0 +1,122 @@
+"""One task under way: its detectors, its events, and what it has spent."""
+
+import asyncio
+import time
+from collections.abc import Callable, Collection, Sequence
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from chaos_agents.detectors import Alert, Limits, Rule, Watch, standard_rules
+from chaos_agents.kit.calling import Eventually, log
+from chaos_agents.kit.events import Censor, Event, Sink, to_shim
+from chaos_agents.kit.idempotency import Idempotency, Key
+from chaos_agents.kit.ladder import LADDER, Repairer
+from chaos_agents.kit.trace import current_trace
+
+Ruling = Literal["normal", "off_course", "needs_person"]
+_MOST_EVENTS_KEPT = 200
+
+
+@dataclass(frozen=True)
+class Policy:
+    """How a task is watched and repaired."""
+
+    seconds: float = 300.0
+    """For the whole task."""
+    ladder: Sequence[Repairer] = LADDER
+    most_repairs: int = 10
+    """For the whole task."""
+    limits: Limits = field(default_factory=Limits)
+    rules: Callable[[], Sequence[Rule]] = tuple
+    """Makes your own detectors, anew for each task."""
+    warn_only: Collection[str] = ("slowTool", "fullContext")
+    """The rules whose alerts fail no step."""
+    heartbeat: float = 1.0
+    judge: Callable[[str, Sequence[Event]], Eventually[Ruling]] | None = None
+    """Gets the goal and the latest events, each `judge_every` seconds and at the end."""
+    judge_every: float = 15.0
+    sinks: Sequence[Sink] = ()
+
+
+@dataclass
+class Write:
+    key: Key
+    arguments: str
+    is_done: bool = False
+    result: Any = None
+    turn: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+
+class Task:
+    def __init__(self, id: str, agent: str, goal: str, policy: Policy, censor: Censor) -> None:
+        self.id, self.agent, self.policy, self.censor = id, agent, policy, censor
+        self.goal = goal
+        self.began = time.monotonic()
+        self.watch = Watch([*standard_rules(policy.limits), *policy.rules()])
+        self.store: Idempotency | None = None
+        self.on_repair: Callable[[str], None] = lambda _: None
+        self.events: list[Event] = []
+        self.history: list[str] = []
+        self.tokens = self.repair_tokens = 0
+        self.is_degraded = self.is_off_course = False
+        self.is_polling = False
+        """The latest tool polls, so the model's turns may well be alike too."""
+        self.stopped = ""
+        """Why it must go to a person. No step is made after that, even if the agent catches the error."""
+        self._count = 0
+        self._writes: list[Write] = []
+
+    @property
+    def seconds_left(self) -> float:
+        return self.began + self.policy.seconds - time.monotonic()
+
+    @property
+    def may_repair(self) -> bool:
+        return len(self.history) < self.policy.most_repairs
+
+    def emit(self, type: Any, action: str, input: str = "", error: str = "", **more: Any) -> None:
+        more.setdefault("status", "error" if error else "ok")
+        event = Event(
+            time=time.time() - more.get("duration", 0.0),
+            task=self.id,
+            agent=self.agent,
+            step=self._count,
+            type=type,
+            action=action,
+            input=self.censor(input),
+            error=self.censor(error),
+            trace=current_trace.get(),
+            **more,
+        )
+        self._count += 1
+        self.events = [*self.events[1 - _MOST_EVENTS_KEPT :], event]
+        for sink in (to_shim, *self.policy.sinks):
+            try:
+                sink(event)
+            except Exception as failure:
+                log.warning("a sink of events failed with %s", failure.__class__.__name__)
+
+    def raise_alerts(self, alerts: Sequence[Alert]) -> Alert | None:
+        """Gives the first that is more than a warning."""
+        for alert in alerts:
+            self.emit("alert", alert.rule, error=alert.message)
+        return next((alert for alert in alerts if alert.rule not in self.policy.warn_only), None)
+
+    def note_repair(self, repairer: str, action: str, trouble: str) -> None:
+        self.history.append(self.censor(f"{repairer} on {action}: {trouble}"))
+        self.emit("repair", repairer, action, trouble, status="ok")
+        self.on_repair(self.history[-1])
+
+    def write(self, action: str, arguments: str) -> Write:
+        """An equal write is the same one while it is unfinished, or no other has come since."""
+        operation = f"{self.agent}.{action}"
+        own = [each for each in self._writes if each.key.operation == operation]
+        for each in own:
+            if each.arguments == arguments and (not each.is_done or each is self._writes[-1]):
+                return each
+        self._writes.append(Write(Key(self.id, operation, len(own)), arguments))
+        return self._writes[-1]
+
+
+current_task: ContextVar[Task | None] = ContextVar("task", default=None)
