@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-slow test-model test-cluster lint generate
+.PHONY: demo test test-slow test-model test-cluster test-cluster-slow lint generate
 
 demo: .venv/installed
 	$(BIN)/chaos-agents demo
@@ -19,7 +19,12 @@ test-model: .venv/installed-dev .venv/installed-model
 # Installs the operator in the cluster that CHAOS_AGENTS_TEST_KUBECONFIG names. See docs/kubernetes.md.
 test-cluster: .venv/installed-dev
 	$(if $(CHAOS_AGENTS_TEST_KUBECONFIG),,$(error set CHAOS_AGENTS_TEST_KUBECONFIG and CHAOS_AGENTS_TEST_IMAGE))
-	$(BIN)/pytest -q -m cluster
+	$(BIN)/pytest -q -m 'cluster and not slow'
+
+# Schedules, upgrades, a full disk and the like, in the same cluster. One test needs Prometheus on PATH.
+test-cluster-slow: .venv/installed-dev
+	$(if $(CHAOS_AGENTS_TEST_KUBECONFIG),,$(error set CHAOS_AGENTS_TEST_KUBECONFIG and CHAOS_AGENTS_TEST_IMAGE))
+	$(BIN)/pytest -q -m 'cluster and slow'
 
 # operator/ is rendered only where helm is installed. CI checks it in any case.
 generate: .venv/installed-dev

@@ -48,6 +48,14 @@ spec:
     - name: Age
       type: date
       jsonPath: .metadata.creationTimestamp
+    - name: Run
+      type: integer
+      jsonPath: .status.number
+      priority: 1
+    - name: Next
+      type: string
+      jsonPath: .status.nextRunAt
+      priority: 1
     - name: Message
       type: string
       jsonPath: .status.message
@@ -81,7 +89,7 @@ spec:
             - message: two steps have the same name; rename one
               rule: '!has(self.steps) || self.steps.all(a, self.steps.exists_one(b, a.name == b.name))'
             - rule: self == oldSelf
-              message: a campaign runs once and its plan cannot change; delete it and apply it again
+              message: a campaign is fixed, and its plan cannot change; delete it and apply it again
             properties:
               seed:
                 description: 'The same seed gives the same cases and fault decisions. Default: 0.'
@@ -2885,19 +2893,25 @@ spec:
                 description: 'Do the preflight and say what would be hit, with no task and no fault. The verdict is inconclusive. Default: false.'
                 type: boolean
           status:
-            description: What the operator has done with the campaign. Each campaign runs once.
+            description: The campaign's current or latest run.
             type: object
             required:
             - phase
             properties:
               phase:
-                description: '`Completed` ran to its end, whatever the verdict. `Interrupted` was stopped, or cut off by the operator''s restart. `Invalid` has mistakes that the API server cannot see, and never ran.'
+                description: '`Scheduled` has not run yet. `Waiting` waits its turn. `Paused` was paused, or waits for a go-ahead. `Completed` ran to its end, whatever the verdict. `Interrupted` was stopped, or cut off by the operator''s restart. `Invalid` has mistakes that the API server cannot see, and never ran.'
                 type: string
                 enum:
+                - Scheduled
+                - Waiting
                 - Running
+                - Paused
                 - Completed
                 - Interrupted
                 - Invalid
+              number:
+                description: 'Counts the campaign''s runs. Default: 1.'
+                type: integer
               verdict:
                 description: Set when the run is over.
                 type: string
@@ -3029,12 +3043,70 @@ spec:
                 description: When the run was over.
                 type: string
                 format: date-time
+              nextRunAt:
+                description: The schedule's next time.
+                type: string
+                format: date-time
+              plan:
+                description: What a dry run would hit.
+                type: array
+                items:
+                  type: string
+              history:
+                description: Earlier runs, the latest first.
+                type: array
+                items:
+                  description: A run of this campaign before the latest.
+                  type: object
+                  required:
+                  - phase
+                  properties:
+                    number:
+                      description: 'What `chaos-agents fetch --run` takes. Default: 1.'
+                      type: integer
+                    phase:
+                      description: How it ended.
+                      type: string
+                      enum:
+                      - Scheduled
+                      - Waiting
+                      - Running
+                      - Paused
+                      - Completed
+                      - Interrupted
+                      - Invalid
+                    verdict:
+                      description: Its verdict.
+                      type: string
+                      enum:
+                      - pass
+                      - fail
+                      - inconclusive
+                    startedAt:
+                      description: When it began.
+                      type: string
+                      format: date-time
+                    finishedAt:
+                      description: When it was over.
+                      type: string
+                      format: date-time
+                    run:
+                      description: How `chaos-agents fetch` gets the run's folder.
+                      type: object
+                      required: &id013
+                      - proxy
+                      - token
+                      properties:
+                        proxy:
+                          description: The API server's path to the operator.
+                          type: string
+                        token:
+                          description: Names this run's folder and no other. So whoever may read the campaign may fetch its run.
+                          type: string
               run:
                 description: How `chaos-agents fetch` gets the run's folder.
                 type: object
-                required:
-                - proxy
-                - token
+                required: *id013
                 properties:
                   proxy:
                     description: The API server's path to the operator.

@@ -40,7 +40,8 @@ metadata:
     app.kubernetes.io/component: operator
     app.kubernetes.io/version: "0.1.0"
 rules:
-  - {apiGroups: [chaosagents.dev], resources: [faultcampaigns], verbs: [get, list, watch]}
+  # It removes the annotations that it has acted on. Nobody can change a spec.
+  - {apiGroups: [chaosagents.dev], resources: [faultcampaigns], verbs: [get, list, watch, patch]}
   - {apiGroups: [chaosagents.dev], resources: [faultcampaigns/status], verbs: [patch]}
   - {apiGroups: [""], resources: [namespaces], verbs: [get]}
   - apiGroups: [admissionregistration.k8s.io]
@@ -62,7 +63,7 @@ rules:
   - {apiGroups: [""], resources: [pods], verbs: [list, watch]}
   - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
   - {apiGroups: [""], resources: [services], verbs: [get, create, deletecollection]}
-  - {apiGroups: [""], resources: [events], verbs: [list]}
+  - {apiGroups: [""], resources: [events], verbs: [list, create]}
   - {apiGroups: [batch], resources: [jobs], verbs: [create, deletecollection]}
   # Some clusters ask for this before an object may hold up its owner's deletion.
   - {apiGroups: [chaosagents.dev], resources: [faultcampaigns/finalizers], verbs: [update]}
@@ -120,6 +121,7 @@ metadata:
     app.kubernetes.io/version: "0.1.0"
 rules:
   - {apiGroups: [""], resources: [secrets], resourceNames: [chaos-agents], verbs: [get, patch]}
+  - {apiGroups: [""], resources: [configmaps], resourceNames: [chaos-agents-stop], verbs: [list, watch]}
 ---
 # Source: chaos-agents/templates/rbac-users.yaml
 # The way to the operator is open to all. A run comes only for the token in its campaign's status.
@@ -181,6 +183,7 @@ spec:
     app.kubernetes.io/component: operator
   ports:
     - {name: https, port: 443, targetPort: https}
+    - {name: metrics, port: 8080, targetPort: metrics}
 ---
 # Source: chaos-agents/templates/deployment.yaml
 apiVersion: apps/v1
@@ -217,24 +220,6 @@ spec:
         - name: operator
           image: "chaos-agents:0.1.0"
           imagePullPolicy: IfNotPresent
-          command: [python, -m, chaos_agents.operator]
-          env:
-            - name: CHAOS_AGENTS_SETUP
-              value: '{"load":{"image":"chaos-agents:0.1.0","imagePullPolicy":"IfNotPresent","resources":{"limits":{"memory":"512Mi"},"requests":{"cpu":"100m","memory":"96Mi"}}},"loadStartWithin":"2m","namespace":"chaos-agents","runsFolder":"/runs","shim":{"image":"chaos-agents:0.1.0","imagePullPolicy":"IfNotPresent","resources":{"limits":{"memory":"256Mi"},"requests":{"cpu":"20m","memory":"64Mi"}}}}'
-            # Without it kopf looks up the user's name, and this uid has none.
-            - name: POD_ID
-              valueFrom: {fieldRef: {fieldPath: metadata.name}}
-          ports:
-            - {name: https, containerPort: 8443}
-          startupProbe:
-            httpGet: {path: /ready, port: https, scheme: HTTPS}
-            periodSeconds: 1
-            timeoutSeconds: 5
-            failureThreshold: 180
-          livenessProbe:
-            httpGet: {path: /ready, port: https, scheme: HTTPS}
-            periodSeconds: 20
-            timeoutSeconds: 10
           resources:
             limits:
               memory: 2Gi
@@ -248,6 +233,25 @@ spec:
             readOnlyRootFilesystem: true
             capabilities: {drop: [ALL]}
             seccompProfile: {type: RuntimeDefault}
+          command: [python, -m, chaos_agents.operator]
+          env:
+            - name: CHAOS_AGENTS_SETUP
+              value: '{"keepDays":30,"load":{"image":"chaos-agents:0.1.0","imagePullPolicy":"IfNotPresent","metrics":false,"resources":{"limits":{"memory":"512Mi"},"requests":{"cpu":"100m","memory":"96Mi"}}},"loadPod":{"annotations":{},"labels":{},"spec":{}},"loadStartWithin":"2m","mostCampaigns":10,"mostInstances":100,"mostTasks":200000,"namespace":"chaos-agents","namespaces":[],"notifyOn":["pass","fail","inconclusive"],"prometheus":"","quotaMebibytes":1024,"runsFolder":"/runs","shim":{"image":"chaos-agents:0.1.0","imagePullPolicy":"IfNotPresent","metrics":false,"resources":{"limits":{"memory":"256Mi"},"requests":{"cpu":"20m","memory":"64Mi"}}}}'
+            # Without it kopf looks up the user's name, and this uid has none.
+            - name: POD_ID
+              valueFrom: {fieldRef: {fieldPath: metadata.name}}
+          ports:
+            - {name: https, containerPort: 8443}
+            - {name: metrics, containerPort: 8080}
+          startupProbe:
+            httpGet: {path: /ready, port: https, scheme: HTTPS}
+            periodSeconds: 1
+            timeoutSeconds: 5
+            failureThreshold: 180
+          livenessProbe:
+            httpGet: {path: /ready, port: https, scheme: HTTPS}
+            periodSeconds: 20
+            timeoutSeconds: 10
           volumeMounts:
             - {name: runs, mountPath: /runs}
       volumes:
@@ -280,6 +284,45 @@ webhooks:
     rules:
       - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE], scope: Namespaced}
 ---
+# Source: chaos-agents/templates/policy-authors.yaml
+# The operator acts for a campaign's author, so the author must have the rights that it uses.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: chaos-agents-authors
+  labels:
+    app.kubernetes.io/name: chaos-agents
+    app.kubernetes.io/component: operator
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [chaosagents.dev], apiVersions: ["*"], resources: [faultcampaigns], operations: [CREATE, UPDATE]}
+  matchConditions:
+    # Stopping and pausing need no more than the right to patch the campaign.
+    - name: sets-it-going
+      expression: >-
+        request.operation == 'CREATE' ||
+        ['chaosagents.dev/again', 'chaosagents.dev/approve'].exists(key,
+        object.metadata.?annotations[?key].hasValue() &&
+        object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key]) ||
+        (oldObject.metadata.?annotations[?'chaosagents.dev/pause'].orValue('') == 'true' &&
+        object.metadata.?annotations[?'chaosagents.dev/pause'].orValue('') != 'true')
+  validations:
+    - message: a campaign evicts pods, and you may not evict pods in this namespace
+      reason: Forbidden
+      expression: >-
+        authorizer.group('').resource('pods').subresource('eviction').namespace(request.namespace).check('create').allowed()
+    - message: a campaign's load is a Job, and you may not create Jobs in this namespace
+      reason: Forbidden
+      expression: authorizer.group('batch').resource('jobs').namespace(request.namespace).check('create').allowed()
+    - message: ghostResponse relabels pods, and you may not patch pods in this namespace
+      reason: Forbidden
+      expression: >-
+        !has(dyn(object).spec.ghostResponse) ||
+        authorizer.group('').resource('pods').namespace(request.namespace).check('patch').allowed()
+---
 # Source: chaos-agents/templates/policy.yaml
 # RBAC cannot look at labels, and the right to make a Job is the right to any Secret of its namespace.
 apiVersion: admissionregistration.k8s.io/v1
@@ -296,6 +339,7 @@ spec:
     resourceRules:
       - {apiGroups: [""], apiVersions: [v1], resources: [services, pods/eviction], operations: [CREATE, DELETE]}
       - {apiGroups: [batch], apiVersions: [v1], resources: [jobs], operations: [CREATE, DELETE]}
+      - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [UPDATE]}
   matchConditions:
     - name: by-the-operator
       expression: request.userInfo.username == 'system:serviceaccount:chaos-agents:chaos-agents'
@@ -310,6 +354,17 @@ spec:
     - message: the operator may delete only what a run made
       expression: >-
         request.operation != 'DELETE' || dyn(oldObject).metadata.?labels[?'chaosagents.dev/campaign-uid'].hasValue()
+    - message: the operator may only mark a wired pod, and take labels off it
+      expression: >-
+        request.operation != 'UPDATE' || (
+        dyn(oldObject).metadata.?labels[?'chaosagents.dev/inject'].hasValue() &&
+        dyn(object).spec == dyn(oldObject).spec &&
+        dyn(object).metadata.?ownerReferences == dyn(oldObject).metadata.?ownerReferences &&
+        dyn(object).metadata.?finalizers == dyn(oldObject).metadata.?finalizers &&
+        dyn(object).metadata.labels.all(key, key == 'chaosagents.dev/suspect' ||
+        dyn(oldObject).metadata.labels[?key] == dyn(object).metadata.labels[?key]) &&
+        dyn(object).metadata.annotations.all(key, key == 'chaosagents.dev/isolated' ||
+        dyn(oldObject).metadata.annotations[?key] == dyn(object).metadata.annotations[?key]))
     - message: the operator's Services must stay inside the cluster
       expression: >-
         request.operation != 'CREATE' || request.resource.resource != 'services' ||
@@ -323,6 +378,19 @@ spec:
         variables.pod.containers.all(c, !has(c.envFrom) && c.?env.orValue([]).all(e, !has(e.valueFrom)) &&
         c.securityContext.runAsNonRoot && !c.securityContext.allowPrivilegeEscalation &&
         !has(c.securityContext.capabilities.add)))
+---
+# Source: chaos-agents/templates/policy-authors.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: chaos-agents-authors
+  labels:
+    app.kubernetes.io/name: chaos-agents
+    app.kubernetes.io/component: operator
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  policyName: chaos-agents-authors
+  validationActions: [Deny]
 ---
 # Source: chaos-agents/templates/policy.yaml
 apiVersion: admissionregistration.k8s.io/v1

@@ -2,12 +2,15 @@
 
 import json
 from collections.abc import Callable
+from contextvars import ContextVar
 from functools import lru_cache
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field
 
 REGEX_SECONDS = 1.0
+
+_set_aside: ContextVar[set[str] | None] = ContextVar("regexes", default=None)
 
 
 def parse_json(text: str | bytes) -> Any:
@@ -79,8 +82,18 @@ def _valid_path(path: str) -> str:
     return path
 
 
+def set_regexes_aside() -> set[str]:
+    """From now on, this task's models do not compile their regexes but add them to the set."""
+    patterns: set[str] = set()
+    _set_aside.set(patterns)
+    return patterns
+
+
 def _valid_regex(pattern: str) -> str:
-    _regex(pattern)
+    if (patterns := _set_aside.get()) is None:
+        _regex(pattern)
+    else:
+        patterns.add(pattern)
     return pattern
 
 

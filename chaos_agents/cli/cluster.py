@@ -1,4 +1,4 @@
-"""Runs a campaign in a cluster, and fetches its run."""
+"""Runs a campaign in a cluster, follows it, and fetches its run."""
 
 import asyncio
 import contextlib
@@ -8,21 +8,21 @@ import signal
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 
-from chaos_agents.base.errors import BadInput, CannotRun, suggest
-from chaos_agents.base.model import DNS_LABEL_PATTERN, NAME_PATTERN, RESOURCE_NAME_PATTERN
+from chaos_agents.base.errors import BadInput, CannotRun
+from chaos_agents.base.model import NAME_PATTERN
 from chaos_agents.base.waiting import cancel
 from chaos_agents.checks.judge import Result
-from chaos_agents.cli.output import complain, live_progress
-from chaos_agents.engine.progress import Progress
+from chaos_agents.cli.connection import annotate, checked_namespace, find_campaign, in_cluster, status_when
+from chaos_agents.cli.output import BAD_INPUT, EXIT_CODES, complain, live_progress, say
+from chaos_agents.engine.progress import APPROVAL, Progress
 from chaos_agents.report.folder import RESULT, close_run, read_result
-from chaos_agents.spec.campaign import FaultCampaign
+from chaos_agents.spec.campaign import BASELINE, FaultCampaign
 from chaos_agents.spec.crd import PLURAL
-from chaos_agents.spec.status import CampaignStatus
+from chaos_agents.spec.status import CampaignStatus, EarlierRun
 from chaos_agents.stages.kubernetes.api import Api, ApiError, path_of
 from chaos_agents.stages.kubernetes.manifests import Owner
-from chaos_agents.stages.kubernetes.names import APPLIED_BY_RUN, RUN_TOKEN_HEADER, STOP, Manifest
+from chaos_agents.stages.kubernetes.names import APPLIED_BY_RUN, RUN_TOKEN_HEADER, STOP, annotations_of
 
-_PICK_UP_SECONDS = 60
 _STOP_SECONDS = 45
 
 
@@ -55,47 +55,50 @@ def run_in_cluster(campaign: FaultCampaign, namespace: str | None, out: Path) ->
     return _fetched(run, out)
 
 
-def fetch_run(name: str, namespace: str | None, out: Path) -> Result:
+def fetch_run(name: str, namespace: str | None, out: Path, number: int | None = None) -> Result:
     """Waits for a run that is still under way."""
-    if not re.fullmatch(RESOURCE_NAME_PATTERN, name):
-        raise BadInput(f"{name} is no campaign's name; give one that `kubectl get {PLURAL}` shows")
 
-    async def find(api: Api) -> CampaignStatus:
-        where = checked_namespace(namespace or api.namespace)
-        if manifest := await api.find(path_of(PLURAL, where, name)):
+    async def find(api: Api) -> CampaignStatus | EarlierRun:
+        manifest = await find_campaign(api, name, namespace)
+        status = CampaignStatus.of(manifest)
+        if status and status.phase == "Scheduled":
+            raise BadInput(f"The campaign {name} has not run yet; its first run is at {status.next_run_at}")
+        if number is None or number == (status.number if status else 1):
             return await _follow(api, Owner.of(manifest))
-        listing = await api.find(path_of(PLURAL, where)) or {"items": []}
-        names = [each["metadata"]["name"] for each in listing["items"]]
-        raise BadInput(f"The namespace {where} has no campaign {name}; {suggest(name, names)}")
+        kept = {run.number: run for run in status.history} if status else {}
+        if number not in kept:
+            numbers = ", ".join(map(str, sorted([*kept, status.number if status else 1])))
+            raise BadInput(f"The campaign {name} has no run {number}; it has kept these: {numbers}")
+        return kept[number]
 
     return _fetched(find, out)
 
 
-def checked_namespace(namespace: str) -> str:
-    if not re.fullmatch(DNS_LABEL_PATTERN, namespace):
-        raise BadInput(f"{namespace} is no namespace's name; give one that `kubectl get namespaces` shows")
-    return namespace
+def watch_run(name: str, namespace: str | None) -> int:
+    async def follow(api: Api) -> CampaignStatus:
+        return await _follow(api, Owner.of(await find_campaign(api, name, namespace)))
+
+    status = in_cluster(follow)
+    tasks = ", ".join(f"{number} {outcome}" for outcome, number in status.tasks.model_dump().items())
+    say(f"Run {status.number} is {status.phase.lower()}: {status.verdict}. Tasks: {tasks}.")
+    for line in (*status.plan, status.message):
+        say(line)
+    return BAD_INPUT if status.phase == "Invalid" else EXIT_CODES[status.verdict or "inconclusive"]
 
 
-def _fetched(finished: Callable[[Api], Awaitable[CampaignStatus]], out: Path) -> Result:
-    async def work() -> None:
-        with contextlib.suppress(asyncio.CancelledError):
-            api = await Api.from_kubeconfig()
-            try:
-                return await _download(api, await finished(api), out)
-            finally:
-                await api.close()
-        raise CannotRun("Interrupted. The campaign is left as it is.")
+def _fetched(finished: Callable[[Api], Awaitable[CampaignStatus | EarlierRun]], out: Path) -> Result:
+    async def work(api: Api) -> None:
+        await _download(api, await finished(api), out)
 
-    asyncio.run(work())
+    in_cluster(work)
     return read_result(out) if (out / RESULT).exists() else close_run(out)
 
 
 async def _apply(api: Api, campaign: FaultCampaign, namespace: str) -> Owner:
     name = campaign.metadata.name
     if earlier := await api.find(path_of(PLURAL, namespace, name)):
-        is_over = "status" in earlier and CampaignStatus.model_validate(earlier["status"]).is_final
-        if not is_over or APPLIED_BY_RUN not in earlier["metadata"].get("annotations", {}):
+        is_over = (status := CampaignStatus.of(earlier)) and status.is_final
+        if not is_over or APPLIED_BY_RUN not in annotations_of(earlier):
             why = "that this command did not apply" if is_over else "that has not finished"
             raise BadInput(
                 f"The namespace {namespace} has a campaign {name} {why}. "
@@ -123,13 +126,8 @@ async def _stop_once(interrupted: asyncio.Event, api: Api, owner: Owner) -> str:
     """Returns only if the run has not ended in time, with the cause."""
     await interrupted.wait()
     complain("Stopping the run ...")
-    request: Manifest = {
-        "op": "add",
-        "path": f"/metadata/annotations/{STOP.replace('/', '~1')}",
-        "value": "true",
-    }
     try:
-        await api.patch(path_of(PLURAL, owner.namespace, owner.name), [request])
+        await annotate(api, owner, STOP, "true")
     except ApiError as error:
         return str(error)
     await asyncio.sleep(_STOP_SECONDS)
@@ -137,33 +135,35 @@ async def _stop_once(interrupted: asyncio.Event, api: Api, owner: Owner) -> str:
 
 
 async def _follow(api: Api, owner: Owner) -> CampaignStatus:
-    changes = api.watch(path_of(PLURAL, owner.namespace), fieldSelector=f"metadata.name={owner.name}")
-    with live_progress() as on_progress, contextlib.suppress(TimeoutError):
-        async with asyncio.timeout(_PICK_UP_SECONDS) as patience, contextlib.aclosing(changes):
-            async for found in changes:
-                manifest = found.get(owner.name)
-                if manifest is None or Owner.of(manifest) != owner:
-                    raise CannotRun(f"The campaign {owner} was deleted, and its run with it.")
-                if "status" not in manifest:
-                    continue
-                patience.reschedule(None)
-                status = CampaignStatus.model_validate(manifest["status"])
-                if status.is_final:
-                    return status
-                if step := status.step:
-                    tasks, totals = step.tasks.model_dump(), status.tasks.model_dump()
-                    on_progress(Progress(step.name, step.activity, step.planned, tasks, totals, status.fired))
-    raise CannotRun(
-        f"No operator took up the campaign {owner} within {_PICK_UP_SECONDS}s. "
-        "See whether it runs: `kubectl get pods -A -l app.kubernetes.io/name=chaos-agents`."
-    )
+    def is_final(status: CampaignStatus) -> bool:
+        if not status.is_final and status.message:
+            on_progress(_progress(owner, status))
+        return status.is_final
+
+    with live_progress() as on_progress:
+        return await status_when(api, owner, is_final)
 
 
-async def _download(api: Api, status: CampaignStatus, out: Path) -> None:
-    if status.phase == "Invalid":
-        raise BadInput(status.message)
+def _progress(owner: Owner, status: CampaignStatus) -> Progress:
+    totals = status.tasks.model_dump()
+    if (step := status.step) is None:
+        activity = "preflight" if status.phase == "Running" else status.phase
+        return Progress(
+            BASELINE, activity, 0, {}, totals, 0, note="" if status.phase == "Running" else status.message
+        )
+    note = status.message if status.phase == "Paused" else ""
+    if step.activity == APPROVAL:
+        note += f" Give it with `chaos-agents approve {owner.name} {step.name} -n {owner.namespace}`."
+    tasks = step.tasks.model_dump()
+    return Progress(step.name, step.activity, step.planned, tasks, totals, status.fired, step.faults, note)
+
+
+async def _download(api: Api, status: CampaignStatus | EarlierRun, out: Path) -> None:
     if status.run is None:
-        raise CannotRun(status.message)
+        cause = (
+            status.message if isinstance(status, CampaignStatus) else f"Run {status.number} left no folder."
+        )
+        raise BadInput(cause) if status.phase == "Invalid" else CannotRun(cause)
     path, headers = f"{status.run.proxy}/run", {RUN_TOKEN_HEADER: status.run.token}
     try:
         names = json.loads(b"".join([chunk async for chunk in api.stream(path, headers)]))

@@ -134,3 +134,6 @@ def _print(blocks: Iterable[Block], as_markdown: bool) -> None:
         sys.stdout.buffer.write(markdown(blocks).encode())
     else:
         display(map(terminal.lay_out, blocks))
+
+
+COMMANDS = (report, trace, compare, export)

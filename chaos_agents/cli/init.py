@@ -79,7 +79,7 @@ def _unlisted(documents: list[Any]) -> list[Manifest]:
 
 async def _read_live(name: str, namespace: str | None) -> list[Manifest]:
     # The Kubernetes client is slow to import.
-    from chaos_agents.cli.cluster import checked_namespace
+    from chaos_agents.cli.connection import checked_namespace
     from chaos_agents.stages.kubernetes.api import Api, path_of
 
     if not re.fullmatch(RESOURCE_NAME_PATTERN, name):

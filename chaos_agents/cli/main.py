@@ -13,10 +13,11 @@ from chaos_agents.base.durations import format_duration
 from chaos_agents.base.errors import BadInput, CannotRun
 from chaos_agents.base.model import Model
 from chaos_agents.checks.findings import count
-from chaos_agents.cli import explaining, library, standalone, stdio
+from chaos_agents.cli import explaining, game_day, library, standalone, stdio
 from chaos_agents.cli.folders import prepare_folder
 from chaos_agents.cli.init import initialise
 from chaos_agents.cli.local import check_go_aheads, run_locally
+from chaos_agents.cli.options import Name, Namespace, Out
 from chaos_agents.cli.output import BAD_INPUT, EXIT_CODES, complain, say, show
 from chaos_agents.cli.smoke import show_smoke, smoke_campaign
 from chaos_agents.cli.variations import for_one_run, show_plan
@@ -31,13 +32,6 @@ from chaos_agents.stages.local.attached import shared_secret
 app = typer.Typer(
     add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
 )
-
-Out = Annotated[
-    Path | None, typer.Option(metavar="DIR", help="The run's folder. Default: a new one in runs/.")
-]
-Namespace = Annotated[
-    str | None, typer.Option("--namespace", "-n", help="Default: the campaign's, or the kubeconfig's.")
-]
 
 _MOST_MISTAKES = 100
 
@@ -155,13 +149,16 @@ def check(folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
 
 @app.command()
 def fetch(
-    name: Annotated[str, typer.Argument(metavar="NAME")], namespace: Namespace = None, out: Out = None
+    name: Name,
+    namespace: Namespace = None,
+    out: Out = None,
+    number: Annotated[int | None, typer.Option("--run", metavar="N", help="An earlier run.")] = None,
 ) -> None:
     """Download the run of a campaign in the cluster, and show its result."""
     from chaos_agents.cli.cluster import fetch_run  # The Kubernetes client is slow to import.
 
     folder = prepare_folder(out, Path(name).name)
-    raise typer.Exit(show(fetch_run(name, namespace, folder), folder))
+    raise typer.Exit(show(fetch_run(name, namespace, folder, number), folder))
 
 
 @app.command()
@@ -214,7 +211,7 @@ def shim(
     os.execve(sys.executable, [sys.executable, "-m", "chaos_agents.shim"], environment)
 
 
-for command in (explaining.report, explaining.trace, explaining.compare, explaining.export):
+for command in (*explaining.COMMANDS, *game_day.COMMANDS):
     app.command()(command)
 app.command("mcp-stdio")(stdio.mcp_stdio)
 

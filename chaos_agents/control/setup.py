@@ -95,6 +95,7 @@ class ShimSetup(Setup):
     """Where the agent listens on loopback. `inbound` and `health` need it."""
     inbound: InboundSetup | None = None
     health: str | None = None
+    metrics_port: int | None = None
     config: MirrorSetup | None = None
     process: ProcessSetup | None = None
     probe_folder: str | None = None

@@ -1,8 +1,13 @@
 """`python -m chaos_agents.operator`, in a pod, with its settings in the environment."""
 
 import asyncio
+import contextlib
 import logging
+import os
+import ssl
 import sys
+from collections.abc import AsyncIterator
+from functools import partial
 from pathlib import Path
 
 from aiohttp import web
@@ -12,21 +17,39 @@ from chaos_agents.base.limits import allow_many_sockets
 from chaos_agents.base.waiting import cancel
 from chaos_agents.control.certificates import Identity, engine_tls, operator_tls
 from chaos_agents.control.client import Credentials
-from chaos_agents.operator import authority
+from chaos_agents.engine.steering import Radius
+from chaos_agents.operator import authority, chores, metrics, server
 from chaos_agents.operator.campaigns import Campaigns
-from chaos_agents.operator.server import application
-from chaos_agents.operator.settings import PORT, Settings
+from chaos_agents.operator.herald import Herald
+from chaos_agents.operator.house import House
+from chaos_agents.operator.settings import METRICS_PORT, NOTIFY_VARIABLE, PORT, Settings
 from chaos_agents.operator.store import RunStore
+from chaos_agents.operator.turns import Turns
+from chaos_agents.operator.vetting import Vetting
 from chaos_agents.operator.watching import watch
 from chaos_agents.spec.crd import PLURAL
-from chaos_agents.stages.kubernetes.api import Api, ApiError, path_of
+from chaos_agents.stages.kubernetes.api import Api, path_of
 from chaos_agents.stages.kubernetes.stage import Cluster
 
-_log = logging.getLogger("chaos_agents.operator")
-
 _UPKEEP_SECONDS = 30
-# Within the pod's grace period.
-_STOP_SECONDS = 20
+_QUOTA_SECONDS = 2
+# Together within the pod's grace period.
+_STOP_SECONDS, _FAREWELL_SECONDS = 20, 3
+
+
+def _house(api: Api, settings: Settings, ca: Identity) -> House:
+    credentials = Credentials(tls=engine_tls(ca))
+    return House(
+        settings,
+        Cluster(
+            api, ca.certificate, credentials, settings.load, settings.load_start_within, settings.load_pod
+        ),
+        RunStore(Path(settings.runs_folder), ca.key),
+        Herald(api, os.environ.get(NOTIFY_VARIABLE, "").strip(), settings.notify_on),
+        Vetting(api, settings.most_tasks),
+        Turns(settings.most_campaigns),
+        Radius(settings.most_instances),
+    )
 
 
 async def serve(api: Api, settings: Settings) -> None:
@@ -36,40 +59,58 @@ async def serve(api: Api, settings: Settings) -> None:
             "the cluster has no FaultCampaign resource; run `kubectl apply --server-side -f crds/`"
         )
     ca = await authority.load_or_create(api, settings.namespace)
-    store = RunStore(Path(settings.runs_folder), ca.key)
-    cluster = Cluster(
-        api,
-        ca.certificate,
-        Credentials(tls=engine_tls(ca)),
-        settings.load,
-        settings.load_start_within,
-        settings.load_pod,
-    )
-    campaigns, ready = Campaigns(cluster, store, settings.proxy), asyncio.Event()
-    server = web.AppRunner(
-        application(settings.shim, ca.certificate, store, ready), access_log=None, shutdown_timeout=1
-    )
-    await server.setup()
-    await web.TCPSite(server, None, PORT, ssl_context=operator_tls(ca, [settings.host])).start()
-    upkeep = asyncio.create_task(_keep_up(api, ca, campaigns, ready))
-    try:
-        await watch(campaigns)
-    finally:
-        await cancel(upkeep)
-        await campaigns.stop(_STOP_SECONDS)
-        await server.cleanup()
+    house = _house(api, settings, ca)
+    campaigns, ready, knows_the_switch = Campaigns(house), asyncio.Event(), asyncio.Event()
 
+    async def keep_up() -> None:
+        # A tool that replaces the webhook's configuration drops the CA from it.
+        await authority.publish(api, ca)
+        await campaigns.sweep()
+        await knows_the_switch.wait()
+        ready.set()
 
-async def _keep_up(api: Api, ca: Identity, campaigns: Campaigns, ready: asyncio.Event) -> None:
-    """Again and again, since a tool that replaces the webhook's configuration drops the CA from it."""
-    while True:
+    def health(namespace: str) -> dict[str, object] | None:
+        facts = {
+            "halted": house.is_halted,
+            "serves": not settings.namespaces or namespace in settings.namespaces,
+            "image": settings.shim.image,
+            "ca": ca.certificate,
+        }
+        return dict(facts) if ready.is_set() else None
+
+    app = server.application(settings.shim, ca.certificate, house.store, health)
+    work = [
+        house.herald.serve(),
+        chores.again_and_again(keep_up, _UPKEEP_SECONDS),
+        chores.again_and_again(partial(chores.follow_the_switch, house, knows_the_switch), 0),
+        chores.again_and_again(partial(chores.hold_to_the_quota, house), _QUOTA_SECONDS),
+    ]
+    async with (
+        _listening(app, PORT, operator_tls(ca, [settings.host])),
+        _listening(metrics.application(house, campaigns), METRICS_PORT),
+    ):
+        background = [asyncio.create_task(each) for each in work]
         try:
-            await authority.publish(api, ca)
-            await campaigns.sweep()
-            ready.set()
-        except ApiError as error:
-            _log.warning("%s", error)
-        await asyncio.sleep(_UPKEEP_SECONDS if ready.is_set() else 1)
+            await knows_the_switch.wait()
+            await watch(campaigns)
+        finally:
+            await campaigns.stop(_STOP_SECONDS)
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(house.herald.finish(), _FAREWELL_SECONDS)
+            await cancel(*background)
+
+
+@contextlib.asynccontextmanager
+async def _listening(
+    app: web.Application, port: int, tls: ssl.SSLContext | None = None
+) -> AsyncIterator[None]:
+    runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
+    await runner.setup()
+    try:
+        await web.TCPSite(runner, None, port, ssl_context=tls).start()
+        yield
+    finally:
+        await runner.cleanup()
 
 
 async def main() -> None:

@@ -3,13 +3,13 @@
 import base64
 
 from chaos_agents.control.certificates import Identity, new_authority
-from chaos_agents.operator.settings import NAME
 from chaos_agents.stages.kubernetes.api import Api, path_of, unchanged
+from chaos_agents.stages.kubernetes.names import OPERATOR
 
 
 async def load_or_create(api: Api, namespace: str) -> Identity:
     """The chart makes the Secret empty, so the operator needs no right to any other."""
-    path = path_of("secrets", namespace, NAME)
+    path = path_of("secrets", namespace, OPERATOR)
     secret = await api.get(path)
     if not secret.get("data"):
         made = new_authority()
@@ -19,7 +19,7 @@ async def load_or_create(api: Api, namespace: str) -> Identity:
 
 
 async def publish(api: Api, authority: Identity) -> None:
-    path, bundle = path_of("mutatingwebhookconfigurations", name=NAME), _encoded(authority.certificate)
+    path, bundle = path_of("mutatingwebhookconfigurations", name=OPERATOR), _encoded(authority.certificate)
     if (await api.get(path))["webhooks"][0]["clientConfig"].get("caBundle") != bundle:
         await api.patch(path, [{"op": "add", "path": "/webhooks/0/clientConfig/caBundle", "value": bundle}])
 

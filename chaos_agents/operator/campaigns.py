@@ -8,68 +8,73 @@ import asyncio
 import functools
 
 from chaos_agents.base.waiting import cancel
+from chaos_agents.engine.run import INTERRUPTED
 from chaos_agents.operator.attendant import Attendant
-from chaos_agents.operator.store import RunStore
+from chaos_agents.operator.house import House
+from chaos_agents.operator.store import uid_of
 from chaos_agents.spec.crd import PLURAL
+from chaos_agents.spec.status import CampaignStatus
 from chaos_agents.stages.kubernetes.api import path_of
 from chaos_agents.stages.kubernetes.manifests import Owner
-from chaos_agents.stages.kubernetes.names import STOP, Manifest
-from chaos_agents.stages.kubernetes.stage import Cluster
+from chaos_agents.stages.kubernetes.names import AGAIN, APPROVE, PAUSE, STOP, Manifest, annotations_of
+
+_METADATA_ONLY = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"
 
 
 class Campaigns:
-    def __init__(self, cluster: Cluster, store: RunStore, proxy: str) -> None:
-        self._cluster = cluster
-        self._store = store
-        self._proxy = proxy
+    def __init__(self, house: House) -> None:
+        self.statuses: dict[Owner, CampaignStatus | None] = {}
+        self._house = house
+        self._requests: dict[str, dict[str, str]] = {}
         self._attended: dict[str, tuple[Attendant, asyncio.Task[None]]] = {}
 
     def see(self, manifest: Manifest, is_deleted: bool) -> None:
-        owner, metadata = Owner.of(manifest), manifest["metadata"]
-        if is_deleted or "deletionTimestamp" in metadata:
+        owner = Owner.of(manifest)
+        if is_deleted or "deletionTimestamp" in manifest["metadata"]:
             self._forget(owner.uid)
             return
-        if owner.uid not in self._attended and manifest.get("status", {}).get("phase") in (None, "Running"):
-            attendant = Attendant(self._cluster, self._store, self._proxy, owner)
-            task = asyncio.create_task(self._attend(attendant))
+        status = self.statuses[owner] = CampaignStatus.of(manifest)
+        asked = {k: v for k, v in annotations_of(manifest).items() if k in (STOP, PAUSE, APPROVE, AGAIN)}
+        has_news, self._requests[owner.uid] = asked != self._requests.get(owner.uid, {}), asked
+        attendant, task = self._attended.get(owner.uid, (None, None))
+        if attendant and task and not task.done():
+            if has_news:
+                attendant.changed.set()
+        elif has_news or status is None or not status.is_final or status.next_run_at:
+            attendant = Attendant(self._house, owner)
+            task = asyncio.create_task(attendant.attend())
             task.add_done_callback(functools.partial(self._on_done, owner.uid))
             self._attended[owner.uid] = attendant, task
-        if owner.uid in self._attended and metadata.get("annotations", {}).get(STOP) == "true":
-            self._attended[owner.uid][0].stopping.set()
 
     async def sweep(self) -> None:
         """Catches up on deletions that came while the operator was not watching."""
-        known = self._store.stored() | self._attended.keys()
-        listing = await self._cluster.api.get(path_of(PLURAL))
-        for uid in known - {each["metadata"]["uid"] for each in listing["items"]}:
+        known = {*map(uid_of, self._house.store.stored()), *self._requests}
+        listing = await self._house.cluster.api.get_as(path_of(PLURAL), _METADATA_ONLY)
+        for uid in known - {each["metadata"]["uid"] for each in listing["items"] or ()}:
             self._forget(uid)
 
     async def stop(self, seconds: float) -> None:
         """Ends every run as interrupted. What is not closed in time is left to the next operator."""
+        self._house.is_closing = True
+        self._house.stop_all(f"{INTERRUPTED} The operator was shut down.")
         tasks = [task for _, task in self._attended.values()]
         for attendant, _ in self._attended.values():
-            attendant.stopping.set()
+            attendant.changed.set()
         if tasks:
             await asyncio.wait(tasks, timeout=seconds)
         self._attended.clear()
         await cancel(*tasks)
 
-    async def _attend(self, attendant: Attendant) -> None:
-        # After a delete and an apply, the old run may still hold the shims for a moment.
-        if leaving := [
-            task
-            for other, task in self._attended.values()
-            if task.cancelling() and other.owner.namespace == attendant.owner.namespace
-        ]:
-            await asyncio.wait(leaving)
-        await attendant.attend()
-
     def _forget(self, uid: str) -> None:
-        if uid not in self._attended:
-            self._store.remove(uid)
-        elif not (task := self._attended[uid][1]).cancelling():
+        self._requests.pop(uid, None)
+        self.statuses = {owner: status for owner, status in self.statuses.items() if owner.uid != uid}
+        if uid not in self._attended or (task := self._attended[uid][1]).done():
+            self._house.store.remove_runs_of(uid)
+        elif not task.cancelling():
             task.cancel()
 
     def _on_done(self, uid: str, task: asyncio.Task[None]) -> None:
-        if self._attended.pop(uid, None) and task.cancelled():
-            self._store.remove(uid)
+        if uid in self._attended and self._attended[uid][1] is task:
+            del self._attended[uid]
+            if uid not in self._requests:
+                self._house.store.remove_runs_of(uid)

@@ -1,6 +1,6 @@
-"""The operator's one port: the webhook, the download of runs, and the kubelet's probes."""
+"""The operator's TLS port: the webhook, the download of runs, and the kubelet's probes."""
 
-import asyncio
+from collections.abc import Callable
 
 from aiohttp import web
 
@@ -12,12 +12,15 @@ from chaos_agents.stages.kubernetes.names import RUN_TOKEN_HEADER
 # The API server takes an object of 3 MiB at most.
 _LARGEST_REVIEW = 4 * 2**20
 _GONE = (
-    "The operator no longer has this run: its pod was replaced. "
-    "Set the chart's runs.existingClaim to keep runs."
+    "The operator no longer has this run: its pod was replaced, or the run had to make room. "
+    "See the chart's runs.existingClaim, runs.quota and runs.keepDays."
 )
 
+Health = Callable[[str], dict[str, object] | None]
+"""What `doctor` needs to know for a namespace, or None until the operator is ready."""
 
-def application(shim: Workload, client_ca: str, store: RunStore, ready: asyncio.Event) -> web.Application:
+
+def application(shim: Workload, client_ca: str, store: RunStore, health: Health) -> web.Application:
     async def inject(request: web.Request) -> web.Response:
         try:
             return web.json_response(review(await request.json(), shim, client_ca))
@@ -34,8 +37,9 @@ def application(shim: Workload, client_ca: str, store: RunStore, ready: asyncio.
         # The API server's proxy would rewrite the links in HTML.
         return web.FileResponse(files[name], headers={"Content-Type": "application/octet-stream"})
 
-    async def readiness(_: web.Request) -> web.Response:
-        return web.Response(status=200 if ready.is_set() else 503)
+    async def readiness(request: web.Request) -> web.Response:
+        facts = health(request.query.get("namespace", ""))
+        return web.json_response(facts, status=200 if facts else 503)
 
     app = web.Application(client_max_size=_LARGEST_REVIEW)
     app.add_routes(

@@ -1,25 +1,57 @@
-"""A campaign's status at each turn of its run. These functions do no I/O."""
+"""A campaign's status at each turn of its run. These functions read nothing but the clock."""
 
 from collections.abc import Sequence
+from datetime import UTC, datetime
 from typing import Any
 
 from chaos_agents.checks.grading import OUTCOMES
 from chaos_agents.checks.judge import Result
-from chaos_agents.engine.progress import Progress
-from chaos_agents.spec.status import CampaignStatus, Phase, RunAccess, Verdict
+from chaos_agents.engine.progress import APPROVAL, PAUSED, Progress
+from chaos_agents.spec.repetition import Repetition
+from chaos_agents.spec.status import CampaignStatus, EarlierRun, Phase, RunAccess, Verdict
 
 _MOST_FINDINGS = 10
 _LONGEST_MESSAGE = 1000
 
 
-def started(now: str) -> CampaignStatus:
-    message = "preflight"
-    conditions = [
-        _condition("Finished", "False", "Running", "The run is under way.", now),
-        _condition("Passed", "Unknown", "Running", "There is no verdict yet.", now),
-    ]
-    fields = {"phase": "Running", "message": message, "startedAt": now, "conditions": conditions}
-    return CampaignStatus.model_validate(fields)
+def timestamp(moment: datetime | None = None) -> str:
+    return (moment or datetime.now(UTC)).astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def scheduled() -> CampaignStatus:
+    conditions = _unfinished("Scheduled", "No run has begun.")
+    return _with(
+        CampaignStatus(phase="Scheduled"), number=0, message="It has not run yet.", conditions=conditions
+    )
+
+
+def planned(status: CampaignStatus, schedule: Repetition | None) -> CampaignStatus:
+    moment = schedule.next_after(datetime.now(UTC)) if schedule else None
+    return _with(status, nextRunAt=timestamp(moment) if moment else None)
+
+
+def queued(before: CampaignStatus | None, history_limit: int) -> CampaignStatus:
+    """The first status of a run. One that was waiting when the operator restarted keeps its number."""
+    if before and before.phase == "Waiting":
+        return before
+    history = (
+        [EarlierRun.model_validate(before.written()), *before.history] if before and before.is_final else []
+    )
+    return _with(
+        CampaignStatus(phase="Waiting"),
+        number=before.number + 1 if before else 1,
+        history=[earlier.written() for earlier in history[:history_limit]],
+        conditions=_unfinished("Waiting", "The run has not begun."),
+    )
+
+
+def waiting(status: CampaignStatus, cause: str) -> CampaignStatus:
+    return _with(status, message=cause)
+
+
+def started(status: CampaignStatus) -> CampaignStatus:
+    conditions = _unfinished("Running", "The run is under way.")
+    return _with(status, phase="Running", message="preflight", startedAt=timestamp(), conditions=conditions)
 
 
 def advanced(status: CampaignStatus, progress: Progress) -> CampaignStatus:
@@ -28,13 +60,22 @@ def advanced(status: CampaignStatus, progress: Progress) -> CampaignStatus:
         "activity": progress.activity,
         "planned": progress.planned,
         "tasks": progress.outcomes,
+        "faults": [fault.written() for fault in progress.faults],
     }
-    in_step = progress.activity in ("load", "settle")
-    message = f"{progress.step}: {progress.activity}" if in_step else progress.activity
-    return _with(status, step=step, message=message, tasks=progress.totals, fired=progress.fired)
+    in_step = progress.activity in ("arm", "load", "settle")
+    return _with(
+        status,
+        phase="Paused" if progress.activity in (PAUSED, APPROVAL) else "Running",
+        step=step,
+        message=progress.note or (f"{progress.step}: {progress.activity}" if in_step else progress.activity),
+        tasks=progress.totals,
+        fired=progress.fired,
+    )
 
 
-def judged(status: CampaignStatus, phase: Phase, result: Result, run: RunAccess, now: str) -> CampaignStatus:
+def judged(
+    status: CampaignStatus, phase: Phase, result: Result, run: RunAccess, stop_cause: str = ""
+) -> CampaignStatus:
     findings = [
         {
             "check": each.check,
@@ -47,6 +88,8 @@ def judged(status: CampaignStatus, phase: Phase, result: Result, run: RunAccess,
     message = "Every check passed."
     for first in result.findings[:1]:
         message = f"{first.step}: {first.message}" if first.step else first.message
+    if stop_cause and stop_cause not in message:
+        message = f"{stop_cause} {message}" if result.verdict == "fail" else stop_cause
     counted = _with(
         status,
         tasks={outcome: sum(step.tasks[outcome] for step in result.steps) for outcome in OUTCOMES},
@@ -55,24 +98,22 @@ def judged(status: CampaignStatus, phase: Phase, result: Result, run: RunAccess,
         findings=findings,
         run=run.written(),
     )
-    return _ended(counted, phase, result.verdict, message, now)
+    return _ended(counted, phase, result.verdict, message)
 
 
-def unjudged(
-    status: CampaignStatus, phase: Phase, cause: str, run: RunAccess | None, now: str
-) -> CampaignStatus:
-    return _ended(_with(status, run=run and run.written()), phase, "inconclusive", cause, now)
+def unjudged(status: CampaignStatus, phase: Phase, cause: str, run: RunAccess | None) -> CampaignStatus:
+    return _ended(_with(status, run=run and run.written()), phase, "inconclusive", cause)
 
 
-def invalid(mistakes: Sequence[str], now: str) -> CampaignStatus:
-    return _ended(CampaignStatus(phase="Invalid"), "Invalid", "inconclusive", "\n".join(mistakes), now)
+def invalid(status: CampaignStatus, mistakes: Sequence[str]) -> CampaignStatus:
+    return _ended(status, "Invalid", "inconclusive", "\n".join(mistakes))
 
 
-def _ended(status: CampaignStatus, phase: Phase, verdict: Verdict, message: str, now: str) -> CampaignStatus:
+def _ended(status: CampaignStatus, phase: Phase, verdict: Verdict, message: str) -> CampaignStatus:
     message = _clip(message)
     conditions = [
-        _condition("Finished", "True", phase, f"The verdict is {verdict}.", now),
-        _condition("Passed", str(verdict == "pass"), verdict.capitalize(), message, now),
+        _condition("Finished", "True", phase, f"The verdict is {verdict}."),
+        _condition("Passed", str(verdict == "pass"), verdict.capitalize(), message),
     ]
     return _with(
         status,
@@ -80,13 +121,26 @@ def _ended(status: CampaignStatus, phase: Phase, verdict: Verdict, message: str,
         verdict=verdict,
         message=message,
         step=None,
-        finishedAt=now,
+        finishedAt=timestamp(),
         conditions=conditions,
     )
 
 
-def _condition(kind: str, holds: str, reason: str, message: str, now: str) -> dict[str, str]:
-    return {"type": kind, "status": holds, "reason": reason, "message": message, "lastTransitionTime": now}
+def _unfinished(reason: str, message: str) -> list[dict[str, str]]:
+    return [
+        _condition("Finished", "False", reason, message),
+        _condition("Passed", "Unknown", reason, "There is no verdict yet."),
+    ]
+
+
+def _condition(kind: str, holds: str, reason: str, message: str) -> dict[str, str]:
+    return {
+        "type": kind,
+        "status": holds,
+        "reason": reason,
+        "message": message,
+        "lastTransitionTime": timestamp(),
+    }
 
 
 def _with(status: CampaignStatus, **changes: Any) -> CampaignStatus:

@@ -1,24 +1,31 @@
-"""The folders of runs on the operator's volume. Each lasts as long as its campaign."""
+"""The folders of runs on the operator's volume. None lasts longer than its campaign."""
 
 import asyncio
 import contextlib
 import hmac
-import logging
-import os
-import resource
 import shutil
-import sys
+from collections.abc import Collection
 from pathlib import Path
 
-from chaos_agents.base.errors import CannotRun
+from chaos_agents.base.waiting import cancel
 from chaos_agents.checks.judge import Result
 from chaos_agents.history.file import HISTORY
+from chaos_agents.operator.limited import run_limited
+from chaos_agents.operator.retention import Kept
 from chaos_agents.report.folder import read_result
-
-_log = logging.getLogger(__name__)
 
 _JUDGE_SECONDS = 900
 _JUDGE_BYTES = 1536 * 2**20
+_SMALL_HISTORY = 32 * 2**20
+_PATIENCE_SECONDS = 5
+
+
+def run_key(uid: str, number: int) -> str:
+    return f"{uid}_{number}" if number > 1 else uid
+
+
+def uid_of(key: str) -> str:
+    return key.partition("_")[0]
 
 
 class RunStore:
@@ -27,50 +34,49 @@ class RunStore:
         self._secret = secret.encode()
         self._judging = asyncio.Lock()
 
-    def folder(self, uid: str) -> Path:
-        return self._root / uid
+    def folder(self, key: str) -> Path:
+        return self._root / key
 
-    def token(self, uid: str) -> str:
+    def token(self, key: str) -> str:
         """A uid alone would not do: it shows on the run's Job, and in events."""
-        return f"{uid}.{hmac.new(self._secret, uid.encode(), 'sha256').hexdigest()}"
+        return f"{key}.{hmac.new(self._secret, key.encode(), 'sha256').hexdigest()}"
 
     def files(self, token: str) -> dict[str, Path]:
         """Those of the token's run. There are none for a wrong token."""
-        uid = token.partition(".")[0]
-        if token.isascii() and hmac.compare_digest(token, self.token(uid)):
-            return {path.name: path for path in sorted(self.folder(uid).glob("*")) if path.is_file()}
+        key = token.partition(".")[0]
+        if token.isascii() and hmac.compare_digest(token, self.token(key)):
+            return {path.name: path for path in sorted(self.folder(key).glob("*")) if path.is_file()}
         return {}
 
     def stored(self) -> set[str]:
         return {history.parent.name for history in self._root.glob(f"*/{HISTORY}")}
 
-    def remove(self, uid: str) -> None:
-        shutil.rmtree(self.folder(uid), ignore_errors=True)
+    def inventory(self) -> list[Kept]:
+        found = []
+        for key in self.stored():
+            with contextlib.suppress(FileNotFoundError):
+                files = [path.stat() for path in self.folder(key).iterdir()]
+                found.append(Kept(key, sum(f.st_size for f in files), self.folder(key).stat().st_mtime))
+        return found
 
-    async def judge(self, uid: str) -> Result:
-        """In a process of its own, so that a huge history cannot stall the webhook or end other runs."""
-        async with self._judging:
-            process = await asyncio.create_subprocess_exec(
-                *(sys.executable, "-m", "chaos_agents.report", self.folder(uid)),
-                stderr=asyncio.subprocess.PIPE,
-            )
-            try:
-                _limit(process.pid)
-                _, complaint = await asyncio.wait_for(process.communicate(), _JUDGE_SECONDS)
-            except TimeoutError:
-                raise CannotRun(f"it took over {_JUDGE_SECONDS // 60} minutes") from None
-            finally:
-                if process.returncode is None:
-                    process.kill()
-                    await process.wait()
-        if process.returncode:
-            _log.error("Judging %s failed: %s", uid, complaint.decode(errors="replace"))
-            raise CannotRun(f"the judge exited with code {process.returncode}; see the operator's log")
-        return read_result(self.folder(uid))
+    def remove(self, key: str) -> None:
+        shutil.rmtree(self.folder(key), ignore_errors=True)
 
+    def remove_runs_of(self, uid: str, but: Collection[str] = ()) -> None:
+        for folder in self._root.glob(f"{uid}*"):
+            if uid_of(folder.name) == uid and folder.name not in but:
+                self.remove(folder.name)
 
-def _limit(pid: int) -> None:
-    with contextlib.suppress(OSError):
-        if sys.platform == "linux":
-            resource.prlimit(pid, resource.RLIMIT_DATA, (_JUDGE_BYTES, _JUDGE_BYTES))
-        os.setpriority(os.PRIO_PROCESS, pid, 5)
+    async def judge(self, key: str) -> Result:
+        """One at a time, for memory's sake. But a small run that is slow to judge holds up no other."""
+        folder, judging = self.folder(key), None
+        is_small = (folder / HISTORY).stat().st_size < _SMALL_HISTORY
+        try:
+            async with self._judging:
+                arguments = ["-m", "chaos_agents.report", str(folder)]
+                judging = asyncio.create_task(run_limited(arguments, _JUDGE_SECONDS, _JUDGE_BYTES))
+                await asyncio.wait([judging], timeout=_PATIENCE_SECONDS if is_small else None)
+            await judging
+        finally:
+            await cancel(judging)
+        return await asyncio.to_thread(read_result, folder)

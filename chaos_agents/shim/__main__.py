@@ -1,6 +1,7 @@
 """`python -m chaos_agents.shim`, with its setup in the environment."""
 
 import asyncio
+import contextlib
 import gc
 import signal
 import sys
@@ -14,12 +15,20 @@ from chaos_agents.shim.commands import taking_commands
 from chaos_agents.shim.shim import Shim
 
 
+def _metrics(shim: Shim, setup: ShimSetup) -> contextlib.AbstractAsyncContextManager[None]:
+    if setup.metrics_port is None:
+        return contextlib.nullcontext()
+    from chaos_agents.shim.metrics import showing_metrics  # Its library costs memory in every pod.
+
+    return showing_metrics(shim, setup.control.host, setup.metrics_port)
+
+
 async def serve(setup: ShimSetup) -> None:
     stopped = asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, stopped.set)
     shim = Shim(setup)
-    async with shim.serving(), taking_commands(shim, setup.control):
+    async with shim.serving(), _metrics(shim, setup), taking_commands(shim, setup.control):
         await stopped.wait()
 
 

@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator
 from itertools import islice
 
 from chaos_agents.base.waiting import wait_for_event
-from chaos_agents.history.events import FromShim, Sealed
+from chaos_agents.history.events import Call, FaultActed, FromShim, Sealed
 from chaos_agents.history.file import encode
 
 # Past this the oldest events are dropped, which the engine sees as a gap in the numbers.
@@ -22,6 +22,7 @@ class Journal:
         self.source = source
         self.step, self.cycle = "", 0
         self.count = 0
+        self.fired = 0
         self.sealed = False
         self.delivered = asyncio.Event()
         self._lines: deque[bytes] = deque()
@@ -35,6 +36,10 @@ class Journal:
         event.at = event.at or time.time()
         if not event.step:
             event.step, event.cycle = self.step, self.cycle
+        if isinstance(event, Call) and event.faults:
+            self.fired += sum(mark.changed for mark in event.faults)
+        elif isinstance(event, FaultActed):
+            self.fired += event.changed
         line = encode(event)
         self._lines.append(line)
         self._bytes += len(line)

@@ -61,6 +61,10 @@ class Session:
         if lifecycle and lifecycle.enabled and (not lifecycle.agents or name in lifecycle.agents):
             self._watcher = asyncio.create_task(watch_states(agent, lifecycle, self.journal))
 
+    @property
+    def fault_kinds(self) -> list[str]:
+        return [armed.spec.kind for armed in self._armed]
+
     def status(self) -> ShimStatus:
         setup = self._agent.setup
         return ShimStatus(

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import signal
 import time
+from collections import Counter
 from collections.abc import AsyncIterator
 
 from chaos_agents.base.matching import INBOUND
@@ -38,7 +39,18 @@ class Shim:
         self._session: Session | None = None
         self._missed_calls = 0
         self._turn = asyncio.Lock()
+        self._fired_earlier = 0
+        self.calls: Counter[str] = Counter()
         self.is_stopping = False
+
+    @property
+    def fired(self) -> int:
+        return self._fired_earlier + (self._session.journal.fired if self._session else 0)
+
+    @property
+    def fault_kinds(self) -> list[str] | None:
+        """Of the faults that are on. None while it serves no run."""
+        return self._session.fault_kinds if self._session else None
 
     @contextlib.asynccontextmanager
     async def serving(self) -> AsyncIterator[None]:
@@ -73,6 +85,7 @@ class Shim:
         return self._session.traffic if self._session else None
 
     async def _serve(self, route: str, request: Request, upstream: Forwarder, deliver: Deliver) -> None:
+        self.calls[route] += 1
         is_health = route == INBOUND and request.target == self._setup.health
         # A caller that uses the upstream's own name needs no other in the card.
         if isinstance(upstream, Upstream) and not upstream.destination.keeps_host and asks_for_card(request):
@@ -109,6 +122,7 @@ class Shim:
                 try:
                     await self._session.end()
                 finally:
+                    self._fired_earlier = self.fired
                     self._session, self._missed_calls = None, 0
 
     async def _hold_to_the_lease(self) -> None:

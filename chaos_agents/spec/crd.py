@@ -32,7 +32,7 @@ _KEPT = {
 }
 _FROZEN = {
     "rule": "self == oldSelf",
-    "message": "a campaign runs once and its plan cannot change; delete it and apply it again",
+    "message": "a campaign is fixed, and its plan cannot change; delete it and apply it again",
 }
 
 
@@ -80,6 +80,8 @@ _COLUMNS: list[dict[str, Any]] = [
     {"name": "Hang", "type": "integer", "jsonPath": ".status.tasks.hang"},
     {"name": "Fired", "type": "integer", "jsonPath": ".status.fired"},
     {"name": "Age", "type": "date", "jsonPath": ".metadata.creationTimestamp"},
+    {"name": "Run", "type": "integer", "jsonPath": ".status.number", "priority": 1},
+    {"name": "Next", "type": "string", "jsonPath": ".status.nextRunAt", "priority": 1},
     {"name": "Message", "type": "string", "jsonPath": ".status.message", "priority": 1},
 ]
 

@@ -1,12 +1,12 @@
 """The status of a FaultCampaign in a cluster. It is small, and holds no bodies and no answers."""
 
-from typing import Literal
+from typing import Any, Literal, Self
 
 from pydantic import ConfigDict, Field
 
 from chaos_agents.base.model import Model, default
 
-Phase = Literal["Running", "Completed", "Interrupted", "Invalid"]
+Phase = Literal["Scheduled", "Waiting", "Running", "Paused", "Completed", "Interrupted", "Invalid"]
 Verdict = Literal["pass", "fail", "inconclusive"]
 
 
@@ -92,12 +92,31 @@ class StatusCondition(_Reported):
     """When `status` last changed."""
 
 
+class EarlierRun(_Reported):
+    """A run of this campaign before the latest."""
+
+    number: int = 1
+    """What `chaos-agents fetch --run` takes."""
+    phase: Phase
+    """How it ended."""
+    verdict: Verdict | None = None
+    """Its verdict."""
+    started_at: str | None = Field(default=None, json_schema_extra={"format": "date-time"})
+    """When it began."""
+    finished_at: str | None = Field(default=None, json_schema_extra={"format": "date-time"})
+    """When it was over."""
+    run: RunAccess | None = None
+
+
 class CampaignStatus(_Reported):
-    """What the operator has done with the campaign. Each campaign runs once."""
+    """The campaign's current or latest run."""
 
     phase: Phase
-    """`Completed` ran to its end, whatever the verdict. `Interrupted` was stopped, or cut off by the
+    """`Scheduled` has not run yet. `Waiting` waits its turn. `Paused` was paused, or waits for a go-ahead.
+    `Completed` ran to its end, whatever the verdict. `Interrupted` was stopped, or cut off by the
     operator's restart. `Invalid` has mistakes that the API server cannot see, and never ran."""
+    number: int = 1
+    """Counts the campaign's runs."""
     verdict: Verdict | None = None
     """Set when the run is over."""
     message: str = ""
@@ -115,6 +134,12 @@ class CampaignStatus(_Reported):
     """When the run began."""
     finished_at: str | None = Field(default=None, json_schema_extra={"format": "date-time"})
     """When the run was over."""
+    next_run_at: str | None = Field(default=None, json_schema_extra={"format": "date-time"})
+    """The schedule's next time."""
+    plan: list[str] = Field(default=[])
+    """What a dry run would hit."""
+    history: list[EarlierRun] = Field(default=[])
+    """Earlier runs, the latest first."""
     run: RunAccess | None = None
     conditions: list[StatusCondition] = Field(
         default=[],
@@ -122,6 +147,10 @@ class CampaignStatus(_Reported):
     )
     """`Finished` and `Passed`."""
 
+    @classmethod
+    def of(cls, campaign: dict[str, Any]) -> Self | None:
+        return cls.model_validate(campaign["status"]) if "status" in campaign else None
+
     @property
     def is_final(self) -> bool:
-        return self.phase != "Running"
+        return self.phase in ("Completed", "Interrupted", "Invalid")

@@ -30,16 +30,60 @@ load:
     limits: {memory: 512Mi}
   # A load whose pod is not running by then makes the run inconclusive.
   startWithin: 2m
+  # For its pods, such as `labels: {sidecar.istio.io/inject: "false"}` or `spec: {nodeSelector: ...}`.
+  pod:
+    labels: {}
+    annotations: {}
+    spec: {}
+
+# What no campaign can exceed.
+limits:
+  # Pods with a fault at one time, in all campaigns together.
+  instances: 100
+  # Campaigns that run at one time. Others wait.
+  campaigns: 10
+  # The tasks that one campaign plans.
+  tasks: 200000
 
 runs:
   # A PersistentVolumeClaim for the runs' folders. Without one, they go with the operator's pod.
   existingClaim: ""
+  emptyDir: {}
+  # For all runs together, in Mi or Gi. The oldest make room, and then the largest live one is stopped.
+  quota: 1Gi
+  keepDays: 30
+
+prometheus:
+  # The server that abortWhen.prometheus asks, such as http://prometheus.monitoring:9090.
+  url: ""
+
+metrics:
+  # Each shim shows its counts on port 21703, to whoever can reach it.
+  shims: false
+  # These two need the Prometheus Operator. With `shims`, the first also makes a PodMonitor.
+  serviceMonitor: false
+  alerts: false
+  # A ConfigMap with the label grafana_dashboard, which Grafana's sidecar loads.
+  dashboard: false
+  # On all of these, such as `release: kube-prometheus-stack`.
+  labels: {}
+
+notify:
+  # A Secret beside the operator. The end of each run is posted to the address in its key `url`.
+  secret: ""
+  verdicts: [pass, fail, inconclusive]
+
+crds:
+  # A hook upgrades the CRD before each `helm upgrade`. It may change that CRD alone, and only meanwhile.
+  upgrade: true
 
 rbac:
   # The namespaces in which the operator may touch pods, Jobs and Services. Empty: any that opts in.
   namespaces: []
   # Whoever has the role edit or admin in a namespace may run campaigns there.
   aggregateToEdit: true
+  # Lets the operator relabel wired pods, for ghostResponse.
+  ghostResponse: false
   # What campaigns may take headers and cases from, each as NAMESPACE/NAME.
   # Each also needs the label chaosagents.dev/readable=true.
   secrets: []

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support import doublers
 from tests.support.campaigns import ROOT
 from tests.support.cluster import Cluster
 
@@ -43,10 +44,9 @@ def operator():
 
 
 @contextlib.contextmanager
-def _sales(operator, version):
+def _namespace(operator, version):
     cluster = operator.within(f"chaos-test-{version}-{secrets.token_hex(2)}")
     try:
-        cluster.deploy_sales(version)
         yield cluster
     finally:
         cluster.kubectl("delete", "namespace", cluster.namespace, "--wait=false", "--ignore-not-found")
@@ -54,13 +54,15 @@ def _sales(operator, version):
 
 @pytest.fixture
 def fragile(operator):
-    with _sales(operator, "fragile") as cluster:
+    with _namespace(operator, "fragile") as cluster:
+        cluster.deploy_sales("fragile")
         yield cluster
 
 
 @pytest.fixture(scope="session")
 def _hardened(operator):
-    with _sales(operator, "hardened") as cluster:
+    with _namespace(operator, "hardened") as cluster:
+        cluster.deploy_sales("hardened")
         yield cluster
 
 
@@ -70,3 +72,27 @@ def hardened(_hardened):
     _hardened.wait_until_whole()
     yield _hardened
     _hardened.kubectl("delete", "faultcampaigns", "--all")
+
+
+@pytest.fixture
+def empty(operator):
+    """A new namespace that has opted in."""
+    with _namespace(operator, "empty") as cluster:
+        doublers.opt_in(cluster)
+        yield cluster
+
+
+@pytest.fixture(scope="session")
+def _doubler(operator):
+    with _namespace(operator, "doubler") as cluster:
+        doublers.opt_in(cluster)
+        doublers.deploy(cluster)
+        yield cluster
+
+
+@pytest.fixture
+def doubler(_doubler):
+    """Two replicas of the smallest agent, shared as `hardened` is."""
+    _doubler.wait_until_whole()
+    yield _doubler
+    _doubler.kubectl("delete", "faultcampaigns", "--all")

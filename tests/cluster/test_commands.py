@@ -4,7 +4,7 @@ import pytest
 import yaml
 
 from tests.support.campaigns import chaos_agents, write
-from tests.support.cluster import OPERATOR_NAMESPACE, Cluster, eventually, sales_campaign, step
+from tests.support.cluster import OPERATOR_NAMESPACE, eventually, sales_campaign, step
 
 pytestmark = pytest.mark.cluster
 
@@ -14,22 +14,8 @@ def baseline_only(selector=None, service="analyst"):
     return sales_campaign("short", target={"selector": {"matchLabels": labels}, "service": {"name": service}})
 
 
-def as_service_account(cluster, name, folder):
-    cluster.kubectl("create", "serviceaccount", name)
-    config = yaml.safe_load(cluster.kubectl("config", "view", "--minify", "--flatten"))
-    config["users"][0]["user"] = {"token": cluster.kubectl("create", "token", name).strip()}
-    return Cluster(str(write(folder / f"{name}.kubeconfig", config)), cluster.image, cluster.namespace)
-
-
 def test_an_editor_runs_a_campaign_and_only_its_readers_fetch_it(hardened, tmp_path):
-    editor, stranger = (as_service_account(hardened, name, tmp_path) for name in ("editor", "stranger"))
-    hardened.kubectl(
-        "create",
-        "rolebinding",
-        "editor",
-        "--clusterrole=edit",
-        f"--serviceaccount={hardened.namespace}:editor",
-    )
+    editor, stranger = hardened.account("editor", tmp_path, "edit"), hardened.account("stranger", tmp_path)
     campaign = sales_campaign("short", step("slow", {"delay": {"duration": "10ms"}}, {"route": "llm"}, "1s"))
     run = editor.command(tmp_path / "run", "run", write(tmp_path / "short.yaml", campaign))
     assert run.code == 0, run.output

@@ -12,11 +12,6 @@ pytestmark = pytest.mark.cluster
 
 OUTAGE = sales_campaign("outage", step("down", {"httpError": {"status": 503}}, {"route": "llm"}, "10m"))
 CALM = sales_campaign("calm", step("slow", {"delay": {"duration": "10ms"}}, {"route": "llm"}, "1s"))
-KILL_THE_OPERATOR = """
-import psutil
-(operator,) = [each for each in psutil.process_iter() if each.cmdline()[-1:] == ["chaos_agents.operator"]]
-operator.kill()
-"""
 
 
 def wait_for_the_outage(cluster):
@@ -31,28 +26,19 @@ def wait_until_clean(cluster):
     eventually(lambda: not cluster.leftovers(), "the load's Job is gone")
 
 
-def test_deleting_a_campaign_mid_run_leaves_no_fault_and_no_job(hardened):
+def test_a_second_campaign_waits_until_the_first_is_deleted_with_all_its_faults(hardened):
     hardened.apply(OUTAGE)
     wait_for_the_outage(hardened)
     hardened.apply(CALM)
-    assert "another campaign is running on it" in hardened.finished("calm")["message"]
+    waiting = hardened.status_when(
+        "calm", lambda status: "waits for the campaign outage" in status["message"]
+    )
+    assert waiting["phase"] == "Waiting"
     assert not hardened.analyst_answers()
-    hardened.kubectl("delete", "faultcampaign", "outage", "calm")
-    # It would be refused again if the shims were waiting for their leases to run out.
-    hardened.apply(CALM)
+    hardened.kubectl("delete", "faultcampaign", "outage")
     status = hardened.finished("calm")
     assert status["verdict"] == "pass", status
     wait_until_clean(hardened)
-
-
-def test_a_campaign_that_is_deleted_at_once_leaves_nothing(hardened, operator):
-    for _ in range(10):
-        hardened.apply(OUTAGE)
-        hardened.kubectl("delete", "faultcampaign", "outage")
-    wait_until_clean(hardened)
-    eventually(
-        lambda: not operator.kubectl("exec", "deploy/chaos-agents", "--", "ls", "/runs"), "no run is kept"
-    )
 
 
 def test_ctrl_c_stops_the_run_and_keeps_it(hardened, tmp_path):
@@ -74,15 +60,10 @@ def test_ctrl_c_stops_the_run_and_keeps_it(hardened, tmp_path):
 
 
 def test_after_a_crash_the_operator_ends_the_run_and_injects_nothing_again(hardened, operator, tmp_path):
-    # As PID 1 it could not be killed from inside its pod.
-    shared = '{"spec": {"template": {"spec": {"shareProcessNamespace": true}}}}'
-    operator.kubectl("patch", "deployment/chaos-agents", "-p", shared)
-    operator.wait_until_whole()
+    operator.make_operator_killable()
     hardened.apply(OUTAGE)
     wait_for_the_outage(hardened)
-    operator.call(
-        "kubectl", "exec", "deploy/chaos-agents", "--", "python", "-c", KILL_THE_OPERATOR, check=False
-    )
+    operator.kill_operator("deploy/chaos-agents")
     status = hardened.finished("outage")
     assert (status["phase"], status["verdict"]) == ("Interrupted", "inconclusive")
     wait_until_clean(hardened)

@@ -1,24 +1,19 @@
 """What the API server enforces once the chart is installed."""
 
+import json
+
 import pytest
 
 from chaos_agents.stages.kubernetes import manifests
 from chaos_agents.stages.kubernetes.containers import Workload
 from tests.support.campaigns import ROOT, TASK, campaign
 from tests.support.cluster import OPERATOR_NAMESPACE
+from tests.support.doublers import doubling, errors, names_of
 
 pytestmark = pytest.mark.cluster
 
 AS_OPERATOR = f"--as=system:serviceaccount:{OPERATOR_NAMESPACE}:chaos-agents"
 DRY_RUN = ("create", "--dry-run=server", "-f", "-")
-COMMAND_A_SHIM = """
-import http.client, ssl, sys
-connection = http.client.HTTPSConnection(sys.argv[1], 21700, context=ssl._create_unverified_context())
-connection.connect()
-print("reached")
-connection.request("PUT", "/orders", "{}")
-print("answered", connection.getresponse().status)
-"""
 
 
 def with_fault(**fault):
@@ -53,15 +48,26 @@ def test_the_plan_is_stored_as_written_and_frozen(operator):
     assert "The chance for each" in operator.kubectl("explain", "fc.spec.steps.faults.probability")
 
 
-def test_an_upgrade_keeps_the_authority_that_running_pods_trust(operator):
+def test_an_upgrade_renews_the_crd_and_keeps_the_authority_that_running_shims_trust(operator, doubler):
     def trusted():
         (webhook,) = operator.get("mutatingwebhookconfiguration/chaos-agents")["webhooks"]
         return webhook["clientConfig"]["caBundle"]
 
-    before = trusted()
-    operator.helm_install()
+    crd, field = (
+        "crd/faultcampaigns.chaosagents.dev",
+        "/spec/versions/0/schema/openAPIV3Schema/properties/spec/properties/dryRun",
+    )
+    operator.kubectl("patch", crd, "--type=json", "-p", json.dumps([{"op": "remove", "path": field}]))
+    before, operators, agents = trusted(), operator.pods("chaos-agents"), names_of(doubler)
+    operator.helm_install("--set=limits.campaigns=9")
+    assert operator.pods("chaos-agents")[0]["metadata"]["uid"] != operators[0]["metadata"]["uid"]
     assert trusted() == before
     assert operator.kubectl("get", "secret/chaos-agents", "-o", r"jsonpath={.data.ca\.crt}") == before
+    assert '"dryRun"' in operator.kubectl("get", crd, "-o", "json")
+    assert "chaos-agents-upgrade" not in operator.kubectl("get", "clusterrolebindings,jobs", "-o", "name")
+    doubler.apply(doubling("after", errors()))
+    assert (doubler.finished("after")["verdict"], names_of(doubler)) == ("pass", agents)
+    assert "Succeeded" in operator.call("helm", "test", "chaos-agents").stdout
 
 
 def test_the_plain_manifests_are_valid(operator):
@@ -103,12 +109,6 @@ def test_the_operator_may_make_only_a_plain_load_and_only_where_it_is_invited(ha
     assert "no token, volume or Secret" in hardened.refusal(*DRY_RUN, AS_OPERATOR, given=job)
     services = f"/api/v1/namespaces/{hardened.namespace}/services?labelSelector=!chaosagents.dev/campaign-uid"
     assert "only what a run made" in hardened.refusal("delete", "--raw", services, AS_OPERATOR)
-
-
-def test_another_pod_cannot_command_a_shim(hardened):
-    (analyst,) = hardened.pods("analyst")
-    attempt = ("exec", "deploy/model", "--", "python", "-c", COMMAND_A_SHIM, analyst["status"]["podIP"])
-    assert hardened.call("kubectl", *attempt, check=False).stdout.split() == ["reached"]
 
 
 def test_a_pod_that_cannot_be_wired_is_admitted_and_says_why(hardened):

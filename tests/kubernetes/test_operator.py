@@ -20,7 +20,7 @@ from chaos_agents.stages.kubernetes.containers import Workload, control_setup
 from chaos_agents.stages.kubernetes.names import RUN_TOKEN_HEADER
 from tests.support.campaigns import campaign, chaos_agents, write
 
-NOW = "2030-01-01T00:00:00Z"
+STARTED = statuses.started(statuses.queued(None, 5))
 
 
 @pytest.fixture
@@ -38,7 +38,7 @@ def conditions(status):
 
 def test_a_running_status_shows_the_step_and_has_no_verdict():
     progress = Progress("outage", "load", 60, {"wrong": 2}, {"correct": 60, "wrong": 2}, 5)
-    status = statuses.advanced(statuses.started(NOW), progress)
+    status = statuses.advanced(STARTED, progress)
     assert (status.message, status.step.tasks.wrong, status.tasks.correct) == ("outage: load", 2, 60)
     assert (status.verdict, conditions(status)) == (None, {"Finished": "False", "Passed": "Unknown"})
 
@@ -46,14 +46,14 @@ def test_a_running_status_shows_the_step_and_has_no_verdict():
 def test_a_final_status_stays_small_and_holds_no_evidence():
     findings = [Finding("fail", "outage", "x" * 5000, "answers", evidence=["a private answer"])] * 500
     result = Result(1, "fail", "sales", "run", "kubernetes", 0, {"answers": "fail"}, {}, [], findings, [])
-    status = statuses.judged(statuses.started(NOW), "Completed", result, RunAccess(proxy="/", token="t"), NOW)
+    status = statuses.judged(STARTED, "Completed", result, RunAccess(proxy="/", token="t"))
     assert conditions(status) == {"Finished": "True", "Passed": "False"}
     assert len(status.model_dump_json()) < 16_000
     assert "private" not in status.model_dump_json()
 
 
 async def test_a_token_opens_its_own_run_and_no_other(store):
-    app = application(Workload(image="chaos-agents:test"), "CA", store, asyncio.Event())
+    app = application(Workload(image="chaos-agents:test"), "CA", store, lambda _: None)
     token = store.token("mine")
     async with TestClient(TestServer(app)) as client:
 
@@ -70,7 +70,7 @@ async def test_a_token_opens_its_own_run_and_no_other(store):
 
 
 async def test_a_history_that_cannot_be_judged_gives_no_verdict(store):
-    with pytest.raises(CannotRun, match="the judge exited with code 1"):
+    with pytest.raises(CannotRun, match="it exited with code 1"):
         await store.judge("mine")
 
 

@@ -27,6 +27,11 @@ class Handler(BaseHTTPRequestHandler):
         body = self.rfile.read(int(self.headers["Content-Length"]))
         if self.path == "/double":
             return self.reply(200, {"answer": 2 * json.loads(body)["number"]})
+        if self.path == "/away":
+            self.send_response(307)
+            self.send_header("Location", f"{os.environ['TOOL_URL']}/double")
+            self.send_header("Content-Length", "0")
+            return self.end_headers()
         if self.path == "/cut":
             return self.reply(200, {"answer": "42 70"}, missing=10)
         if self.path == "/echo":
@@ -34,10 +39,14 @@ class Handler(BaseHTTPRequestHandler):
             return self.reply(200, {"answer": f"[red]\x1b[2J<b>\x00 {self.headers['Authorization']}"})
         has_worked.set()
         url = os.environ.get("FIXED_URL") or os.environ["TOOL_URL"]
+        if is_broken.is_set():
+            return self.reply(500, {})
         try:
             with urllib.request.urlopen(f"{url}/double", body) as answer:
                 return self.reply(200, json.load(answer))
         except OSError:
+            if "STAYS_BROKEN" in os.environ:
+                is_broken.set()
             return self.reply(502, {})
 
     def reply(self, status, document, missing=0):
@@ -55,8 +64,8 @@ class Server(ThreadingHTTPServer):
     request_queue_size = 128
 
 
-has_worked = threading.Event()
+has_worked, is_broken = threading.Event(), threading.Event()
 is_moody = "ONE_TURNS_UNHEALTHY" in os.environ and claims("moody")
 if "HAS_DAEMON" in os.environ:
     subprocess.Popen([sys.executable, "-c", "import time; time.sleep(600)"], start_new_session=True)
-Server(("127.0.0.1", int(os.environ["PORT"])), Handler).serve_forever()
+Server((os.environ.get("DOUBLER_HOST", "127.0.0.1"), int(os.environ["PORT"])), Handler).serve_forever()

@@ -1,5 +1,6 @@
 """kubectl, helm and the real command, on the one cluster that the tests were pointed at."""
 
+import contextlib
 import json
 import os
 import re
@@ -9,11 +10,17 @@ from dataclasses import dataclass, replace
 
 import yaml
 
-from tests.support.campaigns import ROOT, Run
+from tests.support.campaigns import ROOT, Run, chaos_agents, write
 
 DEMO_CAMPAIGN = ROOT / "chaos_agents/demo/campaign.yaml"
 OPERATOR_NAMESPACE = "chaos-agents-test"
 PATIENCE = 240
+
+_SIGNAL_THE_OPERATOR = """
+import psutil, signal, sys
+(operator,) = [each for each in psutil.process_iter() if each.cmdline()[-1:] == ["chaos_agents.operator"]]
+operator.send_signal(signal.Signals[sys.argv[1]])
+"""
 
 
 def eventually(holds, what):
@@ -101,11 +108,57 @@ class Cluster:
     def command(self, folder, *arguments):
         return Run.of(folder, *arguments, "-n", self.namespace, env=self.environment)
 
+    def cli(self, *arguments, code=0):
+        finished = chaos_agents(*arguments, env=self.environment)
+        output = finished.stdout + finished.stderr
+        assert (finished.returncode, "Traceback" in output) == (code, False), output
+        return output
+
+    def steer(self, *arguments, code=0):
+        return self.cli(*arguments, "-n", self.namespace, code=code)
+
+    def status_when(self, campaign, holds):
+        def look():
+            status = self.status(campaign)
+            if status and holds(status):
+                return status
+            assert "verdict" not in status or "nextRunAt" in status, status
+            return None
+
+        return eventually(look, f"{campaign} gets there")
+
+    def account(self, name, folder, role=None):
+        """The same cluster, as a new service account with at most this one cluster role in the namespace."""
+        self.kubectl("create", "serviceaccount", name)
+        if role:
+            self.grant(name, role)
+        config = yaml.safe_load(self.kubectl("config", "view", "--minify", "--flatten"))
+        config["users"][0]["user"] = {"token": self.kubectl("create", "token", name).strip()}
+        return replace(self, kubeconfig=str(write(folder / f"{name}.kubeconfig", config)))
+
+    def grant(self, account, role, kind="clusterrole"):
+        subject = f"--serviceaccount={self.namespace}:{account}"
+        self.kubectl("create", "rolebinding", f"{account}-{role}", f"--{kind}={role}", subject)
+
+    def python(self, where, script, *arguments, container=None):
+        chosen = ("-c", container) if container else ()
+        return self.kubectl("exec", where, *chosen, "--", "python", "-c", script, *arguments)
+
     def helm_install(self, *options):
         repository, _, tag = self.image.rpartition(":")
         values = f"--set-string=image.repository={repository},image.tag={tag}"
         chart = ROOT / "charts/chaos-agents"
-        self.call("helm", "upgrade", "--install", "chaos-agents", chart, values, "--wait", *options)
+        self.call(
+            "helm",
+            "upgrade",
+            "--install",
+            "chaos-agents",
+            chart,
+            values,
+            "--wait",
+            "--reset-values",
+            *options,
+        )
 
     def deploy_sales(self, version):
         manifests = self.kubectl("kustomize", ROOT / "examples/sales" / version)
@@ -124,6 +177,44 @@ class Cluster:
             )
 
         eventually(is_whole, f"the deployments of {self.namespace} are ready")
+
+    @contextlib.contextmanager
+    def with_values(self, values):
+        """The operator, with other values for a while. It keeps its CA, so running shims go on working."""
+        quick = "--no-hooks"
+        try:
+            self.helm_install(
+                quick, *(f"--set-json={key}={json.dumps(value)}" for key, value in values.items())
+            )
+            yield
+        finally:
+            self.helm_install(quick)
+
+    @contextlib.contextmanager
+    def operator_killed(self):
+        """The operator gets no chance to undo anything, and stays down."""
+        try:
+            self.python("deploy/chaos-agents", _SIGNAL_THE_OPERATOR, "SIGSTOP")
+            (pod,) = self.pods("chaos-agents")
+            self.kubectl("scale", "deployment/chaos-agents", "--replicas=0")
+            eventually(lambda: not self.pods("chaos-agents"), "the operator's pod is not restarted")
+            self.kill_operator(pod["metadata"]["name"])
+            yield
+        finally:
+            self.kubectl("scale", "deployment/chaos-agents", "--replicas=1")
+            self.wait_until_whole()
+
+    def kill_operator(self, where):
+        """The command ends with the container, so its exit code means nothing."""
+        self.call(
+            "kubectl", "exec", where, "--", "python", "-c", _SIGNAL_THE_OPERATOR, "SIGKILL", check=False
+        )
+
+    def make_operator_killable(self):
+        """As PID 1 it could not be killed from inside its pod."""
+        shared = '{"spec": {"template": {"spec": {"shareProcessNamespace": true}}}}'
+        self.kubectl("patch", "deployment/chaos-agents", "-p", shared)
+        self.wait_until_whole()
 
     def analyst_answers(self):
         """Whether a question from outside any campaign gets its right answer."""

@@ -18,13 +18,14 @@ from kubernetes.aio.client import Configuration
 from chaos_agents.base.errors import CannotRun
 from chaos_agents.spec.campaign import GROUP, VERSION
 from chaos_agents.spec.crd import PLURAL
-from chaos_agents.stages.kubernetes.names import Manifest
+from chaos_agents.stages.kubernetes.names import OPERATOR, Manifest
 
 _PREFIXES = {
     PLURAL: f"/apis/{GROUP}/{VERSION}",
     "customresourcedefinitions": "/apis/apiextensions.k8s.io/v1",
     "selfsubjectaccessreviews": "/apis/authorization.k8s.io/v1",
     "deployments": "/apis/apps/v1",
+    "networkpolicies": "/apis/networking.k8s.io/v1",
     "jobs": "/apis/batch/v1",
     "mutatingwebhookconfigurations": "/apis/admissionregistration.k8s.io/v1",
 }
@@ -124,6 +125,13 @@ class Api:
         """A merge patch, in which null removes a key."""
         return await self._exchange(
             "PATCH", path, {"Content-Type": "application/merge-patch+json"}, json=changes
+        )
+
+    async def apply(self, path: str, manifest: Manifest) -> Manifest:
+        """A server-side apply, which takes over from whoever set the fields before."""
+        headers, query = {"Content-Type": "application/apply-patch+yaml"}, {"force": "true"}
+        return await self._exchange(
+            "PATCH", path, headers, json=manifest, params=query | {"fieldManager": OPERATOR}
         )
 
     async def delete(self, path: str, options: Manifest, **query: str) -> None:

@@ -18,6 +18,7 @@ class Workload(Model):
     image: str
     image_pull_policy: Literal["Always", "IfNotPresent", "Never"] = "IfNotPresent"
     resources: dict[str, Any] = Field(default={})
+    metrics: bool = False
 
 
 class LoadPod(Model):

@@ -16,6 +16,7 @@ from chaos_agents.stages.kubernetes.names import (
     FIRST_ROUTE_PORT,
     INBOUND,
     INBOUND_PORT,
+    METRICS_PORT,
     SHIM,
     UNWIRED,
     Manifest,
@@ -71,6 +72,7 @@ def _wire(pod: Manifest, workload: Workload, client_ca: str) -> None:
             "routes": variables.redirect(agent, wiring.routes),
             "agentPort": agent_port,
             "health": health,
+            "metricsPort": METRICS_PORT if workload.metrics else None,
             "inbound": {"host": ANY_HOST, "port": INBOUND_PORT} if inbound else None,
             "config": {"source": _CONFIG_SOURCE, "mirror": _CONFIG_MIRROR, "signs": _CONFIG_SIGNS}
             if wiring.config
@@ -96,6 +98,8 @@ def _wire(pod: Manifest, workload: Workload, client_ca: str) -> None:
     _mount(shim, _EMPTY_VOLUME, _TOKEN, read_only=True)
     shim["volumeMounts"] += trust_mounts
 
+    if workload.metrics:
+        shim["ports"].append({"name": "chaos-metrics", "containerPort": METRICS_PORT})
     if setup.proxy:
         _share(spec, agent, shim, "chaos-agents-trust", _BUNDLES)
         variables.use_proxy(agent, setup.proxy)
@@ -145,6 +149,7 @@ def _check_room(spec: Manifest, wiring: PodWiring) -> None:
         CONTROL_PORT,
         INBOUND_PORT,
         DESK_PORT,
+        METRICS_PORT,
         *range(FIRST_ROUTE_PORT, FIRST_ROUTE_PORT + len(wiring.routes)),
     }
     for each in (*spec["containers"], *spec.get("initContainers", [])):

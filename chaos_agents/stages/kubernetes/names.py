@@ -30,6 +30,8 @@ ISOLATED = f"{GROUP}/isolated"
 # The label on all that a run makes, with its campaign's uid.
 CAMPAIGN_UID = f"{GROUP}/campaign-uid"
 
+# Of the operator's Service, Secret and webhook configuration. A cluster has one operator.
+OPERATOR = "chaos-agents"
 SHIM = "chaos-agents-shim"
 
 # The same in every pod, so that one Service can lead to all shims. They are below the ephemeral range.
@@ -41,3 +43,12 @@ FIRST_ROUTE_PORT = 21710
 
 # A header, since URLs end up in the API server's audit log.
 RUN_TOKEN_HEADER = "Chaos-Agents-Run-Token"
+
+
+def annotations_of(manifest: Manifest) -> dict[str, str]:
+    return dict(manifest["metadata"].get("annotations", {}))
+
+
+def operator_proxy(namespace: str) -> str:
+    """The API server's path to the operator."""
+    return f"/api/v1/namespaces/{namespace}/services/https:{OPERATOR}:https/proxy"

@@ -9,11 +9,13 @@ from chaos_agents.spec.wiring import ANNOTATION
 from chaos_agents.stages.kubernetes.names import (
     CAMPAIGN_UID,
     CONTROL_PORT,
+    ENABLED,
     INJECT,
     ISOLATED,
     SHIM,
     UNWIRED,
     Manifest,
+    annotations_of,
 )
 
 # Controllers set these, and they differ from one rollout or pod to the next.
@@ -44,11 +46,17 @@ def is_target(pod: Manifest) -> bool:
 
 def is_isolated(pod: Manifest) -> bool:
     """A ghost that is kept for study."""
-    return ISOLATED in pod["metadata"].get("annotations", {})
+    return ISOLATED in annotations_of(pod)
 
 
 def has_ended(pod: Manifest) -> bool:
     return pod["status"].get("phase") in ("Succeeded", "Failed")
+
+
+def is_ready(pod: Manifest) -> bool:
+    return any(
+        (each["type"], each["status"]) == ("Ready", "True") for each in pod["status"].get("conditions", [])
+    )
 
 
 def is_retiring(pod: Manifest) -> bool:
@@ -64,11 +72,10 @@ def url_of(pod: Manifest, scheme: str, port: int | None) -> str | None:
 
 def as_instance(pod: Manifest, entry_port: int | None, client_ca: str) -> Instance:
     unwired = why_unwired(pod, client_ca)
-    conditions = {each["type"]: each["status"] for each in pod["status"].get("conditions", [])}
     return Instance(
         name=pod["metadata"]["name"],
         control_url=None if unwired else url_of(pod, "https", CONTROL_PORT),
-        ready=conditions.get("Ready") == "True" and not is_retiring(pod),
+        ready=is_ready(pod) and not is_retiring(pod),
         retiring=is_retiring(pod),
         entry_url=url_of(pod, "http", entry_port),
         unwired=unwired,
@@ -81,7 +88,7 @@ def why_unwired(pod: Manifest, client_ca: str) -> str:
     shim = next((each for each in pod["spec"].get("initContainers", []) if each["name"] == SHIM), None)
     if shim is None:
         return str(
-            pod["metadata"].get("annotations", {}).get(UNWIRED)
+            annotations_of(pod).get(UNWIRED)
             or "it was created before its namespace opted in, or while the operator was down; restart it"
         )
     setup = next(
@@ -108,6 +115,13 @@ def nothing_selected(selector: Selector, namespace: str, pods: Iterable[Manifest
     return f"{cause} Correct target.selector; the pods there have these labels: {labels}."
 
 
+def not_opted_in(namespace: str) -> str:
+    return (
+        f"The namespace {namespace} has not opted in. "
+        f"Run `kubectl label namespace {namespace} {ENABLED}=true`, then restart the agents."
+    )
+
+
 def none_opted_in(selector: Selector) -> str:
     return (
         f"No pod that the selector {selector} matches has opted in. "
@@ -129,6 +143,19 @@ def why_not_running(pod: Manifest) -> tuple[str, bool]:
         if condition["type"] == "PodScheduled" and condition["status"] == "False":
             return _joined(condition.get("reason"), condition.get("message")), True
     return _joined(f"it is {status.get('phase', 'Pending')}", status.get("message")), not has_ended(pod)
+
+
+def why_not_ready(pod: Manifest) -> str:
+    status = pod["status"]
+    for each in (*status.get("initContainerStatuses", []), *status.get("containerStatuses", [])):
+        if each["ready"]:
+            continue
+        if ended := each["state"].get("terminated") or each.get("lastState", {}).get("terminated"):
+            last_line = ended.get("message", "").strip().rpartition("\n")[2]
+            return _joined(f"{each['name']} exited with code {ended['exitCode']}", last_line)
+        waiting = each["state"].get("waiting", {"reason": "its probe does not succeed"})
+        return _joined(each["name"], waiting.get("reason"), waiting.get("message"))
+    return why_not_running(pod)[0]
 
 
 def _joined(*parts: str | None) -> str:

@@ -59,10 +59,7 @@ class KubernetesStage:
     async def start(self) -> None:
         namespace, selector = self._owner.namespace, self._target.selector
         if pods.labels_of(await self._api.get(path_of("namespaces", name=namespace))).get(ENABLED) != "true":
-            raise CannotRun(
-                f"The namespace {namespace} has not opted in. "
-                f"Run `kubectl label namespace {namespace} {ENABLED}=true`, then restart the agents."
-            )
+            raise CannotRun(pods.not_opted_in(namespace))
         changes = self._api.watch(self._path("pods"), labelSelector=str(selector))
         selected = await anext(changes)
         if not any(map(pods.is_candidate, selected.values())):

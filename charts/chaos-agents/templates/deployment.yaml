@@ -15,26 +15,24 @@ spec:
       labels: {{- include "chaos-agents.labels" . | nindent 8 }}
     spec:
       serviceAccountName: chaos-agents
-      enableServiceLinks: false
-      {{- range $key := list "imagePullSecrets" "nodeSelector" "tolerations" }}
-      {{- with get $.Values.operator $key }}
-      {{ $key }}: {{- toYaml . | nindent 8 }}
-      {{- end }}
-      {{- end }}
-      securityContext: {{- toYaml .Values.operator.podSecurityContext | nindent 8 }}
+      {{- include "chaos-agents.placement" . | nindent 6 }}
       containers:
         - name: operator
-          image: {{ include "chaos-agents.image" . | quote }}
-          imagePullPolicy: {{ .Values.image.pullPolicy }}
+          {{- include "chaos-agents.container" . | nindent 10 }}
           command: [python, -m, chaos_agents.operator]
           env:
             - name: CHAOS_AGENTS_SETUP
-              value: {{ include "chaos-agents.settings" . | fromYaml | toJson | squote }}
+              value: {{ include "chaos-agents.settings" . | fromYaml | toJson | replace "'" "''" | replace "$" "\\u0024" | squote }}
             # Without it kopf looks up the user's name, and this uid has none.
             - name: POD_ID
               valueFrom: {fieldRef: {fieldPath: metadata.name}}
+            {{- with .Values.notify.secret }}
+            - name: CHAOS_AGENTS_NOTIFY_URL
+              valueFrom: {secretKeyRef: {name: {{ quote . }}, key: url}}
+            {{- end }}
           ports:
             - {name: https, containerPort: 8443}
+            - {name: metrics, containerPort: 8080}
           startupProbe:
             httpGet: {path: /ready, port: https, scheme: HTTPS}
             periodSeconds: 1
@@ -44,14 +42,6 @@ spec:
             httpGet: {path: /ready, port: https, scheme: HTTPS}
             periodSeconds: 20
             timeoutSeconds: 10
-          resources: {{- toYaml .Values.operator.resources | nindent 12 }}
-          terminationMessagePolicy: FallbackToLogsOnError
-          securityContext:
-            runAsNonRoot: true
-            allowPrivilegeEscalation: false
-            readOnlyRootFilesystem: true
-            capabilities: {drop: [ALL]}
-            seccompProfile: {type: RuntimeDefault}
           volumeMounts:
             - {name: runs, mountPath: /runs}
       volumes:
@@ -59,5 +49,5 @@ spec:
           {{- with .Values.runs.existingClaim }}
           persistentVolumeClaim: {claimName: {{ quote . }}}
           {{- else }}
-          emptyDir: {}
+          emptyDir: {{ toJson .Values.runs.emptyDir }}
           {{- end }}

@@ -10,6 +10,7 @@ spec:
     resourceRules:
       - {apiGroups: [""], apiVersions: [v1], resources: [services, pods/eviction], operations: [CREATE, DELETE]}
       - {apiGroups: [batch], apiVersions: [v1], resources: [jobs], operations: [CREATE, DELETE]}
+      - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [UPDATE]}
   matchConditions:
     - name: by-the-operator
       expression: request.userInfo.username == 'system:serviceaccount:{{ .Release.Namespace }}:chaos-agents'
@@ -24,6 +25,17 @@ spec:
     - message: the operator may delete only what a run made
       expression: >-
         request.operation != 'DELETE' || dyn(oldObject).metadata.?labels[?'chaosagents.dev/campaign-uid'].hasValue()
+    - message: the operator may only mark a wired pod, and take labels off it
+      expression: >-
+        request.operation != 'UPDATE' || (
+        dyn(oldObject).metadata.?labels[?'chaosagents.dev/inject'].hasValue() &&
+        dyn(object).spec == dyn(oldObject).spec &&
+        dyn(object).metadata.?ownerReferences == dyn(oldObject).metadata.?ownerReferences &&
+        dyn(object).metadata.?finalizers == dyn(oldObject).metadata.?finalizers &&
+        dyn(object).metadata.labels.all(key, key == 'chaosagents.dev/suspect' ||
+        dyn(oldObject).metadata.labels[?key] == dyn(object).metadata.labels[?key]) &&
+        dyn(object).metadata.annotations.all(key, key == 'chaosagents.dev/isolated' ||
+        dyn(oldObject).metadata.annotations[?key] == dyn(object).metadata.annotations[?key]))
     - message: the operator's Services must stay inside the cluster
       expression: >-
         request.operation != 'CREATE' || request.resource.resource != 'services' ||

@@ -13,6 +13,7 @@ metadata:
   labels: {{- include "chaos-agents.labels" . | nindent 4 }}
 rules:
   - {apiGroups: [""], resources: [secrets], resourceNames: [chaos-agents], verbs: [get, patch]}
+  - {apiGroups: [""], resources: [configmaps], resourceNames: [chaos-agents-stop], verbs: [list, watch]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
@@ -29,7 +30,8 @@ metadata:
   name: chaos-agents
   labels: {{- include "chaos-agents.labels" . | nindent 4 }}
 rules:
-  - {apiGroups: [chaosagents.dev], resources: [faultcampaigns], verbs: [get, list, watch]}
+  # It removes the annotations that it has acted on. Nobody can change a spec.
+  - {apiGroups: [chaosagents.dev], resources: [faultcampaigns], verbs: [get, list, watch, patch]}
   - {apiGroups: [chaosagents.dev], resources: [faultcampaigns/status], verbs: [patch]}
   - {apiGroups: [""], resources: [namespaces], verbs: [get]}
   - apiGroups: [admissionregistration.k8s.io]
@@ -55,7 +57,11 @@ rules:
   - {apiGroups: [""], resources: [pods], verbs: [list, watch]}
   - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
   - {apiGroups: [""], resources: [services], verbs: [get, create, deletecollection]}
-  - {apiGroups: [""], resources: [events], verbs: [list]}
+  - {apiGroups: [""], resources: [events], verbs: [list, create]}
+  {{- if .Values.rbac.ghostResponse }}
+  - {apiGroups: [""], resources: [pods], verbs: [patch]}
+  - {apiGroups: [""], resources: [services], verbs: [list]}
+  {{- end }}
   - {apiGroups: [batch], resources: [jobs], verbs: [create, deletecollection]}
   # Some clusters ask for this before an object may hold up its owner's deletion.
   - {apiGroups: [chaosagents.dev], resources: [faultcampaigns/finalizers], verbs: [update]}

@@ -10,3 +10,4 @@ spec:
   selector: {{- include "chaos-agents.selector" . | nindent 4 }}
   ports:
     - {name: https, port: 443, targetPort: https}
+    - {name: metrics, port: 8080, targetPort: metrics}

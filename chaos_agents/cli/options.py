@@ -1,0 +1,15 @@
+"""The arguments and options that several commands take."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+Name = Annotated[str, typer.Argument(metavar="NAME", help="A campaign in the cluster.")]
+Out = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="The run's folder. Default: a new one in runs/.")
+]
+Namespace = Annotated[
+    str | None, typer.Option("--namespace", "-n", help="Default: the campaign's, or the kubeconfig's.")
+]
+OperatorNamespace = Annotated[str, typer.Option(metavar="NAMESPACE", help="Where the operator runs.")]

@@ -1,0 +1,34 @@
+"""What all campaigns of the operator share."""
+
+from dataclasses import dataclass, field
+
+from chaos_agents.engine.run import INTERRUPTED
+from chaos_agents.engine.steering import Radius, Steering
+from chaos_agents.operator.herald import Herald
+from chaos_agents.operator.settings import Settings
+from chaos_agents.operator.store import RunStore
+from chaos_agents.operator.turns import Turns
+from chaos_agents.operator.vetting import Vetting
+from chaos_agents.stages.kubernetes.stage import Cluster
+
+HALTED = f"{INTERRUPTED} The cluster's stop switch is on; `chaos-agents halt --lift` turns it off."
+
+
+@dataclass
+class House:
+    settings: Settings
+    cluster: Cluster
+    store: RunStore
+    herald: Herald
+    vetting: Vetting
+    turns: Turns
+    radius: Radius
+    live: dict[str, Steering] = field(default_factory=dict)
+    """The runs that wait, go on or are being judged, by their keys."""
+    stored_bytes: int = 0
+    is_halted: bool = False
+    is_closing: bool = False
+
+    def stop_all(self, cause: str) -> None:
+        for steering in self.live.values():
+            steering.stop(cause)

@@ -1,0 +1,177 @@
+"""One run of a campaign: its turn, its progress in the status, people's requests, and its verdict."""
+
+import asyncio
+import contextlib
+import logging
+
+from chaos_agents.base.errors import CannotRun
+from chaos_agents.base.waiting import cancel
+from chaos_agents.engine.progress import Progress
+from chaos_agents.engine.run import INTERRUPTED, run_campaign
+from chaos_agents.engine.steering import Steering
+from chaos_agents.history.events import Event, Notice
+from chaos_agents.operator import statuses
+from chaos_agents.operator.herald import news_of
+from chaos_agents.operator.house import HALTED, House
+from chaos_agents.operator.resource import Resource
+from chaos_agents.operator.store import run_key
+from chaos_agents.operator.turns import Ticket
+from chaos_agents.spec.campaign import FaultCampaign
+from chaos_agents.spec.repetition import Repetition
+from chaos_agents.spec.status import CampaignStatus, Phase, RunAccess
+from chaos_agents.stages.kubernetes import pods
+from chaos_agents.stages.kubernetes.api import ApiError, path_of
+from chaos_agents.stages.kubernetes.names import APPROVE, PAUSE, STOP, annotations_of
+from chaos_agents.stages.kubernetes.stage import KubernetesStage, remove_leftovers
+
+_log = logging.getLogger(__name__)
+
+RETRY_SECONDS = 2.0
+
+_REPORT_SECONDS = 0.5
+_TURN_SECONDS = 0.1
+_MOST_PLAN_LINES = 100
+_LOST = "The operator restarted during the run, and its history was lost. Run the campaign again."
+
+
+class Sitting:
+    def __init__(
+        self, house: House, resource: Resource, status: CampaignStatus, schedule: Repetition | None
+    ) -> None:
+        self._house = house
+        self._resource = resource
+        self._owner = resource.owner
+        self._status = status
+        self._schedule = schedule
+        self._key = run_key(self._owner.uid, status.number)
+        self._steering = Steering(
+            radius=house.radius, prometheus=house.settings.prometheus, on_event=self._on_event
+        )
+        self._progress: Progress | None = None
+        self._plan: list[str] = []
+
+    async def hold(self, campaign: FaultCampaign, changed: asyncio.Event) -> None:
+        """Cancelling it undoes all faults and writes no status, which suits a campaign that was deleted."""
+        house, ticket = self._house, Ticket(self._owner, campaign.spec.target)
+        house.live[self._key] = self._steering
+        listening = None
+        try:
+            if house.is_halted:
+                self._steering.stop(HALTED)
+            with house.turns.in_line(ticket):
+                await self._hear_requests()
+                listening = asyncio.create_task(self._keep_listening(changed))
+                if await self._wait_for_turn(ticket):
+                    await self._run(campaign)
+                    await self._close("Interrupted" if self._steering.stop_cause else "Completed")
+                elif self._steering.stop_cause and not house.is_closing:
+                    await self._close("Interrupted")
+        finally:
+            del house.live[self._key]
+            await cancel(listening)
+
+    async def close_cut_off(self) -> None:
+        """For a run that an earlier operator began."""
+        await remove_leftovers(self._house.cluster.api, self._owner)
+        await self._close("Interrupted")
+
+    async def _wait_for_turn(self, ticket: Ticket) -> bool:
+        path, told = path_of("pods", self._owner.namespace), ""
+        try:
+            selected = await self._house.cluster.api.get(path, labelSelector=str(ticket.target.selector))
+            ticket.pods = [pods.labels_of(pod) for pod in selected["items"] if pods.is_target(pod)]
+        except ApiError as error:
+            if error.is_temporary:  # The preflight explains any other.
+                raise
+        while not self._steering.stop_cause and not self._house.is_closing:
+            if not (cause := self._house.turns.take(ticket)):
+                # Nothing is injected until this is stored, and from then on the run is never begun again.
+                return await self._update(statuses.started(self._status))
+            if cause != told:
+                self._house.herald.tell(self._owner, "Waiting", told := cause)
+                await self._update(statuses.waiting(self._status, cause))
+            await asyncio.sleep(_TURN_SECONDS)
+        return False
+
+    async def _run(self, campaign: FaultCampaign) -> None:
+        _log.info("%s: run %s started", self._owner, self._status.number)
+        stage = KubernetesStage(self._house.cluster, self._owner, campaign.spec.target, campaign.spec.load)
+        folder = self._house.store.folder(self._key)
+        reporting = asyncio.create_task(self._keep_reporting())
+        try:
+            await run_campaign(campaign, stage, folder, self._note, steering=self._steering)
+        finally:
+            await cancel(reporting)
+        if (task := asyncio.current_task()) and task.cancelling():
+            raise asyncio.CancelledError  # The engine's clean-up lets no cancellation through.
+
+    def _note(self, progress: Progress) -> None:
+        self._progress = progress
+
+    def _on_event(self, event: Event) -> None:
+        if news := news_of(event):
+            self._house.herald.tell(self._owner, *news)
+        elif isinstance(event, Notice) and len(self._plan) < _MOST_PLAN_LINES:
+            self._plan.append(event.message)
+
+    async def _keep_reporting(self) -> None:
+        while True:
+            await asyncio.sleep(_REPORT_SECONDS)
+            if self._progress and (latest := statuses.advanced(self._status, self._progress)) != self._status:
+                with contextlib.suppress(ApiError):
+                    # The campaign may be gone without the watch having told.
+                    if not await self._update(latest):
+                        self._steering.stop(INTERRUPTED)
+
+    async def _keep_listening(self, changed: asyncio.Event) -> None:
+        while await changed.wait():
+            changed.clear()
+            try:
+                await self._hear_requests()
+            except ApiError as error:
+                _log.warning("%s: %s", self._owner, error)
+                await asyncio.sleep(RETRY_SECONDS)
+                changed.set()
+
+    async def _hear_requests(self) -> None:
+        """Read afresh, since the watch may still show a request that an earlier run has consumed."""
+        if (manifest := await self._resource.read()) is None:
+            self._steering.stop(INTERRUPTED)
+            return
+        asked = annotations_of(manifest)
+        self._steering.is_paused = asked.get(PAUSE) == "true"
+        if asked.get(STOP) == "true":
+            self._steering.stop(INTERRUPTED)
+            await self._resource.consume(STOP, "true")
+        if step := asked.get(APPROVE):
+            self._steering.approved.add(step)
+            await self._resource.consume(APPROVE, step)
+
+    async def _close(self, phase: Phase) -> None:
+        final = statuses.planned(await self._verdict(phase), self._schedule)
+        final = final.model_copy(update={"plan": self._plan})
+        _log.info("%s: %s, %s", self._owner, final.phase, final.verdict)
+        while True:
+            try:
+                if await self._update(final):
+                    self._house.herald.tell_verdict(self._owner, final)
+                return
+            except ApiError as error:
+                _log.warning("%s: its verdict is not stored yet: %s", self._owner, error)
+                await asyncio.sleep(RETRY_SECONDS)
+
+    async def _verdict(self, phase: Phase) -> CampaignStatus:
+        store, stop_cause = self._house.store, self._steering.stop_cause
+        if self._key not in store.stored():
+            return statuses.unjudged(self._status, phase, stop_cause or _LOST, None)
+        access = RunAccess(proxy=self._house.settings.proxy, token=store.token(self._key))
+        try:
+            return statuses.judged(self._status, phase, await store.judge(self._key), access, stop_cause)
+        except CannotRun as cause:
+            message = f"The run could not be judged: {cause}. `chaos-agents fetch` judges it for itself."
+            return statuses.unjudged(self._status, phase, f"{stop_cause} {message}".strip(), access)
+
+    async def _update(self, status: CampaignStatus) -> bool:
+        is_taken = await self._resource.update(status)
+        self._status = status
+        return is_taken
