@@ -96,7 +96,7 @@ def about_pods(present: list[Manifest], wanted: str | None, operator: Manifest) 
         yield "problem", "No pod has opted in. `chaos-agents init deployment/NAME` writes the wiring."
     for name in [wanted] if wanted else meant:
         level, text = _about_pod(running[name], operator)
-        yield level, f"{name}: {text.rstrip('.')}."
+        yield level, f"{name}: {text}" if text.endswith((".", "?")) else f"{name}: {text}."
 
 
 def _about_pod(pod: Manifest, operator: Manifest) -> Line:

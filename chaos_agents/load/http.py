@@ -62,6 +62,8 @@ class Connection:
             return Fetched(reply.status_code, plain.decode(errors="replace"), headers=headers)
         except (*FAILURE_EXCEPTIONS, OSError, Unreadable) as error:
             return Fetched(broke=_told(error))
+        except ValueError as error:
+            return Fetched(broke=f"the request cannot be sent: {error}")
 
 
 def _told(error: object) -> str:

@@ -1,12 +1,9 @@
-import contextlib
 import os
-import secrets
 from pathlib import Path
 
 import pytest
 
 from tests.support import doublers
-from tests.support.campaigns import ROOT
 from tests.support.cluster import Cluster
 
 
@@ -18,50 +15,20 @@ def operator():
         pytest.skip("CHAOS_AGENTS_TEST_KUBECONFIG names no cluster")
     assert Path(kubeconfig).is_file(), f"CHAOS_AGENTS_TEST_KUBECONFIG: {kubeconfig} is no file"
     assert image and ":" in image, "set CHAOS_AGENTS_TEST_IMAGE to NAME:TAG of an image that the cluster has"
-    cluster = Cluster(kubeconfig, image)
-    labels = {"pod-security.kubernetes.io/enforce": "restricted"}
-    metadata = {"name": cluster.namespace, "labels": labels}
-    cluster.kubectl(
-        "wait",
-        "--for=delete",
-        "namespaces",
-        "--field-selector",
-        f"metadata.name={cluster.namespace},status.phase=Terminating",
-        "--timeout=120s",
-    )
-    cluster.apply({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata})
-    try:
-        if cluster.kubectl("get", "-f", ROOT / "crds", "--ignore-not-found"):
-            # Helm would keep the resource of an earlier installation, or refuse to change it.
-            cluster.kubectl("apply", "--server-side", "--force-conflicts", "-f", ROOT / "crds")
-            cluster.helm_install("--skip-crds")
-        else:
-            cluster.helm_install()
+    with Cluster(kubeconfig, image).installed() as cluster:
         yield cluster
-    finally:
-        cluster.call("helm", "uninstall", "chaos-agents", "--ignore-not-found")
-        cluster.kubectl("delete", "namespace", cluster.namespace, "--wait=false")
-
-
-@contextlib.contextmanager
-def _namespace(operator, version):
-    cluster = operator.within(f"chaos-test-{version}-{secrets.token_hex(2)}")
-    try:
-        yield cluster
-    finally:
-        cluster.kubectl("delete", "namespace", cluster.namespace, "--wait=false", "--ignore-not-found")
 
 
 @pytest.fixture
 def fragile(operator):
-    with _namespace(operator, "fragile") as cluster:
+    with operator.scratch("fragile") as cluster:
         cluster.deploy_sales("fragile")
         yield cluster
 
 
 @pytest.fixture(scope="session")
 def _hardened(operator):
-    with _namespace(operator, "hardened") as cluster:
+    with operator.scratch("hardened") as cluster:
         cluster.deploy_sales("hardened")
         yield cluster
 
@@ -77,14 +44,14 @@ def hardened(_hardened):
 @pytest.fixture
 def empty(operator):
     """A new namespace that has opted in."""
-    with _namespace(operator, "empty") as cluster:
+    with operator.scratch("empty") as cluster:
         doublers.opt_in(cluster)
         yield cluster
 
 
 @pytest.fixture(scope="session")
 def _doubler(operator):
-    with _namespace(operator, "doubler") as cluster:
+    with operator.scratch("doubler") as cluster:
         doublers.opt_in(cluster)
         doublers.deploy(cluster)
         yield cluster

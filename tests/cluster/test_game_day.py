@@ -133,7 +133,7 @@ def test_doctor_says_why_a_namespace_or_a_pod_is_not_ready(empty, operator, tmp_
     assert "No operator answers in the namespace chaos-agents" in empty.steer("doctor", code=3)
     doublers.workload(empty, "miswired", wiring="inbound: htp")
     doublers.workload(empty, "crashing", wiring="inbound: http", source="raise SystemExit('no key is set')")
-    eventually(lambda: "agent exited with code 1: no key is set" in doctor(empty), "the crash is named")
+    eventually(lambda: "agent exited with code 1: see `kubectl logs" in doctor(empty), "the crash is named")
     (miswired,) = doublers.names_of(empty, "miswired")
     assert "did you mean http?" in doctor(empty, miswired)
     empty.kubectl("label", "namespace", empty.namespace, "chaosagents.dev/enabled-")

@@ -81,6 +81,11 @@ def test_the_plain_manifests_are_valid(operator):
     )
 
 
+def test_the_sample_network_policy_is_valid(operator):
+    made = operator.kubectl(*DRY_RUN, given=(ROOT / "examples/network-policy.yaml").read_text())
+    assert made.count("networkpolicy.networking.k8s.io/") == 2
+
+
 def test_the_chart_refuses_a_misspelt_value(operator):
     chart = ROOT / "charts/chaos-agents"
     assert "tga" in operator.call("helm", "template", chart, "--set=image.tga=1", check=False).stderr

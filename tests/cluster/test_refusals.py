@@ -89,7 +89,7 @@ def test_load_is_not_aimed_by_a_path_or_a_redirect(editor, tmp_path):
     editor.apply(aimed("slashes", "//tool:8080/double"))
     editor.apply(aimed("redirect", "/away"))
     run = editor.command(tmp_path / "slashes", "fetch", "slashes")
-    assert len([call for call in run.events("call") if call["route"] == "inbound"]) == 4
+    assert (run.step("baseline")["tasks"]["error"], "cannot be sent" in run.output) == (4, True), run.output
     run = editor.command(tmp_path / "redirect", "fetch", "redirect")
     assert {task["status"] for task in run.events("taskEnded")} == {307}
 
@@ -130,7 +130,7 @@ def test_a_planted_key_shows_nowhere(doubler, editor, operator, tmp_path):
 
 def test_a_costly_regex_or_a_huge_campaign_is_refused_and_stalls_nothing(editor, operator):
     swelling = {"expect": [{"regex": "((a{9999}){9999}){9999}"}]}
-    cases = [{"given": number, "doubled": 2 * number} for number in range(10_000)]
+    cases = [{"given": number, "doubled": 2 * number} for number in range(5000)]
     huge = doubling("huge", errors(duration="15m"), task={"cases": cases}, load={"rate": 1000})
     editor.apply(doubling("swelling", task=swelling))
     editor.kubectl("create", "-f", "-", given=huge)

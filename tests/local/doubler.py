@@ -21,7 +21,9 @@ def claims(name):
 
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
-        self.reply(503 if is_moody and has_worked.is_set() else 200, {})
+        if self.path == "/eight":
+            return self.ask(b'{"number": 4}')
+        return self.reply(503 if is_moody and has_worked.is_set() else 200, {})
 
     def do_POST(self):
         body = self.rfile.read(int(self.headers["Content-Length"]))
@@ -37,6 +39,9 @@ class Handler(BaseHTTPRequestHandler):
         if self.path == "/echo":
             print("called with", os.environ["MODEL_API_KEY"])
             return self.reply(200, {"answer": f"[red]\x1b[2J<b>\x00 {self.headers['Authorization']}"})
+        return self.ask(body)
+
+    def ask(self, body):
         has_worked.set()
         url = os.environ.get("FIXED_URL") or os.environ["TOOL_URL"]
         if is_broken.is_set():

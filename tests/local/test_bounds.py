@@ -3,12 +3,14 @@
 import os
 import pty
 import subprocess
+import time
 from collections import Counter
 
 import pytest
 
 from tests.local.test_verdicts import ERRORS, step
 from tests.support.campaigns import COMMAND, Run, campaign, chaos_agents
+from tests.support.prometheus import needs_prometheus, running_prometheus
 
 HANG = {"match": {"route": "tool"}, "inject": {"hang": {}}}
 
@@ -66,6 +68,22 @@ def test_a_run_stops_at_each_limit(run, limits, fault, cause):
     assert done.code in (1, 3)
     assert len(sent_in(done, "s")) <= limits.get("inFlight", 20)
     assert len(done.events("taskSent")) <= limits.get("tasks", 24)
+
+
+@needs_prometheus
+@pytest.mark.slow
+def test_a_prometheus_query_aborts_the_run_once_it_holds(files, tmp_path):
+    def run(query, tasks):
+        rule = {"prometheus": {"query": query, "every": "200ms"}}
+        arguments = files(campaign(abortWhen=rule, steps=[step("s", ERRORS, tasks=tasks)]))
+        return Run.of(tmp_path / "out", *arguments, env=os.environ | {"CHAOS_AGENTS_PROMETHEUS": server.url})
+
+    with running_prometheus(tmp_path) as server:
+        assert run("vector(1) > 2", 40).code == 0
+        assert "holds already" in run("vector(1) > 0", 40).output
+        assert "correct its query" in run("rate(", 40).output
+        aborted = run(f"vector(time()) > {time.time() + 20}", 10_000)
+    assert (aborted.code, causes(aborted)) == (3, ["The run was aborted: abortWhen.prometheus holds."])
 
 
 def test_a_step_that_needs_a_go_ahead_is_refused_where_nobody_can_give_one(files, tmp_path):

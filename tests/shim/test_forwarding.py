@@ -8,7 +8,7 @@ from chaos_agents.base.errors import CannotRun
 from chaos_agents.control.certificates import new_authority, operator_tls
 from chaos_agents.history.events import Call
 from chaos_agents.shim.upstream import Destination
-from chaos_agents.stages.local.ports import free_port, url_of
+from chaos_agents.stages.local.ports import LOOPBACK, free_port, url_of
 from tests.support.shims import Stream, eventually, running_shim, serving
 
 
@@ -81,6 +81,38 @@ async def test_a_stream_is_passed_on_as_it_comes(join):
             assert await reply.content.readexactly(len(chunk)) == chunk
         stream.send(None)
         assert await reply.content.read() == b""
+
+
+async def test_an_endless_stream_is_corrupted_event_by_event_until_the_caller_leaves():
+    stream = Stream()
+    async with serving(stream) as feed, running_shim({"feed": feed.url}) as shim:
+        await shim.arm({"inject": {"corrupt": {"replace": {"from": "north", "to": "south"}}}})
+        stream.send(b": open\n\n")
+        reply = await shim.http.get(shim.url())
+        await reply.content.readuntil(b"\n\n")
+        for number in range(50):
+            stream.send(b"data: north %d\n\n" % number)
+            assert await reply.content.readuntil(b"\n\n") == b"data: south %d\n\n" % number
+        reply.close()
+        await eventually(lambda: stream.is_abandoned)
+
+
+async def test_an_undo_frees_two_hundred_held_calls_half_of_whose_callers_have_left():
+    def held():
+        return len(shim.inside._session.traffic.in_flight)
+
+    async with serving() as tools, running_shim({"tools": tools.url}) as shim:
+        await shim.arm({"inject": {"hang": {}}})
+        callers = [await asyncio.open_connection(LOOPBACK, shim.setup.routes[0].port) for _ in range(200)]
+        for _, writer in callers:
+            writer.write(b"GET / HTTP/1.1\r\nHost: tools\r\n\r\n")
+        await eventually(lambda: held() == 200)
+        for _, writer in callers[::2]:
+            writer.transport.abort()
+        await shim.undo()
+        await asyncio.gather(*(reader.read() for reader, _ in callers[1::2]), return_exceptions=True)
+        assert (len(await shim.calls(200)), held(), tools.received) == (200, 0, [])
+        assert (await shim.post()).status == 200
 
 
 async def test_a_caller_that_leaves_takes_the_upstreams_connection_with_it():

@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import re
+import secrets
 import subprocess
 import time
 from dataclasses import dataclass, replace
@@ -160,6 +161,35 @@ class Cluster:
             *options,
         )
 
+    @contextlib.contextmanager
+    def installed(self):
+        labels = {"pod-security.kubernetes.io/enforce": "restricted"}
+        ending = f"metadata.name={self.namespace},status.phase=Terminating"
+        self.kubectl("wait", "--for=delete", "namespaces", "--field-selector", ending, "--timeout=120s")
+        self.apply(
+            {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": self.namespace, "labels": labels}}
+        )
+        try:
+            if self.kubectl("get", "-f", ROOT / "crds", "--ignore-not-found"):
+                # Helm would keep the resource of an earlier installation, or refuse to change it.
+                self.kubectl("apply", "--server-side", "--force-conflicts", "-f", ROOT / "crds")
+                self.helm_install("--skip-crds")
+            else:
+                self.helm_install()
+            yield self
+        finally:
+            self.call("helm", "uninstall", "chaos-agents", "--ignore-not-found")
+            self.kubectl("delete", "namespace", self.namespace, "--wait=false")
+
+    @contextlib.contextmanager
+    def scratch(self, name):
+        """A namespace's name of its own. Whoever uses it makes the namespace."""
+        cluster = self.within(f"chaos-test-{name}-{secrets.token_hex(2)}")
+        try:
+            yield cluster
+        finally:
+            cluster.kubectl("delete", "namespace", cluster.namespace, "--wait=false", "--ignore-not-found")
+
     def deploy_sales(self, version):
         manifests = self.kubectl("kustomize", ROOT / "examples/sales" / version)
         manifests = re.sub(r"image: chaos-agents:.*", f"image: {self.image}", manifests)
@@ -189,6 +219,18 @@ class Cluster:
             yield
         finally:
             self.helm_install(quick)
+
+    @contextlib.contextmanager
+    def authority_kept(self):
+        """Installs the operator again afterwards, with the CA that the pods of other tests trust."""
+        authority = {"data": self.get("secret/chaos-agents")["data"]}
+        try:
+            yield
+        finally:
+            self.helm_install("--skip-crds", "--no-hooks")
+            self.kubectl("patch", "secret/chaos-agents", "--patch-file=/dev/stdin", given=authority)
+            self.kubectl("delete", "pods", "-l", "app.kubernetes.io/name=chaos-agents")
+            self.wait_until_whole()
 
     @contextlib.contextmanager
     def operator_killed(self):

@@ -21,7 +21,7 @@ def opt_in(cluster):
     )
 
 
-def workload(cluster, name, replicas=1, env=None, wiring=None, source=SOURCE):
+def workload(cluster, name, replicas=1, env=None, wiring=None, source=SOURCE, config=None):
     labels = {"app.kubernetes.io/name": name}
     variables = {"PORT": "8080", "DOUBLER_HOST": "0.0.0.0", "TOOL_URL": "http://tool:8080", **(env or {})}
     probe = {"httpGet": {"path": "/healthz", "port": "http"}, "periodSeconds": 1, "timeoutSeconds": 10}
@@ -42,6 +42,9 @@ def workload(cluster, name, replicas=1, env=None, wiring=None, source=SOURCE):
             "annotations": {"chaosagents.dev/shim": wiring},
         }
     template = {"metadata": metadata, "spec": {"containers": [container], "terminationGracePeriodSeconds": 1}}
+    if config:
+        container["volumeMounts"] = [{"name": "config", "mountPath": "/etc/agent"}]
+        template["spec"]["volumes"] = [{"name": "config", "configMap": {"name": config}}]
     deployment = {"replicas": replicas, "selector": {"matchLabels": labels}, "template": template}
     service = {"selector": labels, "ports": [{"port": 8080, "targetPort": "http"}]}
     items = [
@@ -75,15 +78,15 @@ def outage(name="outage", **spec):
 
 
 def names_of(cluster, agent="agent"):
-    return {pod["metadata"]["name"] for pod in cluster.pods(agent)}
+    return {pod["metadata"]["name"] for pod in cluster.pods(agent) if pod["status"]["phase"] != "Succeeded"}
 
 
 def answers(cluster, agent="agent"):
     """Whether each replica doubles a number, asked from outside any campaign."""
 
     def doubles(pod):
-        path = f"/api/v1/namespaces/{cluster.namespace}/pods/{pod}:8080/proxy/ask"
-        reply = cluster.call("kubectl", "create", "--raw", path, "-f", "-", given={"number": 4}, check=False)
+        path = f"/api/v1/namespaces/{cluster.namespace}/pods/{pod}:8080/proxy/eight"
+        reply = cluster.call("kubectl", "get", "--raw", path, check=False)
         return '"answer": 8' in reply.stdout
 
     return {doubles(pod) for pod in names_of(cluster, agent)}

@@ -105,7 +105,7 @@ class ShimUnderTest:
         self.http = http
         """A client for calls through the shim. It never retries."""
         self.control_url = url_of(setup.control.port)
-        self.link = None
+        self.inside = self.link = None
         self.joined = None
         self.events = []
         self.lines = []
@@ -231,6 +231,7 @@ async def running_shim(
     )
     http._retry_connection = False
     tested = ShimUnderTest(setup, orders, client, http)
+    tested.inside = shim
     try:
         async with shim.serving(), taking_commands(shim, setup.control), http:
             if join:

@@ -152,7 +152,8 @@ def why_not_ready(pod: Manifest) -> str:
             continue
         if ended := each["state"].get("terminated") or each.get("lastState", {}).get("terminated"):
             last_line = ended.get("message", "").strip().rpartition("\n")[2]
-            return _joined(f"{each['name']} exited with code {ended['exitCode']}", last_line)
+            log = f"see `kubectl logs {pod['metadata']['name']} -c {each['name']}`"
+            return _joined(f"{each['name']} exited with code {ended['exitCode']}", last_line or log)
         waiting = each["state"].get("waiting", {"reason": "its probe does not succeed"})
         return _joined(each["name"], waiting.get("reason"), waiting.get("message"))
     return why_not_running(pod)[0]

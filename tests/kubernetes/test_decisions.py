@@ -1,0 +1,112 @@
+"""What the operator decides, apart from any cluster: what is due, whose turn it is, and what is kept."""
+
+import contextlib
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from pydantic import ValidationError
+
+from chaos_agents.operator import statuses
+from chaos_agents.operator.moves import next_move
+from chaos_agents.operator.retention import Kept, surplus
+from chaos_agents.operator.turns import Ticket, Turns
+from chaos_agents.spec.campaign import Target
+from chaos_agents.spec.repetition import Repetition
+from chaos_agents.spec.safety import count_of
+from chaos_agents.stages.kubernetes.manifests import Owner
+
+NOW = datetime(2030, 3, 1, 12, tzinfo=UTC)
+WAITING = statuses.queued(None, 5)
+ENDED = statuses.unjudged(statuses.started(WAITING), "Interrupted", "stopped", None)
+
+
+def due_in(seconds):
+    return ENDED.model_copy(update={"next_run_at": statuses.timestamp(NOW + timedelta(seconds=seconds))})
+
+
+@pytest.mark.parametrize(
+    ("status", "holds", "move"),
+    [
+        (None, "", "run"),
+        (None, "is_scheduled", "plan"),
+        (WAITING, "", "run"),
+        (statuses.started(WAITING), "is_asked", "close"),
+        (ENDED, "", "rest"),
+        (ENDED, "is_asked", "run"),
+        (due_in(1), "is_scheduled", "wait"),
+        (due_in(-1), "is_scheduled", "run"),
+        (due_in(-1), "is_scheduled is_held", "plan"),
+        (due_in(-3600), "is_scheduled", "plan"),
+    ],
+)
+def test_what_is_due(status, holds, move):
+    facts = {name: name in holds for name in ("is_scheduled", "is_asked", "is_held")}
+    assert next_move(status, NOW, **facts) == move
+
+
+def test_a_new_run_keeps_only_the_latest_earlier_ones():
+    status = ENDED
+    for _ in range(4):
+        status = statuses.unjudged(statuses.queued(status, 2), "Interrupted", "stopped", None)
+    assert (status.number, [run.number for run in status.history]) == (5, [4, 3])
+
+
+def turns_of(most, *campaigns):
+    """Each campaign is a namespace, the label that it selects, and its Service."""
+    turns, tickets = Turns(most), []
+    for number, (namespace, app, service) in enumerate(campaigns):
+        target = Target.model_validate(
+            {"selector": {"matchLabels": {"app": app}}, "service": {"name": service}}
+        )
+        tickets.append(Ticket(Owner(namespace, f"c{number}", str(number)), target, [{"app": app}]))
+    with contextlib.ExitStack() as line:
+        for ticket in tickets:
+            line.enter_context(turns.in_line(ticket))
+        return [turns.take(ticket) for ticket in reversed(tickets)][::-1]
+
+
+def test_campaigns_on_the_same_pods_or_service_wait_and_others_do_not():
+    first, pods, service, other, elsewhere = turns_of(9, "axs", "axt", "ays", "azu", "bxs")
+    assert (first, other, elsewhere) == ("", "", "")
+    assert pods == service == "It waits for the campaign c0, which uses the same pods."
+
+
+def test_a_latecomer_does_not_take_the_last_place():
+    assert [bool(cause) for cause in turns_of(2, "axs", "axs", "bxs", "cxs")] == [False, True, False, True]
+
+
+@pytest.mark.parametrize(
+    ("quota", "oldest", "gone"),
+    [
+        (100, 0, []),
+        (100, 2, ["old"]),
+        (90, 0, ["old"]),
+        (70, 0, ["old", "new"]),
+        (60, 0, ["old", "new", "big"]),
+    ],
+)
+def test_finished_runs_make_room_before_a_live_one_is_stopped(quota, oldest, gone):
+    runs = [Kept("new", 20, 3), Kept("small", 30, 0), Kept("old", 10, 1), Kept("big", 40, 4)]
+    assert surplus(runs, {"small", "big"}, quota, oldest) == gone
+
+
+def test_a_schedule_keeps_to_its_time_zone():
+    nightly = Repetition.model_validate({"cron": "0 3 * * *", "timeZone": "Europe/Berlin"})
+    assert statuses.timestamp(nightly.next_after(NOW)) == "2030-03-02T02:00:00Z"
+
+
+@pytest.mark.parametrize(
+    ("written", "cause"),
+    [
+        ({"cron": "@daily"}, "five fields"),
+        ({"cron": "0 25 * * *"}, "bad hour"),
+        ({"cron": "0 0 * * *", "timeZone": "../CET"}, "time zone database"),
+    ],
+)
+def test_a_schedule_with_a_mistake_is_refused(written, cause):
+    with pytest.raises(ValidationError, match=cause):
+        Repetition.model_validate(written)
+
+
+def test_a_share_never_hits_more_than_was_asked_but_hits_one():
+    assert [count_of("50%", among) for among in (1, 3, 4)] == [1, 1, 2]
