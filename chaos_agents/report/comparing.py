@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from chaos_agents.checks.bounds import Share, excess
-from chaos_agents.checks.findings import Verdict, count
+from chaos_agents.checks.findings import Verdict
 from chaos_agents.checks.grading import OUTCOMES
 from chaos_agents.checks.judge import Result, StepResult
 from chaos_agents.report.analysis import analysis_of
@@ -104,8 +104,8 @@ def comparison(before: Result, after: Result, found: list[Change]) -> Iterator[B
     verdict = verdict_on(found)
     words = {"fail": "worse", "inconclusive": "not all can be compared", "pass": "nothing got worse"}[verdict]
     yield Title(f"{after.campaign}: {words}", verdict)
-    fixed = count(sum(change.trend == "fixed" for change in found), "check")
-    yield Paragraph(f"The verdict went from {before.verdict} to {after.verdict}, with {fixed} fixed.")
+    moved = "is still" if before.verdict == after.verdict else f"went from {before.verdict} to"
+    yield Paragraph(f"The verdict {moved} {after.verdict}.")
     yield _table(before, after)
     for trend, title in _TITLES.items():
         if facts := [Fact(each.step or "the run", each.words) for each in found if each.trend == trend]:

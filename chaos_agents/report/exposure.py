@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 from typing import get_args
 
+from chaos_agents.checks.gists import has_failed
 from chaos_agents.checks.record import Record, StepRecord, TaskRecord
 from chaos_agents.checks.scores import graded
 from chaos_agents.faults.catalog import Inject
@@ -17,6 +18,8 @@ SUDDEN = frozenset(
     for name, field in Inject.model_fields.items()
     if issubclass(get_args(field.annotation)[0], TimedFault)
 )
+
+_REPORTED_WITHIN = 0.25
 
 
 @dataclass
@@ -71,18 +74,13 @@ def _met(
         by_cycle[act.cycle].append(act)
 
     def meets(task: TaskRecord, act: FaultActed) -> bool:
-        if (
-            is_sudden
-            and task.ended
-            and task.sent.at + task.ended.seconds < engine_time(record, act) - lead(act)
-        ):
+        # A kill is reported a moment after the calls that it broke have ended.
+        is_broken = task.reply_grade.outcome != "correct" or any(map(has_failed, task.calls))
+        struck = engine_time(record, act) - (_REPORTED_WITHIN if is_broken else 0)
+        if is_sudden and task.ended and task.sent.at + task.ended.seconds < struck:
             return False
         agent = record.agent_of(act)
         replicas = {record.instance_of(call) for call in task.calls if record.agent_of(call) == agent}
         return not replicas or record.instance_of(act) in replicas
-
-    def lead(act: FaultActed) -> float:
-        """A kill is reported a moment after the tasks that it broke have ended."""
-        return 0.1 + record.shims[act.source].clock_error
 
     return [task for task in tasks if any(meets(task, act) for act in by_cycle[task.sent.cycle])]

@@ -6,17 +6,17 @@ Words that differ between healthy runs, as a real model's do, are not compared.
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 from chaos_agents.checks.gists import has_failed
 from chaos_agents.checks.noise import case_of
 from chaos_agents.checks.record import Record, TaskRecord
 from chaos_agents.history.events import Call
+from chaos_agents.report.blocks import duration
 from chaos_agents.report.hops import (
     CALLER_LEFT,
     Hop,
     Place,
-    Side,
     hop_tree,
     in_order,
     lost_its_agent,
@@ -25,6 +25,7 @@ from chaos_agents.report.hops import (
 )
 
 How = Literal["request", "reply", "status", "extra", "missing", "slow", "struck"]
+Moment = Literal["request", "arrival", "reply"]
 Slot = tuple[Place, int]
 
 _RUNS_KEPT = 8
@@ -64,12 +65,12 @@ class Healthy:
                         self._runs[group].append(task)
         self._varying = set(self._find_varying())
 
-    def _find_varying(self) -> Iterator[tuple[Place, Side]]:
+    def _find_varying(self) -> Iterator[tuple[Place, Moment]]:
         """One run of a case cannot show what varies, but other cases can."""
         repeated = [group for group, runs in self._runs.items() if isinstance(group, tuple) and len(runs) > 1]
         for group in repeated[:50]:
             for (place, _), hops in self._of(group).slots.items():
-                for side in ("request", "reply"):
+                for side in get_args(Moment):
                     if len({_said(hop, side) for hop in hops}) > 1:
                         yield place, side
 
@@ -123,6 +124,8 @@ class Healthy:
             return "extra", f"healthy runs {'do not repeat this' if hop.turn else 'make no such'} call"
         if not hop.call.entry and self._says_otherwise(hop, like, usual, "request"):
             return "request", "its request differs"
+        if not hop.call.entry and self._says_otherwise(hop, like, usual, "arrival"):
+            return "request", "its request differs on arrival"
         return None
 
     def _in_reply(self, hop: Hop, like: list[Hop], usual: Usual) -> tuple[How, str] | None:
@@ -136,20 +139,23 @@ class Healthy:
             return "reply", "its reply differs"
         slowest = max((other.call.seconds for other in like), default=call.seconds)
         if call.seconds > slowest * _TIMES_SLOWER + _SECONDS_SLOWER:
-            return "slow", f"it took {call.seconds:.2f}s, where healthy runs take up to {slowest:.2f}s"
+            return (
+                "slow",
+                f"it took {duration(call.seconds)}, where healthy runs take up to {duration(slowest)}",
+            )
         if any(mark.edits for mark in hop.marks):
             return "reply", "a fault edited it"
         return ("struck", "a fault acted on it") if hop.marks else None
 
-    def _says_otherwise(self, hop: Hop, like: list[Hop], usual: Usual, side: Side) -> bool:
+    def _says_otherwise(self, hop: Hop, like: list[Hop], usual: Usual, side: Moment) -> bool:
         said, healthy = _said(hop, side), {_said(other, side) for other in like}
         is_steady = usual.is_same_case and len(healthy) == 1 and (hop.place, side) not in self._varying
         return is_steady and None not in (said, *healthy) and said not in healthy
 
 
-def _said(hop: Hop, side: Side) -> int | None:
-    gist = hop.call.gist
-    return None if gist is None else gist.asked if side == "request" else gist.got
+def _said(hop: Hop, side: Moment) -> int | None:
+    gist = (hop.ends[-1] if side == "arrival" else hop.call).gist
+    return None if gist is None else gist.got if side == "reply" else gist.asked
 
 
 def _gone(hop: Hop) -> Call | None:

@@ -26,6 +26,8 @@ _BAD_MODEL = (
     "refuse",
 )
 _BAD_STREAM = ("cutStream", "streamError")
+_SAME_KEY = "Send an idempotency key that is the same for each retry and differs between tasks."
+_ACKNOWLEDGED = "Report success only after the write is acknowledged."
 
 REMEDIES = (
     Remedy(
@@ -58,11 +60,13 @@ REMEDIES = (
     Remedy("ghost", "Let the health check cover the workers, the dependencies and the capabilities."),
     Remedy(
         "drift",
-        "Send an idempotency key that is the same for each retry and differs between tasks.",
+        _SAME_KEY,
         says="more often",
     ),
+    Remedy("drift", _SAME_KEY, says="more than once"),
+    Remedy("drift", _ACKNOWLEDGED, says="never reached"),
     Remedy("drift", "Put the task's id in its idempotency key.", says="another task's"),
-    Remedy("drift", "Report success only after the write is acknowledged.", says="fewer writes"),
+    Remedy("drift", _ACKNOWLEDGED, says="fewer writes"),
     Remedy("drift", "Make writes idempotent and versioned, reply only once they are stored, and reconcile."),
     Remedy("leak", "Release what a task takes on every path, errors and cancellation included."),
     Remedy("cross-talk", "Keep each task's state in the task, and reset pooled agents between tasks."),

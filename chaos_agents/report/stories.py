@@ -7,7 +7,7 @@ from itertools import takewhile
 import msgspec
 
 from chaos_agents.base.matching import INBOUND
-from chaos_agents.checks.findings import example_of, reference
+from chaos_agents.checks.findings import count, example_of, reference
 from chaos_agents.checks.gists import Reading, is_model, read_call
 from chaos_agents.checks.record import Record, TaskRecord
 from chaos_agents.history.events import Call, Edit, Event
@@ -117,7 +117,7 @@ def twins(inquiry: Inquiry, tasks: Iterable[TaskRecord]) -> set[int]:
 def read_bodies(events: Iterable[Event], tasks: Collection[int]) -> Bodies:
     """A record holds no bodies, so they are read again for the few tasks that are told."""
     calls = (event for event in events if isinstance(event, Call) and event.task in tasks)
-    return {reference(call): read_call(call) for call in calls}
+    return {reference(call): read_call(call) for call in calls if call.request is not None}
 
 
 def tell(inquiry: Inquiry, task: TaskRecord, bodies: Bodies, detail: Detail) -> Story:
@@ -213,8 +213,9 @@ def _first_hop(found: Difference, bodies: Bodies, detail: Detail) -> FirstHop:
 def _parting(found: Difference, bodies: Bodies) -> tuple[str, str]:
     if edits := [edit for mark in found.hop.marks for edit in mark.edits]:
         return edits[0].before, edits[0].after
-    own = bodies.get(reference(found.hop.call))
-    other = bodies.get(reference(found.usual.call)) if found.usual else None
+    end = -1 if found.how == "request" else 0
+    own = bodies.get(reference(found.hop.ends[end]))
+    other = bodies.get(reference(found.usual.ends[end])) if found.usual else None
     if not own or not other or found.how not in ("request", "reply", "status"):
         return "", ""
     return (other.asked, own.asked) if found.how == "request" else (other.got, own.got)
@@ -226,6 +227,8 @@ def _instances(inquiry: Inquiry, task: TaskRecord) -> list[InstanceTold]:
     sources = {call.source: None for call in sorted(task.calls, key=lambda call: engine_time(record, call))}
     met = inquiry.faults_met.get(task.number, [])
     acts = [act for act in step.acts if act.changed and act.cycle == sent.cycle and act.fault in met]
+    reasons = {"hang": ("hang", "ghost"), "correct": ()}.get(inquiry.outcomes[task.number], ("ghost",))
+    snapshots = [each for each in step.snapshots if each.cycle == sent.cycle and each.reason in reasons]
     told = []
     for source in list(sources | {act.source: None for act in acts})[:8]:
         shim = record.shims[source]
@@ -234,10 +237,10 @@ def _instances(inquiry: Inquiry, task: TaskRecord) -> list[InstanceTold]:
             seen.state for seen in reversed(record.states) if seen.source == source and seen.since <= began
         )
         sample = next((each for each in step.samples if each.source == source and each.at >= began), None)
-        snapshot = next((s for s in step.snapshots if (s.source, s.cycle) == (source, sent.cycle)), None)
+        snapshot = next((each for each in snapshots if each.source == source), None)
         lines = []
         if snapshot:
-            lines = [f"at the {snapshot.reason}, {len(snapshot.calls)} calls were in flight"]
+            lines = [f"when a {snapshot.reason} was found, {count(len(snapshot.calls), 'call')} in flight"]
             lines += [clip(line, 1200) for line in (*snapshot.calls[:3], *snapshot.stacks[:2])]
         told.append(
             InstanceTold(

@@ -5,6 +5,7 @@ import pytest
 from chaos_agents.checks.catalog import Checks
 from tests.matrix import defects
 from tests.matrix.defects import DEFECTS
+from tests.support.first_hops import first_hops
 
 SAMPLE = ("no-key", "loads-broken-settings", "leaks-subscriptions")
 
@@ -23,6 +24,8 @@ def test_the_right_check_catches_the_defect(tmp_path, defect):
     failures = [finding for finding in done.result["findings"] if finding["verdict"] == "fail"]
     assert any(f["check"] == defect.check and defect.says in f["message"] for f in failures), done.output
     assert {finding["check"] for finding in failures} <= {defect.check, *defect.also}, done.output
+    hops = first_hops(done.folder)
+    assert min(hops["named"], hops["blind"]) >= 0.95 * hops["tasks"], hops
 
 
 def assert_passes(done):

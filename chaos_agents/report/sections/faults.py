@@ -12,7 +12,7 @@ from chaos_agents.checks.findings import count
 from chaos_agents.checks.gists import has_failed
 from chaos_agents.checks.record import StepRecord, TaskRecord
 from chaos_agents.checks.scores import graded
-from chaos_agents.report.blocks import NONE, Block, Paragraph, Table, percent
+from chaos_agents.report.blocks import NONE, Block, Paragraph, Table, listed, percent
 from chaos_agents.report.exposure import Exposure
 from chaos_agents.report.hops import lost_its_agent, place_of
 from chaos_agents.report.inquiry import Inquiry
@@ -58,6 +58,8 @@ class FaultEffect(msgspec.Struct, rename="camel"):
     """Other faults that touched some of the same tasks."""
     untied_calls: int
     symptom: str
+    also_fails: list[str]
+    """Checks that blame it for harm that the tasks' outcomes do not show."""
     reactions: dict[str, int]
     spread: Spread | None = None
 
@@ -99,6 +101,8 @@ def _effect(inquiry: Inquiry, step: StepRecord, exposure: Exposure, untouched: R
     low, high = excess(seen, usual, _CONFIDENCE)
     reactions = Counter(reaction_of(inquiry, task, name) for task in tasks)
     grades = Counter(inquiry.record.grade(task) for task in tasks if inquiry.has_failed(task))
+    failures = (each for each in inquiry.result.findings if (each.step, each.verdict) == (step.name, "fail"))
+    blaming = [each for each in failures if name in each.faults]
     return FaultEffect(
         step=step.name,
         name=name,
@@ -112,6 +116,7 @@ def _effect(inquiry: Inquiry, step: StepRecord, exposure: Exposure, untouched: R
         ],
         untied_calls=exposure.untied,
         symptom=next((clip(f"{g.outcome}: {g.reason}", 200) for g, _ in grades.most_common(1)), ""),
+        also_fails=sorted({each.check for each in blaming} - {"answers", "hangs", "scores"}),
         reactions={reaction: reactions[reaction] for reaction in REACTIONS},
     )
 
@@ -148,7 +153,11 @@ def blocks(effects: list[FaultEffect]) -> Iterator[Block]:
             effect.touched.words,
             effect.untouched.words,
             ", ".join(f"{number:,} {reaction}" for reaction, number in effect.reactions.items() if number),
-            effect.symptom,
+            "; ".join(
+                filter(
+                    None, (effect.symptom, f"fails {listed(effect.also_fails)}" if effect.also_fails else "")
+                )
+            ),
         ]
         for effect in effects[:_MOST_IN_TEXT]
     ]

@@ -13,7 +13,7 @@ from chaos_agents.report.inquiry import Inquiry
 from chaos_agents.report.remedies import remedy_for
 from chaos_agents.report.stories import Story
 
-_KINDS = {
+KINDS = {
     "answers": "wrong answer",
     "hangs": "hang",
     "ghosts": "ghost",
@@ -59,7 +59,7 @@ def is_weak_point(inquiry: Inquiry, finding: Finding) -> bool:
     if finding.verdict != "pass":
         return finding.verdict == "fail"
     is_observed = bool(finding.step) and inquiry.record.steps[finding.step].plan.require == "observe"
-    has_culprit = finding.check in _KINDS and bool(finding.tasks or finding.instances)
+    has_culprit = finding.check in KINDS and bool(finding.tasks or finding.instances)
     return has_culprit and (is_observed or finding.check == "conduct")
 
 
@@ -101,7 +101,7 @@ def _point(inquiry: Inquiry, findings: list[Finding], stories: Mapping[int, Stor
     task = witness(inquiry, first)
     story = None if task is None else stories.get(task)
     is_open = first.check == "answers" and task is not None and inquiry.outcomes[task] == "error"
-    kind = "open error" if is_open else _KINDS.get(first.check, first.check)
+    kind = "open error" if is_open else KINDS.get(first.check, first.check)
     instances = {name for finding in findings for name in finding.instances}
     agents = {shim.agent for shim in inquiry.record.shims.values() if shim.instance in instances}
     effect = "; ".join(_as_clause(finding.message) for finding in findings[:3])
