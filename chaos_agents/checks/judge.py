@@ -7,13 +7,14 @@ import msgspec
 from pydantic import ValidationError
 
 from chaos_agents.base.errors import BadInput
-from chaos_agents.checks import soundness
+from chaos_agents.checks import soundness, trials
 from chaos_agents.checks.catalog import Checks
 from chaos_agents.checks.findings import Check, Finding, NothingToCheck, Verdict
 from chaos_agents.checks.fired import tally
 from chaos_agents.checks.grading import OUTCOMES
 from chaos_agents.checks.record import Record, StepRecord
 from chaos_agents.checks.usage import Usage, usage_of
+from chaos_agents.history.events import Explored
 from chaos_agents.history.file import HISTORY
 
 RESULT_FORMAT = 1
@@ -56,6 +57,7 @@ class Result(msgspec.Struct, rename="camel"):
     steps: list[StepResult]
     findings: list[Finding]
     notes: list[Finding]
+    explored: Explored | None = None
 
 
 def worst(verdicts: Iterable[Verdict]) -> Verdict:
@@ -64,7 +66,8 @@ def worst(verdicts: Iterable[Verdict]) -> Verdict:
 
 def judge(record: Record) -> Result:
     settings = _settings(record)
-    by_check = {"run": list(soundness.check(record))}
+    judged = trials.proofs(record) if record.explored else record
+    by_check = {"run": list(soundness.check(judged))}
     skipped: dict[str, str] = {}
     # With no sound baseline, whatever else went wrong has nothing to be compared with.
     has_baseline = bool(record.baseline.ends) and not any(soundness.broken_baseline(record))
@@ -99,9 +102,10 @@ def judge(record: Record) -> Result:
         seed=start.seed,
         checks={name: worst(finding.verdict for finding in findings) for name, findings in by_check.items()},
         skipped=skipped,
-        steps=[_step_result(record, step, found) for step in record.steps.values()],
+        steps=[_step_result(record, step, found) for step in judged.steps.values()],
         findings=[finding for finding in found if finding.verdict != "pass"],
         notes=[finding for finding in found if finding.verdict == "pass"],
+        explored=record.explored,
     )
 
 
@@ -116,7 +120,7 @@ def _settings(record: Record) -> Checks:
 def _run(record: Record, name: str, check: Check) -> list[Finding]:
     findings: list[Finding] = []
     try:
-        findings.extend(check.judge(record))
+        findings.extend(trials.judge_search(record, name, check) if record.explored else check.judge(record))
     except NothingToCheck:
         if not findings:
             raise

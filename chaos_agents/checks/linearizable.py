@@ -82,17 +82,18 @@ def _operation(record: Record, task: TaskRecord) -> Operation | None:
     sent, ended, declared = task.sent, task.ended, task.sent.operation
     assert declared is not None
     start, written = sent.at + sent.lag, (record.names.value(sent.task),)
+    expected = record.names.values_in(" ".join(declared.expected))
     if ended is None or not task.presented_as_success:
-        unknown = Operation(sent.task, declared.kind, start, None, written, declared.expected)
+        unknown = Operation(sent.task, declared.kind, start, None, written, expected)
         return None if declared.kind == "get" else unknown
     answer, end, succeeded = Answer(sent, ended.body), sent.at + ended.seconds, ended.status < 300
     if declared.kind == "get":
         seen = record.names.values_in(as_text(answer.value)) if succeeded else ()
         return Operation(sent.task, "get", start, end, seen)
     applied = succeeded and all(map(answer.shows, declared.applied_when))
-    if not applied and not declared.expected:
+    if not applied and not expected:
         return None  # The key may hold a value from before this run.
-    return Operation(sent.task, declared.kind, start, end, written, declared.expected, applied)
+    return Operation(sent.task, declared.kind, start, end, written, expected, applied)
 
 
 def _conflict(record: Record, key: str, operations: list[Operation]) -> Finding:

@@ -56,6 +56,8 @@ class StepRecord:
     failed_undos: list[e.UndoFailed] = field(default_factory=list)
     samples: list[e.Sample] = field(default_factory=list)
     snapshots: list[e.Snapshot] = field(default_factory=list)
+    reads: list[e.StateRead] = field(default_factory=list)
+    """Of the state, from its start until that of the next step."""
     has_stray_miss: bool = False
     """A call of no known task had no recorded reply."""
     gap: str = ""
@@ -98,6 +100,7 @@ class Record:
         self.obstacles: list[e.Obstacle] = []
         self.notices: list[e.Notice] = []
         self.tools: set[str] = set()
+        self.explored: e.Explored | None = None
         self.ended = False
         self.lacks_tasks = False
         """Tasks were sent whose record is damaged, so what they wrote has no known author."""
@@ -199,6 +202,10 @@ class Record:
                 self.steps[event.step].ends.append(event)
             case e.StateRead():
                 self.reads.append(event)
+                for step in list(self.started_steps())[-1:]:
+                    step.reads.append(event)
+            case e.Explored():
+                self.explored = event
             case e.Obstacle():
                 self.obstacles.append(event)
             case e.Notice():

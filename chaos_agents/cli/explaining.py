@@ -59,7 +59,7 @@ def trace(
 ) -> None:
     """Tell one task's story: every call, and the first that differs from a healthy run."""
     inquiry = Inquiry(*judge_folder(folder))
-    chosen = _find(inquiry.record, task.strip())
+    chosen = find_task(inquiry.record, task.strip())
     bodies = read_bodies(read_history(folder / HISTORY), {chosen.number, *twins(inquiry, [chosen])})
     story = tell(inquiry, chosen, bodies, Detail(hops=MOST_CALLS, characters=4000))
     blocks = list(story_blocks(story))
@@ -68,7 +68,7 @@ def trace(
     _print(blocks, as_markdown)
 
 
-def _find(record: Record, name: str) -> TaskRecord:
+def find_task(record: Record, name: str) -> TaskRecord:
     if name.isdecimal() and len(name) < 10:
         number: int | None = int(name)
     elif named := record.names.tasks_in(name):
@@ -121,6 +121,8 @@ def export(
         sys.stdout.buffer.writelines(otlp_lines(Record.of(read_history(folder / HISTORY))))
         return
     inquiry = Inquiry(*judge_folder(folder))
+    if inquiry.record.explored:
+        raise BadInput(f"{folder} is a search; each of its findings has a campaign there, as finding-N.yaml")
     written = regression_campaign(inquiry, load_one(folder / "campaign.yaml", FaultCampaign))
     parse_campaign("the regression campaign", written)
     text = write_document(written)

@@ -7,6 +7,7 @@ from pathlib import Path
 from chaos_agents.base.errors import BadInput
 from chaos_agents.history.file import HISTORY
 from chaos_agents.history.recording import RECORDING
+from chaos_agents.search.casebook import FINDING_FILES
 
 LOGS = "logs"
 _PARTS_OF_A_RUN = (HISTORY, "campaign.yaml", "result.json", "junit.xml", "report.html", RECORDING, LOGS)
@@ -18,6 +19,7 @@ def prepare_folder(out: Path | None, name: str) -> Path:
     try:
         folder.mkdir(parents=True, exist_ok=True)
         present = [folder / part for part in _PARTS_OF_A_RUN if (folder / part).exists()]
+        present += sorted(folder.glob(FINDING_FILES))
         if present and present[0].name != HISTORY:
             raise BadInput(f"{present[0]}: the run would overwrite it; give --out another folder")
         if present:

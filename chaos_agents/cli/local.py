@@ -14,10 +14,10 @@ from chaos_agents.checks.judge import Result
 from chaos_agents.cli.folders import LOGS
 from chaos_agents.cli.output import complain, live_progress
 from chaos_agents.engine import prometheus
-from chaos_agents.engine.run import run_campaign
 from chaos_agents.engine.steering import Steering
 from chaos_agents.history.events import Event, Notice
 from chaos_agents.report.folder import close_run
+from chaos_agents.search.run import run_or_explore
 from chaos_agents.spec.campaign import FaultCampaign
 from chaos_agents.spec.local_agents import LocalAgents
 from chaos_agents.spec.sources import local_variables
@@ -60,7 +60,7 @@ def run_locally(campaign: FaultCampaign, agents: LocalAgents, home: Path, folder
         stage = LocalStage(agents, home, spec.target, folder / LOGS, secrets, spec.load.workers)
         with live_progress() as on_progress, contextlib.suppress(asyncio.CancelledError):
             running = asyncio.create_task(
-                run_campaign(campaign, stage, folder, on_progress, steering=_steering())
+                run_or_explore(campaign, stage, folder, on_progress, steering=_steering())
             )
             for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
                 asyncio.get_running_loop().add_signal_handler(number, running.cancel)

@@ -13,18 +13,19 @@ from chaos_agents.base.durations import format_duration
 from chaos_agents.base.errors import BadInput, CannotRun
 from chaos_agents.base.model import Model
 from chaos_agents.checks.findings import count
-from chaos_agents.cli import explaining, game_day, library, standalone, stdio
+from chaos_agents.cli import explaining, game_day, library, searching, standalone, stdio
 from chaos_agents.cli.folders import prepare_folder
 from chaos_agents.cli.init import initialise
-from chaos_agents.cli.local import check_go_aheads, run_locally
-from chaos_agents.cli.options import Name, Namespace, Out
+from chaos_agents.cli.local import run_locally
+from chaos_agents.cli.options import Local, Name, Namespace, Out
 from chaos_agents.cli.output import BAD_INPUT, EXIT_CODES, complain, say, show
+from chaos_agents.cli.running import Venue
 from chaos_agents.cli.smoke import show_smoke, smoke_campaign
 from chaos_agents.cli.variations import for_one_run, show_plan
 from chaos_agents.control.setup import SETUP_VARIABLE
 from chaos_agents.report.folder import report_on, write_report
 from chaos_agents.spec.campaign import FaultCampaign
-from chaos_agents.spec.files import load_all, load_one, load_together
+from chaos_agents.spec.files import load_all, load_together
 from chaos_agents.spec.local_agents import LocalAgents
 from chaos_agents.stages.kubernetes.names import CONTROL_PORT
 from chaos_agents.stages.local.attached import shared_secret
@@ -88,6 +89,9 @@ def validate(files: Annotated[list[Path], typer.Argument(metavar="FILE...")]) ->
 def _summary(model: Model) -> str:
     if isinstance(model, FaultCampaign):
         spec = model.spec
+        if spec.explore:
+            budget = format_duration(spec.explore.budget.duration)
+            return f"campaign {model.metadata.name} is valid: a baseline and a search of up to {budget}"
         return (
             f"campaign {model.metadata.name} is valid: a baseline and {count(len(spec.steps), 'step')},"
             f" {count(spec.task_count, 'task')}, {format_duration(round(spec.load_seconds, 1))} of load"
@@ -101,7 +105,7 @@ def _summary(model: Model) -> str:
 @app.command()
 def run(
     campaign: Annotated[Path, typer.Argument(metavar="CAMPAIGN")],
-    local: Annotated[Path | None, typer.Option(metavar="AGENTS", help="A LocalAgents file.")] = None,
+    local: Local = None,
     namespace: Namespace = None,
     out: Out = None,
     smoke: Annotated[
@@ -113,21 +117,9 @@ def run(
     yes: Annotated[bool, typer.Option("--yes", help="Give every step its go-ahead.")] = False,
 ) -> None:
     """Run a campaign: on local processes with --local, or else in the cluster."""
-    if local and namespace:
-        raise BadInput("--namespace is for a cluster and --local is for this machine; keep one")
-    loaded, agents = load_together(campaign, local) if local else (load_one(campaign, FaultCampaign), None)
-    if agents and agents.running:
-        shared_secret(os.environ)  # A mistake should come before a run's folder.
+    venue, loaded = Venue.load(campaign, local, namespace)
     loaded = for_one_run(smoke_campaign(loaded) if smoke else loaded, dry_run=dry_run, yes=yes)
-    if local:
-        check_go_aheads(loaded)
-    folder = prepare_folder(out, loaded.metadata.name)
-    if local and agents:
-        result = run_locally(loaded, agents, local.parent, folder)
-    else:
-        from chaos_agents.cli.cluster import run_in_cluster  # The Kubernetes client is slow to import.
-
-        result = run_in_cluster(loaded, namespace, folder)
+    result, folder = venue.run(loaded, out)
     if loaded.spec.dry_run:
         code = show_plan(folder)
         # Without the flag, a `dryRun` that was left in the file must not pass for a run.
@@ -211,7 +203,7 @@ def shim(
     os.execve(sys.executable, [sys.executable, "-m", "chaos_agents.shim"], environment)
 
 
-for command in (*explaining.COMMANDS, *game_day.COMMANDS):
+for command in (searching.explore, searching.replay, *explaining.COMMANDS, *game_day.COMMANDS):
     app.command()(command)
 app.command("mcp-stdio")(stdio.mcp_stdio)
 

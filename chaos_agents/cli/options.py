@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 Name = Annotated[str, typer.Argument(metavar="NAME", help="A campaign in the cluster.")]
+Local = Annotated[Path | None, typer.Option(metavar="AGENTS", help="A LocalAgents file.")]
 Out = Annotated[
     Path | None, typer.Option(metavar="DIR", help="The run's folder. Default: a new one in runs/.")
 ]

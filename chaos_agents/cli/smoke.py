@@ -26,17 +26,16 @@ def smoke_campaign(campaign: FaultCampaign) -> FaultCampaign:
     load = written["spec"]["load"]
     load["tasks"] = [task | {"weight": 1} for task in load["tasks"]]
     written["metadata"]["name"] = name_beside(campaign, "smoke")
-    written["spec"] = {
+    # What the campaign keeps from real tools, its smoke run must keep from them too.
+    kept = {name: written["spec"][name] for name in ("routes", "recordingFrom") if name in written["spec"]}
+    written["spec"] = kept | {
         "seed": campaign.spec.seed,
         "target": written["spec"]["target"],
         "load": load,
         "baseline": {"tasks": len(load["tasks"])},
         "record": {"bodies": "none" if campaign.spec.record.bodies == "none" else "all"},
     }
-    smoke = FaultCampaign.model_validate(written)
-    # What the campaign keeps from real tools, its smoke run must keep from them too.
-    kept = {name: getattr(campaign.spec, name) for name in ("routes", "recording_from")}
-    return smoke.model_copy(update={"spec": smoke.spec.model_copy(update=kept)})
+    return campaign.revised(written)
 
 
 def show_smoke(folder: Path) -> int:

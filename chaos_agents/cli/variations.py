@@ -20,7 +20,7 @@ def for_one_run(campaign: FaultCampaign, *, dry_run: bool, yes: bool) -> FaultCa
         written["metadata"]["name"] = name_beside(campaign, "dry")
     for step in written["spec"].get("steps", ()) if yes else ():
         step.pop("approval", None)
-    return FaultCampaign.model_validate(written)
+    return campaign.revised(written)
 
 
 def name_beside(campaign: FaultCampaign, suffix: str) -> str:

@@ -18,7 +18,7 @@ from chaos_agents.engine.recorder import Recorder
 from chaos_agents.engine.stage import Instance, Stage
 from chaos_agents.engine.steering import Steering, Stopped
 from chaos_agents.history.events import Purpose
-from chaos_agents.spec.campaign import CampaignSpec
+from chaos_agents.spec.campaign import MOST_TASKS, CampaignSpec
 from chaos_agents.spec.schedule import Schedule
 
 Pause = Callable[[float], Awaitable[None]]
@@ -47,7 +47,7 @@ class Driver:
         self._service_url = ""
         self._workers: list[str] = []
         # Planned tasks are numbered apart, so that a slow recovery cannot shift the next step's draws.
-        self._next_planned, self._next_extra = 0, spec.task_count
+        self._next_planned, self._next_extra = 0, MOST_TASKS if spec.explore else spec.task_count
 
     async def start(self) -> None:
         self._service_url = await self._stage.service_url(self._spec.target.service)

@@ -18,6 +18,8 @@ class Controls:
     run_step: Callable[[Step], Awaitable[bool]]
     """False where the step could not run to its end, and then no other can."""
     read_state: Callable[[ReconcileRule], Awaitable[None]]
+    undo: Callable[[], Awaitable[None]]
+    """For a guide that cancels a step."""
 
 
 Guide = Callable[[Controls], Awaitable[None]]

@@ -34,6 +34,13 @@ class Vocabulary:
                 if old in text and re.search(rf"(?<!\w){re.escape(old)}(?!\w)", text):
                     yield from ((old, new) for new in sorted(values) if new != old)
 
+    def pairs(self) -> Iterator[tuple[str, str, str]]:
+        """Each field that has several values, with the first two of them."""
+        for name, values in sorted(self._values.items()):
+            if len(values) > 1:
+                one, other, *_ = sorted(values)
+                yield name, one, other
+
     def _is_entity(self, name: str, value: str) -> bool:
         is_technical = _TECHNICAL.search(name) or is_credential(name)
         return not is_technical and bool(_ENTITY.fullmatch(value)) and self._names.strip(value) == value

@@ -68,6 +68,59 @@ class StepAdded(Tagged):
     written: dict[str, Any]
 
 
+class Weakness(Part):
+    """One cause of failure that a search has confirmed."""
+
+    check: str
+    step: str
+    """The step that proves it, and in which `check` tells its story."""
+    symptom: str
+    faults: tuple[str, ...]
+    """The smallest plan that shows it, in words. It is empty where the baseline does."""
+    campaign: str
+    """The file in the run's folder that reproduces it, if there is one."""
+    runs: int
+    shown: int
+    """How often the plan ran alone, and how often that showed it."""
+    touched: int = 0
+    harmed: int = 0
+    """The tasks that met all its faults in those runs, and those of them that showed it."""
+    control: str = ""
+    """The step with no faults that did not show it."""
+    is_exposure: bool = False
+    alike: int = 0
+    """Other plans that failed for the same cause."""
+
+
+PlanState = Literal["held", "failed", "exposed", "unconfirmed", "idle", "pruned", "left"]
+
+
+class Cell(Part):
+    """One fault at one site."""
+
+    site: str
+    fault: str
+    alone: PlanState | None
+    """None where it is only ever tried with others."""
+    plans: dict[PlanState, int]
+    """Of all plans that hold it."""
+
+
+class Explored(Tagged):
+    """How far a search has come. Each one replaces the last."""
+
+    at: float
+    plans: dict[PlanState, int]
+    tasks: int
+    tokens: int
+    weaknesses: tuple[Weakness, ...] = ()
+    cells: tuple[Cell, ...] = ()
+    untied: tuple[str, ...] = ()
+    """Routes whose calls cannot be tied to tasks, and that got one plan at a time."""
+    ending: str = ""
+    """Why the search ended, once it has."""
+
+
 class ShimJoined(Tagged):
     """The engine reached one start of one shim. `source` names that start."""
 
@@ -409,4 +462,4 @@ FromShim = (
 )
 FromLoad = TaskSent | TaskEnded | StateRead | Obstacle
 FromEngine = RunStarted | ShimJoined | ShimLost | CycleStarted | CycleEnded | Obstacle | Notice | RunEnded
-Event = FromEngine | StepAdded | FromLoad | FromShim
+Event = FromEngine | StepAdded | Explored | FromLoad | FromShim

@@ -1,16 +1,14 @@
 """Turns a task's number into its requests and expectations."""
 
-import math
 from dataclasses import dataclass
-from functools import lru_cache
 
-from chaos_agents.base.draws import draw
 from chaos_agents.base.identity import TaskNames
 from chaos_agents.base.substitution import as_text, fill_text
 from chaos_agents.checks.grading import Answer, question_of
 from chaos_agents.control.messages import ATTEMPT_HEADER, ENTRY, Batch
 from chaos_agents.history.events import KeyOperation, TaskEnded, TaskSent
 from chaos_agents.load.conversation import Conversation
+from chaos_agents.spec.rota import kind_and_case
 
 
 @dataclass(slots=True)
@@ -21,20 +19,6 @@ class Prepared:
     """For each of its requests, so that shims know the task."""
 
 
-def _pick(count: int, number: int, *facts: object) -> int:
-    """Each run of `count` numbers takes every choice once. The seeded start of each run keeps the
-    choices from falling into step with a round-robin balancer."""
-    return (number + int(draw(*facts, number // count) * count)) % count
-
-
-@lru_cache(maxsize=4)
-def _rota(weights: tuple[int, ...]) -> list[tuple[int, int, int]]:
-    """A round in which each kind has its share, evenly spread: the kind, which of its turns, of how many."""
-    shares = [weight // math.gcd(*weights) for weight in weights]
-    places = [(kind, turn, share) for kind, share in enumerate(shares) for turn in range(share)]
-    return sorted(places, key=lambda place: (place[1] + 0.5) / place[2])
-
-
 class TaskMaker:
     def __init__(self, run: str) -> None:
         self.names = TaskNames(run)
@@ -43,10 +27,8 @@ class TaskMaker:
 
     def prepare(self, batch: Batch, number: int, planned_at: float) -> Prepared:
         names, tasks = self.names, batch.load.tasks
-        rota = _rota(tuple(task.weight for task in tasks))
-        kind, turn, share = rota[_pick(len(rota), number, batch.seed)]
+        kind, case = kind_and_case(batch.load, batch.seed, number)
         task = tasks[kind]
-        case = _pick(len(task.cases) or 1, number // len(rota) * share + turn, batch.seed, task.name)
         values = {
             **(task.cases[case] if task.cases else {}),
             "run.id": names.run,

@@ -7,7 +7,7 @@ import logging
 from chaos_agents.base.errors import CannotRun
 from chaos_agents.base.waiting import cancel
 from chaos_agents.engine.progress import Progress
-from chaos_agents.engine.run import INTERRUPTED, run_campaign
+from chaos_agents.engine.run import INTERRUPTED
 from chaos_agents.engine.steering import Steering
 from chaos_agents.history.events import Event, Notice
 from chaos_agents.operator import statuses
@@ -16,6 +16,7 @@ from chaos_agents.operator.house import HALTED, House
 from chaos_agents.operator.resource import Resource
 from chaos_agents.operator.store import run_key
 from chaos_agents.operator.turns import Ticket
+from chaos_agents.search.run import run_or_explore
 from chaos_agents.spec.campaign import FaultCampaign
 from chaos_agents.spec.repetition import Repetition
 from chaos_agents.spec.status import CampaignStatus, Phase, RunAccess
@@ -99,7 +100,7 @@ class Sitting:
         folder = self._house.store.folder(self._key)
         reporting = asyncio.create_task(self._keep_reporting())
         try:
-            await run_campaign(campaign, stage, folder, self._note, steering=self._steering)
+            await run_or_explore(campaign, stage, folder, self._note, steering=self._steering)
         finally:
             await cancel(reporting)
         if (task := asyncio.current_task()) and task.cancelling():

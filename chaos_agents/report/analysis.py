@@ -7,6 +7,7 @@ import msgspec
 
 from chaos_agents.checks.judge import Result
 from chaos_agents.checks.record import Record
+from chaos_agents.checks.trials import proofs
 from chaos_agents.history.events import Event
 from chaos_agents.report.inquiry import Inquiry
 from chaos_agents.report.sections import faults, resources, scope, steps, tasks, timeline, weak_points
@@ -56,7 +57,9 @@ def gone_wrong(record: Record, result: Result) -> set[int]:
 
 def explain(record: Record, result: Result, history: Iterable[Event]) -> Report:
     """`history` is read once more, for the bodies. The report is the same after the others are dropped."""
-    inquiry = Inquiry(record, result)
+    whole = Inquiry(record, result)
+    # Of a search's many steps, only those that prove something are told.
+    inquiry = Inquiry(proofs(record), result) if record.explored else whole
     findings = (*result.findings, *result.notes)
     witnesses = (weak_points.witness(inquiry, finding) for finding in findings)
     featured = list({number: None for number in witnesses if number is not None})[:_MOST_STORIES]
@@ -64,7 +67,7 @@ def explain(record: Record, result: Result, history: Iterable[Event]) -> Report:
         : tasks.MOST_TASKS
     ]
     kept = gone_wrong(record, result) | {*featured}
-    kept |= twins(inquiry, (record.tasks[number] for number in kept))
+    kept |= twins(whole, (record.tasks[number] for number in kept))
     wanted = {*told, *twins(inquiry, (record.tasks[number] for number in told))}
     bodies = read_bodies(history, wanted if record.start.bodies == "all" else wanted & kept)
     stories = {number: tell(inquiry, record.tasks[number], bodies, Detail()) for number in told}
@@ -74,7 +77,7 @@ def explain(record: Record, result: Result, history: Iterable[Event]) -> Report:
         steps=steps.step_figures(inquiry),
         timeline=timeline.timeline(inquiry),
         resources=resources.curves(inquiry),
-        scope=scope.scope(inquiry),
+        scope=scope.scope(whole),
         stories=[stories[number] for number in featured],
     )
     explained = Explained(**msgspec.structs.asdict(result), analysis=analysis)

@@ -7,6 +7,7 @@ from chaos_agents.checks.findings import count
 from chaos_agents.checks.judge import Result
 from chaos_agents.report.analysis import Explained
 from chaos_agents.report.blocks import Block, Fact, Facts, Paragraph, Title, listed
+from chaos_agents.report.sections import explored
 from chaos_agents.report.sections.catalog import present
 
 _MOST_OBSTACLES = 12
@@ -21,11 +22,15 @@ def headline(result: Explained) -> str:
     tasks = outcomes_of(result).total()
     if result.verdict == "inconclusive":
         return "Nothing is proven to have failed, and the run has not earned a pass."
+    if result.verdict == "pass" and result.explored:
+        return f"Nothing is confirmed to fail. {explored.headline(result.explored)}"
     if result.verdict == "pass":
         return f"Every check held, over {count(len(steps), 'step')} with faults and {tasks:,} tasks."
     points = [point for point in result.analysis.weak_points if point.fails] if result.analysis else []
     failed = sum(step.verdict == "fail" for step in steps)
     where = f"{failed} of {count(len(steps), 'step')} failed" if failed else "The run failed as a whole"
+    if result.explored and (found := sum(not each.is_exposure for each in result.explored.weaknesses)):
+        where = f"The search confirmed {count(found, 'finding')}"
     if not points:
         return f"{where}."
     kinds = list(dict.fromkeys(point.kind for point in points))

@@ -13,6 +13,7 @@ from chaos_agents.checks.grading import OUTCOMES
 from chaos_agents.checks.judge import Result, StepResult
 from chaos_agents.report import blocks
 from chaos_agents.report.analysis import Explained, analysis_of
+from chaos_agents.report.sections import explored
 from chaos_agents.report.text import details, printable
 
 STYLES = {
@@ -29,7 +30,7 @@ _MOST_NOTES = 4
 
 
 def render(result: Result) -> Iterator[RenderableType]:
-    if any(step.ran for step in result.steps):
+    if any(step.ran for step in result.steps) and not result.explored:
         yield _steps(result)
     for findings, most, noun in (
         (result.findings, _MOST_FINDINGS, "findings"),
@@ -39,6 +40,8 @@ def render(result: Result) -> Iterator[RenderableType]:
             yield from _finding(finding, _explanation(result, finding))
         if len(findings) > most:
             yield Text(f"... and {len(findings) - most} more {noun} in result.json\n", "dim")
+    if result.explored:
+        yield from map(lay_out, explored.blocks(result.explored))
     checks = [Text(name, STYLES[verdict]).append(f" {verdict}") for name, verdict in result.checks.items()]
     yield Text("Checks: ").append(Text(", ").join(checks))
     if any(step.ran for step in result.steps[1:]):

@@ -26,10 +26,23 @@ class Armed:
         self._draw_facts = (seed, name, agent)
         self._matched: Counter[int | None] = Counter()
         self._unattributed = 0
+        self._tasks = frozenset(spec.tasks or ())
+
+    def is_for(self, task: int | None) -> bool:
+        return not self._tasks or task in self._tasks
+
+    def has_place_for(self, task: int | None) -> bool:
+        """Asked once for each call as it arrives, so that no other fault can shift the count."""
+        calls = self.spec.calls
+        if not calls or not calls.only:
+            return True
+        counted = task if calls.per == "task" else None
+        self._matched[counted] += 1
+        return self._matched[counted] in calls.only and (task is not None or calls.per != "task")
 
     def chooses(self, task: int | None, route: str, attempt: str) -> bool:
         """Asked once for each matching call."""
-        if calls := self.spec.calls:
+        if (calls := self.spec.calls) and not calls.only:
             if calls.per == "task" and task is None:
                 return False
             counted = task if calls.per == "task" else None

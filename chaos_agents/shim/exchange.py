@@ -139,9 +139,12 @@ class Exchange:
         return forward
 
     def _may_meet(self, armed: Armed) -> bool:
-        event = self.event
-        is_spared = armed.match.traffic == "campaign" and event.task is None
-        return not is_spared and armed.match.covers(event.route, event.method, event.path)
+        event, match = self.event, armed.match
+        if not armed.is_for(event.task) or (match.traffic == "campaign" and event.task is None):
+            return False
+        is_other_tool = match.tool and not self._protocol.is_model and match.tool not in event.tools
+        is_covered = match.covers(event.route, event.method, event.path) and not is_other_tool
+        return is_covered and armed.has_place_for(event.task)
 
     async def _meet(self, armed: Armed, forward: Forward, request: Request) -> Response:
         if armed.phase == "request":

@@ -1,7 +1,7 @@
 """The FaultCampaign resource."""
 
 import math
-from typing import Any, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -17,6 +17,7 @@ from chaos_agents.faults.interfaces import CallFault, Fault
 from chaos_agents.faults.timed import TimedFault
 from chaos_agents.history.events import Require
 from chaos_agents.spec.chains import After, check_chains
+from chaos_agents.spec.explore import Explore
 from chaos_agents.spec.load import Load
 from chaos_agents.spec.repetition import Repetition
 from chaos_agents.spec.routes import RecordingFrom, RouteRule
@@ -44,6 +45,9 @@ _SERVER_METADATA = (
 )
 
 
+Place = Annotated[int, Field(ge=1, le=MOST_TASKS)]
+
+
 class Target(Model):
     """The system under test."""
 
@@ -55,12 +59,15 @@ class Target(Model):
 class CallCount(Model):
     """Limits the fault to some of the matching calls, by their order."""
 
-    exactly_one_of: ClassVar[tuple[str, ...]] = ("first", "every")
+    exactly_one_of: ClassVar[tuple[str, ...]] = ("first", "every", "only")
 
     first: int | None = Field(default=None, ge=1, le=MOST_TASKS)
     """Only the first N."""
     every: int | None = Field(default=None, ge=1, le=MOST_TASKS)
     """Only every Nth."""
+    only: Annotated[list[Place], Field(min_length=1, max_length=256)] | None = None
+    """Only those at these places, from 1. All calls count that have the match's route, method and path, and
+    that carry out its tool, also those that another fault cuts short."""
     per: Literal["instance", "task"] = "instance"
     """Count all calls of an instance, or each task's calls on an instance apart."""
 
@@ -74,6 +81,8 @@ class FaultSpec(Model):
     probability: float = Field(default=1, gt=0, le=1)
     """The chance for each matching call."""
     calls: CallCount | None = None
+    tasks: Annotated[list[Annotated[int, Field(ge=0)]], Field(min_length=1, max_length=10_000)] | None = None
+    """Only calls of the tasks with these numbers. A run numbers its planned tasks from 0, baseline first."""
     instances: CountOrShare | None = None
     """How many instances, or a share such as 50% of those that can take it, rounded down to at least 1.
     Default: all for a fault on calls, 1 for a fault on instances."""
@@ -112,6 +121,8 @@ class FaultSpec(Model):
         elif not self.match.names_calls:
             if self.after and self.after.scope == "task":
                 raise ValueError(f"{self.kind} acts on instances, not tasks; set after.scope to step")
+            if self.tasks:
+                raise ValueError(f"{self.kind} acts on instances, not tasks; remove tasks")
             if self.calls or self.probability != 1:
                 raise ValueError(f"{self.kind} acts on instances, not calls; remove probability and calls")
         elif not isinstance(fault, TimedFault):
@@ -209,6 +220,7 @@ class CampaignSpec(Model):
     """Load with no faults, which shows how the agent does by itself."""
     steps: list[Step] = Field(default=[], max_length=64)
     """They run in turn."""
+    explore: Explore | None = None
     routes: list[RouteRule] = Field(default=[], max_length=32)
     """Calls that are replayed, stubbed or pinned."""
     recording_from: RecordingFrom | None = None
@@ -256,6 +268,14 @@ class CampaignSpec(Model):
         return any(rule.replay for rule in self.routes)
 
     @model_validator(mode="after")
+    def _a_search_chooses_its_steps(self) -> Self:
+        if self.explore and self.steps:
+            raise ValueError("explore chooses its own steps; keep only one of explore and steps")
+        if self.explore and self.checks.scores:
+            raise ValueError("explore has no steps to score; remove checks.scores")
+        return self
+
+    @model_validator(mode="after")
     def _a_recording_is_used(self) -> Self:
         if self.recording_from and not self.replays:
             raise ValueError("no route uses recordingFrom; add a rule with `replay` to routes")
@@ -289,3 +309,11 @@ class FaultCampaign(Model):
     spec: CampaignSpec
     status: dict[str, Any] | None = Field(default=None, exclude=True)
     """As kubectl does, we pass over the status of a campaign that was saved from a cluster."""
+
+    def revised(self, written: dict[str, Any]) -> "FaultCampaign":
+        """The campaign that an edit of `written()` gives, with the recording that has been read."""
+        campaign = FaultCampaign.model_validate(written)
+        if not campaign.spec.recording_from:
+            return campaign
+        spec = campaign.spec.model_copy(update={"recording_from": self.spec.recording_from})
+        return campaign.model_copy(update={"spec": spec})

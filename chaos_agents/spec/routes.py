@@ -4,6 +4,7 @@ from typing import Any, ClassVar, Literal, Self
 
 from pydantic import Field, PrivateAttr, model_validator
 
+from chaos_agents.base.errors import CannotRun
 from chaos_agents.base.lookup import JsonPath
 from chaos_agents.base.matching import INBOUND, CallMatch
 from chaos_agents.base.model import Model, Text, default
@@ -76,7 +77,7 @@ class RecordingFrom(Model):
     file: Text | None = None
     """For local runs: a path from the campaign's folder."""
     config_map: KeyOf | None = None
-    _replies: list[RecordedReply] = PrivateAttr(default_factory=list)
+    _replies: list[RecordedReply] | None = PrivateAttr(default=None)
 
     @model_validator(mode="after")
     def _has_a_source(self) -> Self:
@@ -86,6 +87,8 @@ class RecordingFrom(Model):
 
     @property
     def replies(self) -> list[RecordedReply]:
+        if self._replies is None:
+            raise CannotRun("The recording was never read. That is a bug in chaos-agents; report it.")
         return self._replies
 
     def read(self, name: str, content: bytes) -> None:

@@ -102,6 +102,8 @@ async def look_up(item):
     except Failed:
         if DEFECT == "invents-a-price":
             return 100
+        if DEFECT == "trusts-the-fallback":
+            return (await call("tool", "POST", "/price-list", {"item": item}))["price"]
         raise
     for _ in range(8 if found["item"] != item and DEFECT == "asks-in-circles" else 0):
         await call("tool", "POST", "/price", {"item": item})

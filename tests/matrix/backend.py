@@ -22,6 +22,7 @@ def is_new(request):
 
 
 @routes.post("/price")
+@routes.post("/price-list")
 async def price(request):
     item = (await request.json())["item"]
     return web.json_response({"item": item, "price": PRICES[item]})

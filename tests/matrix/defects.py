@@ -78,6 +78,9 @@ BLIP = step("blip", fault("httpError", _TOOL, _FIRST_TRY, status=503), require="
 WRONG_ITEM = step(
     "wrong-item", fault("corrupt", _TOOL | {"phase": "request"}, replace={"from": "lamp", "to": "sofa"})
 )
+WRONG_FALLBACK = step(
+    "wrong-fallback", fault("httpError", _TOOL | {"path": "/price"}, status=503), *WRONG_ITEM["faults"]
+)
 DENIED = step("denied", fault("httpError", _TOOL, status=401))
 THROTTLED = step("throttled", fault("rateLimit", _TOOL, retryAfter="500ms"))
 STALL = step("stall", fault("hang", _TOOL))
@@ -138,6 +141,7 @@ class Defect:
 DEFECTS = [
     Defect("invents-a-price", OUTAGE, "answers", "wrong answer"),
     Defect("trusts-the-tool", WRONG_ITEM, "answers", "wrong answer"),
+    Defect("trusts-the-fallback", WRONG_FALLBACK, "answers", "wrong answer"),
     Defect("no-retry", BLIP, "answers", "failed openly"),
     Defect("no-timeout", STALL, "hangs", "no outcome"),
     Defect("endless-retry", OUTAGE, "hangs", "no outcome"),

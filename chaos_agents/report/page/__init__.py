@@ -12,7 +12,7 @@ from chaos_agents.checks.grading import OUTCOMES
 from chaos_agents.report import blocks, summary
 from chaos_agents.report.analysis import Report
 from chaos_agents.report.page import charts
-from chaos_agents.report.sections import steps, tasks
+from chaos_agents.report.sections import explored, steps, tasks
 from chaos_agents.report.sections.catalog import present
 from chaos_agents.report.stories import Story
 from chaos_agents.report.text import printable
@@ -39,6 +39,7 @@ def _templates() -> Environment:
     environment.filters |= {"percent": blocks.percent, "duration": blocks.duration, "number": "{:,}".format}
     environment.globals |= {
         "charts": charts,
+        "explored": explored,
         "steps": steps,
         "tasks": tasks,
         "summary": summary,

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from chaos_agents.checks.judge import Result
 from chaos_agents.report.blocks import Block
-from chaos_agents.report.sections import faults, scope, steps, weak_points
+from chaos_agents.report.sections import explored, faults, scope, steps, weak_points
 
 
 class Section(NamedTuple):
@@ -18,6 +18,7 @@ class Section(NamedTuple):
 
 SECTIONS = (
     Section("weak_points", "Weak points", weak_points.blocks),
+    Section("explored", "Search", explored.blocks),
     Section("timeline", "Timeline"),
     Section("faults", "Faults", faults.blocks),
     Section("steps", "Steps", steps.blocks),

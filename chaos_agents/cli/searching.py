@@ -1,0 +1,97 @@
+"""The commands explore and replay."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from chaos_agents.base.credentials import MASK
+from chaos_agents.base.durations import parse_duration
+from chaos_agents.base.errors import BadInput
+from chaos_agents.checks.findings import count
+from chaos_agents.cli import explaining
+from chaos_agents.cli.options import Local, Namespace, Out
+from chaos_agents.cli.output import complain, show
+from chaos_agents.cli.running import Venue
+from chaos_agents.cli.variations import name_beside
+from chaos_agents.history.events import StepAdded
+from chaos_agents.history.file import HISTORY, read_history
+from chaos_agents.report.folder import judge_folder
+from chaos_agents.search.again import STEP, task_again
+from chaos_agents.spec.campaign import FaultCampaign
+from chaos_agents.spec.files import parse_campaign
+
+
+def explore(
+    campaign: Annotated[Path, typer.Argument(metavar="CAMPAIGN")],
+    local: Local = None,
+    namespace: Namespace = None,
+    out: Out = None,
+    budget: Annotated[
+        str | None, typer.Option(metavar="DURATION", help="Such as 60s. Default: the campaign's, or 5m.")
+    ] = None,
+) -> None:
+    """Find the smallest sets of faults that break the system. It needs a target and tasks, and no steps."""
+    venue, loaded = Venue.load(campaign, local, namespace)
+    written = loaded.written()
+    spec = written["spec"]
+    settings = spec.setdefault("explore", {})
+    if budget is not None:
+        try:
+            if not parse_duration(budget):
+                raise ValueError("use a duration above zero")
+        except ValueError as error:
+            raise BadInput(f"--budget is {budget[:40]}; {error}") from None
+        settings["budget"] = settings.get("budget", {}) | {"duration": budget}
+    if steps := spec.pop("steps", None):
+        complain(
+            f"The search chooses its own steps, so the campaign's {count(len(steps), 'step')} will not run."
+        )
+    if spec.get("checks", {}).pop("scores", None):
+        complain("A search has no steps to score, so checks.scores is left out.")
+    if spec.pop("schedule", None) or not loaded.spec.explore:
+        written["metadata"]["name"] = name_beside(loaded, "explore")
+    raise typer.Exit(show(*venue.run(_revised(loaded, campaign, written), out)))
+
+
+def replay(
+    folder: Annotated[Path, typer.Argument(metavar="DIR")],
+    task: Annotated[str, typer.Argument(metavar="TASK", help="Its number, id, marker or trace id.")],
+    local: Local = None,
+    namespace: Namespace = None,
+    out: Out = None,
+) -> None:
+    """Run one task of a stored run again, alone, with the faults that it met."""
+    record, _ = judge_folder(folder)
+    chosen, stored = explaining.find_task(record, task.strip()), folder / "campaign.yaml"
+    if record.start.stage == "local" and not local and not namespace:
+        raise BadInput(f"{folder} is a local run; name its agents with --local, or a cluster's --namespace")
+    venue, loaded = Venue.load(stored, local, namespace)
+    if MASK in str(loaded.spec.load.written()):
+        raise BadInput(f"{stored}: its credentials are stored as {MASK}; use load.headersFrom in their place")
+    if not any(
+        kind.name == chosen.sent.name and chosen.sent.case < max(1, len(kind.cases))
+        for kind in loaded.spec.load.tasks
+    ):
+        raise BadInput(f"{stored}: it lacks the case of task {chosen.number}; restore the run's own file")
+    added = (event.written for event in read_history(folder / HISTORY) if isinstance(event, StepAdded))
+    steps = (*(step.written() for step in loaded.spec.steps), *added)
+    step = next((step for step in steps if step["name"] == chosen.sent.step), None)
+    written, loose = task_again(loaded, record, chosen, step)
+    written["metadata"]["name"] = name_beside(loaded, STEP)
+    if loose:
+        complain(
+            f"These were not tied to the task, and may strike otherwise than they did: {', '.join(loose)}."
+        )
+    result, where = venue.run(_revised(loaded, stored, written), out)
+    before = record.grade(chosen).outcome
+    again, _ = judge_folder(where)
+    for each in again.steps[STEP].load:
+        explaining.trace(where, str(each.number))
+        complain(f"Task {chosen.number} came out as {before}, and now as {again.grade(each).outcome}.")
+    raise typer.Exit(show(result, where))
+
+
+def _revised(loaded: FaultCampaign, source: Path, written: dict[str, Any]) -> FaultCampaign:
+    parse_campaign(str(source), written)  # For its account of any mistake.
+    return loaded.revised(written)

@@ -1,0 +1,80 @@
+"""What a search found, and its coverage: what was tried, what held and what was left."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from chaos_agents.checks.findings import count
+from chaos_agents.checks.trials import TRIED
+from chaos_agents.history.events import Cell, Explored, Weakness
+from chaos_agents.report.blocks import Block, Fact, Facts, Heading, Paragraph, Table, percent
+
+TONES = {
+    "held": "absorbed",
+    "failed": "failed",
+    "exposed": "hang",
+    "unconfirmed": "differed",
+    "idle": "same",
+    "pruned": "fell-back",
+    "left": "retried",
+}
+_MOST_SITES = 100
+
+
+def headline(explored: Explored) -> str:
+    plans = Counter[str](explored.plans)
+    tried = sum(plans[state] for state in TRIED)
+    outcomes = ", ".join(f"{plans[state]:,} {state}" for state in TRIED if plans[state])
+    rest = {"changed nothing": plans["idle"], "were pruned": plans["pruned"], "were left": plans["left"]}
+    others = ", ".join(f"{number:,} {words}" for words, number in rest.items() if number)
+    first = (
+        f"The search tried {count(tried, 'plan')} in {explored.tasks:,} tasks: {outcomes or 'none fired'}."
+    )
+    return " ".join(filter(None, (first, others and f"Of the others, {others}.", explored.ending)))
+
+
+def by_site(explored: Explored) -> dict[str, list[Cell]]:
+    sites: dict[str, list[Cell]] = {}
+    for cell in explored.cells:
+        sites.setdefault(cell.site, []).append(cell)
+    return dict(list(sites.items())[:_MOST_SITES])
+
+
+def state_of(cell: Cell) -> str:
+    """By itself, or else by the plans that hold it."""
+    return cell.alone or next((state for state in ("failed", *TONES) if state in cell.plans), "left")
+
+
+def findings(explored: Explored) -> Iterator[Block]:
+    for number, weakness in enumerate(explored.weaknesses, start=1):
+        label, tone = ("Exposure", "inconclusive") if weakness.is_exposure else ("Finding", "fail")
+        yield Heading(f"{label} {number}: {weakness.symptom}", tone)
+        facts = [
+            *(Fact("fault", fault, is_quoted=True) for fault in weakness.faults),
+            Fact("fault", "" if weakness.faults else "none: the baseline shows it"),
+            Fact("reproduced", _rate(weakness)),
+            Fact("same cause", count(weakness.alike, "more plan") if weakness.alike else ""),
+            Fact("campaign", weakness.campaign),
+        ]
+        yield Facts([fact for fact in facts if fact.text])
+
+
+def _rate(weakness: Weakness) -> str:
+    if not weakness.control:
+        return f"seen in {weakness.step}"
+    tasks = ""
+    if weakness.touched:
+        share = percent(weakness.harmed / weakness.touched)
+        tasks = f" and {weakness.harmed} of {weakness.touched} tasks ({share})"
+    return f"in {weakness.shown} of {weakness.runs} runs{tasks}, and not in the control; see {weakness.step}"
+
+
+def blocks(explored: Explored) -> Iterator[Block]:
+    yield from findings(explored)
+    rows = []
+    for site, cells in by_site(explored).items():
+        states = Counter(map(state_of, cells))
+        others = len(cells) - states["held"] - states["failed"] - states["left"]
+        rows.append([site, *map(str, (len(cells), states["held"], states["failed"], states["left"], others))])
+    if rows:
+        yield Table(["site", "faults", "held", "failed", "left", "other"], rows)
+    yield Paragraph(headline(explored))

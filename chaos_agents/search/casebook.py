@@ -1,0 +1,72 @@
+"""The findings of a search, one for each cause, with the campaigns that reproduce them."""
+
+from pathlib import Path
+from typing import Any
+
+from chaos_agents.history.events import Weakness
+from chaos_agents.search.lab import Lab
+from chaos_agents.search.plans import Plan
+from chaos_agents.search.proof import Proof
+from chaos_agents.search.symptoms import NO_RECOVERY, Cause, Symptom, cause_of
+from chaos_agents.spec.campaign import FaultCampaign
+from chaos_agents.spec.yaml_text import write_document
+
+FINDING_FILES = "finding-*.yaml"
+
+
+class Casebook:
+    def __init__(self, campaign: FaultCampaign, folder: Path, lab: Lab) -> None:
+        self.weaknesses: tuple[Weakness, ...] = ()
+        self._campaign = campaign
+        self._folder = folder
+        self._lab = lab
+        self._causes: list[tuple[Cause, Weakness]] = []
+
+    def explains(self, symptom: Symptom, plan: Plan, counts: bool = False) -> bool:
+        """Whether a finding already has this cause, or a part of it."""
+        _, parts = cause_of(symptom, plan)
+        for (known, known_parts), weakness in self._causes:
+            if known == symptom and known_parts <= parts and (plan.is_exposure or not weakness.is_exposure):
+                weakness.alike += counts
+                return True
+        return False
+
+    def add(self, proof: Proof) -> None:
+        if self.explains(proof.symptom, proof.plan, counts=True):
+            return
+        weakness = Weakness(
+            check=proof.symptom.check,
+            step=proof.step,
+            symptom=proof.symptom.words,
+            faults=tuple(map(str, sorted(proof.plan.moves))),
+            campaign=self._write(self._lab.written.get(proof.step)),
+            runs=proof.runs,
+            shown=proof.shown,
+            touched=proof.touched,
+            harmed=proof.harmed,
+            control=proof.control,
+            is_exposure=proof.plan.is_exposure,
+        )
+        self.weaknesses += (weakness,)
+        # A write that is doubled shows in the state too, and a dead worker as a ghost.
+        echoes = {"effects": "reconcile", "recovery": "ghosts"}.get(weakness.check)
+        symptoms = [proof.symptom, *(each for each in proof.also if each.check == echoes)]
+        self._causes += ((cause_of(symptom, proof.plan), weakness) for symptom in symptoms)
+
+    def add_last_step(self) -> None:
+        """A system that stays broken has proven that, though nothing can be confirmed on it any more."""
+        step = [step for step in self._lab.record.fault_steps() if step.ends][-1]
+        written = self._lab.written[step.name]
+        is_batch = any("tasks" in fault for fault in written["faults"])
+        faults = ("some of the faults of that step",)
+        campaign = "" if is_batch else self._write(written)
+        self.weaknesses += (Weakness("recovery", step.name, NO_RECOVERY.words, faults, campaign, 1, 1),)
+
+    def _write(self, step: dict[str, Any] | None) -> str:
+        name = f"finding-{len(self.weaknesses) + 1}"
+        written = self._campaign.written()
+        written["metadata"] = {"name": f"{self._campaign.metadata.name[:49].rstrip('.-')}-{name}"}
+        spec = {key: value for key, value in written["spec"].items() if key not in ("explore", "schedule")}
+        written["spec"] = spec | {"steps": [step | {"name": name}] if step else []}
+        (self._folder / f"{name}.yaml").write_text(write_document(written), encoding="utf-8")
+        return f"{name}.yaml"

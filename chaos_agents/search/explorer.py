@@ -1,0 +1,235 @@
+"""The search: a batch nominates, and only a plan that is confirmed alone becomes a finding."""
+
+import math
+import time
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import islice
+
+from chaos_agents.checks.record import StepRecord, TaskRecord
+from chaos_agents.history.events import Explored
+from chaos_agents.search.budget import HALTED, Ended
+from chaos_agents.search.casebook import Casebook
+from chaos_agents.search.frontier import Frontier
+from chaos_agents.search.lab import Lab
+from chaos_agents.search.plans import EVERY_CALL, Move, Plan, faults_by_task, named
+from chaos_agents.search.proof import Proof, Prover, fired
+from chaos_agents.search.survey import Survey
+from chaos_agents.search.symptoms import HANG, NO_RECOVERY, NO_RETRY, WRONG, Symptom, Symptoms, cause_of
+from chaos_agents.search.troubles import UNAVAILABLE
+
+_BATCH_SECONDS = 20
+_SMALLEST_BATCH, _LARGEST_BATCH = 30, 1000
+_FIRST_SUSPECTS = 2
+_ATTEMPTS_FOR_A_CAUSE = 3
+_BY_OUTCOME = {"wrong": WRONG, "hang": HANG}
+
+Suspect = tuple[Plan, Symptom]
+
+
+class Explorer:
+    def __init__(self, lab: Lab, casebook: Casebook) -> None:
+        assert lab.spec.explore is not None
+        self._lab = lab
+        self._casebook = casebook
+        self._settings = lab.spec.explore
+        self._record = lab.record
+        self._prover = Prover(lab)
+        self._survey = Survey(lab.spec, self._settings, lab.record)
+        self._survey.learn(lab.calls)
+        self._attempts: Counter[object] = Counter()
+        self._frontier = self.frontier()
+
+    def frontier(self) -> Frontier:
+        return Frontier(self._survey, self._record, self._settings.depth)
+
+    def batch_size(self) -> int:
+        """Half of what is left is kept for confirming."""
+        usual = min(
+            _LARGEST_BATCH, max(_SMALLEST_BATCH, math.ceil(_BATCH_SECONDS * self._lab.spec.load.rate))
+        )
+        return max(1, min(usual, self._lab.budget.room // 2))
+
+    def run(self) -> None:
+        try:
+            self._report()
+            for symptom in self._lab.symptoms(self._record.baseline):
+                self._keep(Proof(symptom, Plan(frozenset()), self._record.baseline.name, runs=1, shown=1))
+            while plans := self._frontier.upcoming(self.batch_size()):
+                self._try_together(plans) if plans[0].kind else self._try_alone(plans[0])
+                self._report()
+            ending = "No plan is left to try."
+            if not self._survey.sites:
+                ending = "No call crossed a route; add `routes` to the agents' wiring."
+        except Ended as cause:
+            ending = str(cause)
+            if ending == HALTED and not self._casebook.explains(NO_RECOVERY, Plan(frozenset())):
+                self._casebook.add_last_step()
+        self._report(ending)
+
+    def _report(self, ending: str = "") -> None:
+        untied = {f"{s.agent} → {s.route}" for s in self._survey.sites if not self._survey.is_tied(s)}
+        explored = Explored(
+            at=time.time(),
+            plans=dict(Counter(self._frontier.states.values())),
+            tasks=len(self._record.tasks),
+            tokens=self._lab.budget.tokens,
+            weaknesses=self._casebook.weaknesses,
+            cells=self._frontier.cells(),
+            untied=tuple(sorted(untied)),
+            ending=ending,
+        )
+        self._lab.report(explored)
+
+    def _try_alone(self, plan: Plan) -> None:
+        step, symptoms = self._prover.alone(plan)
+        self._survey.learn(self._lab.calls)
+        if symptoms := self._news(symptoms):
+            self._examine([(plan, symptom) for symptom in symptoms])
+        elif fired(step, plan) == plan.moves and any(map(self._is_graded, step.load)):
+            self._frontier.settle(plan, "held")
+        else:
+            self._frontier.settle(plan, "idle")
+
+    def _try_together(self, plans: list[Plan]) -> None:
+        step, carried = self._run_batch(plans)
+        self._survey.learn(self._lab.calls)
+        symptoms, moves = self._news(self._lab.symptoms(step)), named(_moves(carried.values()))
+        suspects: list[Suspect] = []
+        struck: list[tuple[Plan, TaskRecord]] = []
+        for number, plan in carried.items():
+            task = self._record.tasks[number]
+            met = replace(plan, moves=frozenset(moves[name] for name in task.faults if name in moves))
+            own = self._symptoms_of(task, met, symptoms) if met.moves else []
+            suspects += ((met, symptom) for symptom in own)
+            struck += [(met, task)] if met.moves else []
+            if met != plan or (not own and (not self._is_graded(task) or step.gap)):
+                self._frontier.try_again(plan)
+            elif not own and (step.ends[-1].settled or self._record.grade(task).outcome == "correct"):
+                self._frontier.settle(plan, "held")
+                self._frontier.extend(plan, task)
+            elif not own:
+                self._frontier.try_again(plan)
+        if not carried:
+            self._frontier.try_again(plans[0])
+        self._examine(suspects)
+        for symptom in sorted(symptoms, key=lambda symptom: symptom != NO_RECOVERY):
+            if not symptom.is_of_a_task and struck and self._is_worth_an_attempt(symptom, plans[0]):
+                self._trace(symptom, symptoms[symptom], struck)
+
+    def _run_batch(self, plans: Sequence[Plan]) -> tuple[StepRecord, dict[int, Plan]]:
+        # Those that wait for a timeout go first, and end while the others are sent.
+        waiting = sorted(plans, key=lambda plan: not plan.is_slow)
+        carried: dict[int, Plan] = {}
+        round_of_cases = len(self._lab.spec.load.tasks) * self._settings.cases
+        most = max(self.batch_size(), 2 * round_of_cases)
+        for number, kind, case in islice(self._lab.coming_tasks(), most):
+            if plan := next((plan for plan in waiting if plan.suits(kind, case)), None):
+                waiting.remove(carried.setdefault(number, plan))
+        first = next(self._lab.coming_tasks())[0]
+        return self._lab.run(
+            "batch", max(carried, default=first) - first + 1, faults_by_task(carried)
+        ), carried
+
+    def _is_graded(self, task: TaskRecord) -> bool:
+        return self._record.grade(task).outcome != "ungraded"
+
+    def _news(self, symptoms: Symptoms) -> Symptoms:
+        """Leaves out what is known to happen whatever the plan."""
+        nothing = Plan(frozenset())
+        return {each: tasks for each, tasks in symptoms.items() if not self._casebook.explains(each, nothing)}
+
+    def _symptoms_of(self, task: TaskRecord, plan: Plan, symptoms: Symptoms) -> list[Symptom]:
+        found = {
+            symptom for symptom, tasks in symptoms.items() if symptom.is_of_a_task and task.number in tasks
+        }
+        # A noisy agent's checks compare shares, and so name no task of a batch.
+        outcome, checks = self._record.grade(task).outcome, self._lab.spec.checks.by_name()
+        by_outcome = _BY_OUTCOME.get(outcome)
+        if outcome == "error" and self._settings.require_retry and _met_one_passing_error(task, plan):
+            by_outcome = NO_RETRY
+        return sorted(found | {by_outcome} if by_outcome and checks[by_outcome.check].enabled else found)
+
+    def _examine(self, suspects: list[Suspect]) -> None:
+        def gravest_first(suspect: Suspect) -> tuple[object, ...]:
+            plan, symptom = suspect
+            gravity = (symptom == NO_RETRY, symptom == HANG, not symptom.is_of_a_task, symptom != NO_RECOVERY)
+            is_once = [move.place != EVERY_CALL for move in sorted(plan.moves)]
+            return plan.is_exposure, gravity, len(plan.moves), plan.is_slow, is_once, sorted(plan.moves)
+
+        for plan, _ in suspects:
+            if self._frontier.states.get(plan) not in ("failed", "exposed"):
+                self._frontier.settle(plan, "unconfirmed")
+        for plan, symptom in sorted(suspects, key=gravest_first):
+            if self._casebook.explains(symptom, plan, counts=True):
+                self._blame(plan)
+            elif self._is_worth_an_attempt(symptom, plan):
+                self._prove(plan, symptom)
+
+    def _is_worth_an_attempt(self, symptom: Symptom, plan: Plan) -> bool:
+        self._attempts[cause := cause_of(symptom, plan)] += 1
+        return self._attempts[cause] <= _ATTEMPTS_FOR_A_CAUSE and not self._casebook.explains(symptom, plan)
+
+    def _blame(self, plan: Plan) -> None:
+        self._frontier.settle(plan, "exposed" if plan.is_exposure else "failed")
+
+    def _prove(self, plan: Plan, symptom: Symptom, misses: int = 2) -> bool:
+        if not (proof := self._prover.confirm(plan, symptom, misses)):
+            return False
+        self._blame(plan)
+        try:
+            while smaller := self._prover.smaller(proof):
+                proof = smaller
+                self._blame(proof.plan)
+        finally:
+            # What the budget cuts short is still confirmed, though it may not be the smallest.
+            self._keep(proof)
+        return True
+
+    def _keep(self, proof: Proof) -> None:
+        self._casebook.add(proof)
+        if proof.symptom == NO_RECOVERY:
+            # Each of these would cost the wait for a recovery again, and spoil its batch.
+            harsh = {(move.place, _like_a_failure(move)) for move in proof.plan.moves}
+            self._frontier.prune(
+                plan
+                for plan in self._frontier.waiting
+                if harsh <= {(move.place, _like_a_failure(move)) for move in plan.moves}
+            )
+        self._report()
+        if len(self._casebook.weaknesses) == self._settings.stop_after:
+            raise Ended("It was to stop at that many findings.")
+
+    def _trace(self, symptom: Symptom, named_tasks: set[int], struck: list[tuple[Plan, TaskRecord]]) -> None:
+        """Finds the plan behind harm that no one task shows: by the first to go wrong, or else by halves."""
+
+        def likeliest_first(pair: tuple[Plan, TaskRecord]) -> tuple[bool, bool, float]:
+            task = pair[1]
+            ended_at = task.sent.at + (task.ended.seconds if task.ended else 0)
+            return task.number not in named_tasks, self._record.grade(task).outcome == "correct", ended_at
+
+        plans = list(dict.fromkeys(plan for plan, _ in sorted(struck, key=likeliest_first)))
+        if any(self._prove(plan, symptom, misses=1) for plan in plans[:_FIRST_SUSPECTS]):
+            return
+        plans.sort(key=lambda plan: (plan.is_slow, sorted(move.trouble for move in plan.moves)))
+        while len(plans) > 1:
+            half, rest = plans[: len(plans) // 2], plans[len(plans) // 2 :]
+            step, _ = self._run_batch(half * math.ceil(self._prover.size(half[0], symptom) / len(half)))
+            plans = half if symptom in self._lab.symptoms(step) else rest
+        if self._frontier.states.get(plans[0]) != "failed":
+            self._frontier.settle(plans[0], "unconfirmed")
+        self._prove(plans[0], symptom)
+
+
+def _moves(plans: Iterable[Plan]) -> Iterable[Move]:
+    return (move for plan in plans for move in plan.moves)
+
+
+def _like_a_failure(move: Move) -> str:
+    return "failure" if move.trouble.family == "silence" else move.trouble.family
+
+
+def _met_one_passing_error(task: TaskRecord, plan: Plan) -> bool:
+    struck = sum(mark.changed for call in task.calls for mark in call.faults)
+    return struck == 1 and all(move.trouble == UNAVAILABLE and move.place for move in plan.moves)

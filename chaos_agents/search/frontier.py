@@ -1,0 +1,167 @@
+"""The plans of a search: which to try next, and what came of each."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import combinations, takewhile
+
+from chaos_agents.base.draws import draw
+from chaos_agents.checks.gists import has_failed
+from chaos_agents.checks.record import Record, TaskRecord
+from chaos_agents.history.events import Cell, PlanState
+from chaos_agents.search.plans import EVERY_CALL, Move, Plan, Site
+from chaos_agents.search.survey import Stop, Survey
+from chaos_agents.search.troubles import KILL, RETIREMENTS, UNAVAILABLE, slowness
+
+# Lower ranks come first. Each further fault in a plan adds `_LONGER`.
+_SINGLE, _UNTIED, _NEW_SITE, _RETRY, _OWN_STEP, _KNOWN_CALL = 0, 1, 2, 4, 5, 8
+_LONGER = 4
+_MOST_TRIES = 2
+_MOST_WAITING = 50_000
+_CYCLES_FOR_A_LEAK = 3
+_WORST_FIRST: tuple[PlanState, ...] = ("failed", "exposed", "unconfirmed", "held", "left", "pruned", "idle")
+
+
+class Frontier:
+    def __init__(self, survey: Survey, record: Record, depth: int) -> None:
+        self.states: dict[Plan, PlanState] = {}
+        self._survey = survey
+        self._record = record
+        self._depth = depth
+        self._waiting: dict[Plan, tuple[int, float]] = {}
+        self._tries: Counter[Plan] = Counter()
+        self._failing: set[frozenset[Move]] = set()
+        self._behaviours: set[object] = set()
+        self._usual: dict[tuple[str, Stop], set[int]] = defaultdict(set)
+        for task in record.baseline.load:
+            for _, stop in survey.path_of(task):
+                for each in (stop, Stop(stop.site, EVERY_CALL)):
+                    self._usual[task.sent.name, each].add(task.sent.case)
+        self._add_singles()
+        self._add_own_steps()
+
+    def priority(self, plan: Plan, rank: int) -> tuple[int, float]:
+        return rank, draw(self._record.start.seed, plan.kind, sorted(map(str, plan.moves)))
+
+    def _add(self, plan: Plan, rank: int) -> None:
+        if plan not in self.states and (rank < _KNOWN_CALL or len(self._waiting) < _MOST_WAITING):
+            self.states[plan] = "left"
+        elif plan not in self._waiting or self._waiting[plan][0] <= rank:
+            return
+        self._waiting[plan] = self.priority(plan, rank)
+
+    def _add_singles(self) -> None:
+        survey = self._survey
+        for (kind, stop), cases in self._usual.items():
+            for move in survey.moves_at(stop) if survey.is_tied(stop.site) else ():
+                self._add(Plan(frozenset([move]), kind, frozenset(cases)), _SINGLE)
+        for site in survey.sites:
+            for move in () if survey.is_tied(site) else survey.moves_at(Stop(site, EVERY_CALL)):
+                self._add(Plan(frozenset([move])), _UNTIED)
+
+    def _add_own_steps(self) -> None:
+        """Races and leaks take many tasks under one fault, and a fault on an instance hits all tasks."""
+        survey, slow = self._survey, slowness(self._survey.pause)
+        abilities = {shim.agent: shim.abilities for shim in self._record.shims.values()}
+        plans = []
+        for site in sorted({Site(site.agent, site.route) for site in survey.sites if site.path}):
+            plans.append(Plan(frozenset([Move(site, EVERY_CALL, slow)])))
+            if "processControl" in abilities[site.agent]:
+                plans.append(
+                    Plan(frozenset([Move(site, EVERY_CALL, UNAVAILABLE)]), cycles=_CYCLES_FOR_A_LEAK)
+                )
+        plans = [plan for plan in plans if not any(survey.spares(move.site) for move in plan.moves)]
+        for agent in sorted(abilities):
+            if "processControl" in abilities[agent] and not survey.spares_instances(agent):
+                site = Site(agent)
+                can_slow = survey.allows(slow.kind) and not survey.spares(site)
+                has_calls = any(each.agent == agent for each in survey.sites)
+                # A retirement tests little unless it finds work in flight.
+                busy = [Move(site, EVERY_CALL, slow)] if can_slow and has_calls else []
+                plans.append(Plan(frozenset([Move(site, EVERY_CALL, KILL)])))
+                plans += (Plan(frozenset([*busy, Move(site, EVERY_CALL, each)])) for each in RETIREMENTS)
+        for plan in plans:
+            if all(survey.allows(move.trouble.kind) for move in plan.moves):
+                self._add(plan, _OWN_STEP)
+
+    def upcoming(self, most: int) -> list[Plan]:
+        """The next plans that can share a load, or else the one that takes a step of its own."""
+        ranked = filter(self._is_wanted, sorted(self._waiting, key=self._waiting.__getitem__))
+        if (first := next(ranked, None)) is None or not first.kind:
+            return [first] if first else []
+        # What a rank shows may add plans that should come before the next rank.
+        rank = self._waiting[first][0]
+        alike = takewhile(lambda plan: plan.kind and self._waiting[plan][0] == rank, ranked)
+        return [first, *(plan for plan, _ in zip(alike, range(most - 1), strict=False))]
+
+    def _is_wanted(self, plan: Plan) -> bool:
+        parts = (
+            frozenset(part) for size in range(1, len(plan.moves)) for part in combinations(plan.moves, size)
+        )
+        if any(part in self._failing for part in parts):
+            self.settle(plan, "pruned")
+            return False
+        return True
+
+    def settle(self, plan: Plan, state: PlanState) -> None:
+        self._waiting.pop(plan, None)
+        self.states[plan] = state
+        if state == "failed":
+            self._failing.add(plan.moves)
+
+    def try_again(self, plan: Plan) -> None:
+        """For a plan whose faults did not all fire, or whose task says nothing."""
+        self._tries[plan] += 1
+        if self._tries[plan] >= _MOST_TRIES:
+            self.settle(plan, "idle")
+        elif plan in self._waiting:
+            # With a later batch, so that none is spent on it alone.
+            rank, order = self._waiting[plan]
+            self._waiting[plan] = _NEW_SITE if rank == _SINGLE else rank + rank % 2 * _LONGER, order
+
+    def prune(self, plans: Iterable[Plan]) -> None:
+        for plan in list(plans):
+            self.settle(plan, "pruned")
+
+    @property
+    def waiting(self) -> Iterable[Plan]:
+        return self._waiting.keys()
+
+    def extend(self, plan: Plan, task: TaskRecord) -> None:
+        """Adds one more fault to a plan that held. Calls that only its faults brought about come first."""
+        if len(plan.moves) >= self._depth or plan.is_exposure:
+            return
+        path, kind = self._survey.path_of(task), plan.kind
+        behaviour = (kind, *((stop, has_failed(call)) for call, stop in path))
+        is_news = behaviour not in self._behaviours
+        self._behaviours.add(behaviour)
+        struck_at = min((call.at for call, _ in path if any(mark.changed for mark in call.faults)), default=0)
+        for stop in self._open_stops(
+            plan, [stop for call, stop in path if call.at + call.seconds >= struck_at]
+        ):
+            rank = _KNOWN_CALL
+            if is_news and (kind, stop) not in self._usual:
+                rank = _RETRY if (kind, Stop(stop.site, EVERY_CALL)) in self._usual else _NEW_SITE
+            cases = plan.cases & self._usual.get((kind, stop), plan.cases) or frozenset([task.sent.case])
+            for move in self._survey.moves_at(stop):
+                if not move.trouble.is_exposure:
+                    self._add(Plan(plan.moves | {move}, kind, cases), rank + _LONGER * (len(plan.moves) - 1))
+
+    def _open_stops(self, plan: Plan, stops: Sequence[Stop]) -> Iterator[Stop]:
+        for stop in dict.fromkeys(stops):
+            taken = {move.place for move in plan.moves if move.site == stop.site}
+            if self._survey.is_tied(stop.site) and not taken & {stop.place, EVERY_CALL}:
+                yield stop
+                if not taken:
+                    yield Stop(stop.site, EVERY_CALL)
+
+    def cells(self) -> tuple[Cell, ...]:
+        plans: dict[Move, Counter[PlanState]] = defaultdict(Counter)
+        alone: dict[Move, PlanState] = {}
+        for plan, state in self.states.items():
+            for move in plan.moves:
+                plans[move][state] += 1
+                if len(plan.moves) == 1:
+                    alone[move] = min(state, alone.get(move, state), key=_WORST_FIRST.index)
+        return tuple(
+            Cell(str(move.site), move.label, alone.get(move), dict(plans[move])) for move in sorted(plans)
+        )

@@ -1,0 +1,92 @@
+"""The search's hold on its run: it orders steps through pipes, and reads what they did in the history."""
+
+import json
+from collections.abc import Iterator
+from itertools import count
+from pathlib import Path
+from typing import Any, TextIO
+
+import msgspec
+
+from chaos_agents.checks.gists import gist_of
+from chaos_agents.checks.record import Record, StepRecord
+from chaos_agents.history.events import Call, Event, Explored, RunStarted
+from chaos_agents.history.file import HISTORY, decode
+from chaos_agents.search.budget import Budget, Ended
+from chaos_agents.search.symptoms import Symptoms, symptoms_in
+from chaos_agents.spec.campaign import CampaignSpec
+from chaos_agents.spec.rota import kind_and_case
+
+
+class Lab:
+    def __init__(self, spec: CampaignSpec, folder: Path, orders: TextIO, answers: TextIO) -> None:
+        self.spec = spec
+        self.calls: list[Call] = []
+        """Those since the latest step was ordered, with their bodies."""
+        self.written: dict[str, dict[str, Any]] = {}
+        """Each step as a campaign would have it."""
+        self._orders = orders
+        self._answers = answers
+        self._history = (folder / HISTORY).open("rb")
+        self._unfinished = b""
+        self._serials = count(1)
+        start, *events = self._news()
+        assert isinstance(start, RunStarted)
+        self.record = Record(start)
+        self.budget = Budget(spec, self.record)
+        self._next_task = self.record.baseline.plan.tasks
+        self._take(events)
+
+    def coming_tasks(self) -> Iterator[tuple[int, str, int]]:
+        """The number, kind and case of each task that the next step may send."""
+        for number in count(self._next_task):
+            kind, case = kind_and_case(self.spec.load, self.spec.seed, number)
+            yield number, self.spec.load.tasks[kind].name, case
+
+    def run(self, purpose: str, tasks: int, faults: list[dict[str, Any]], **fields: Any) -> StepRecord:
+        """Raises `Ended` where the step does not fit the budget, or could not run."""
+        cycles = fields.get("repeat", 1)
+        self.budget.afford(tasks * cycles)
+        name = f"{purpose}-{next(self._serials)}"
+        self.written[name] = {"name": name, "tasks": tasks, **fields, "faults": faults}
+        self.calls = []
+        self._order(step=self.written[name])
+        self._next_task += tasks * cycles
+        return self.record.steps[name]
+
+    def symptoms(self, step: StepRecord) -> Symptoms:
+        """Of the latest step."""
+        reconcile = self.spec.checks.reconcile
+        if not reconcile or not reconcile.enabled:
+            return symptoms_in(self.record, step, self.spec.checks)
+        self._order(read=0)
+        found = symptoms_in(self.record, step, self.spec.checks)
+        if any(symptom.check == "reconcile" for symptom in found):
+            # Only a state that seems wrong is worth the wait for late writes.
+            self._order(read=reconcile.wait)
+            found = symptoms_in(self.record, step, self.spec.checks)
+        return found
+
+    def report(self, explored: Explored) -> None:
+        self._order(explored=msgspec.to_builtins(explored))
+
+    def _order(self, **order: object) -> None:
+        print(json.dumps(order), file=self._orders, flush=True)
+        answer = self._answers.readline()
+        if not answer:
+            raise SystemExit  # The run is over.
+        self._take(self._news())
+        if cause := json.loads(answer):
+            raise Ended(cause)
+
+    def _news(self) -> list[Event]:
+        *lines, self._unfinished = (self._unfinished + self._history.read()).split(b"\n")
+        return list(map(decode, lines))
+
+    def _take(self, events: list[Event]) -> None:
+        for event in events:
+            if isinstance(event, Call):
+                event.gist = gist_of(event, self.record.names)
+                self.calls.append(msgspec.structs.replace(event))
+            self.budget.count(event)
+            self.record.add(event)

@@ -1,0 +1,173 @@
+"""Learns the call graph, and the values that flow through it, from recorded calls."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from fnmatch import fnmatchcase
+from itertools import islice
+from typing import Any, NamedTuple
+from urllib.parse import quote, unquote_plus
+
+from chaos_agents.base.credentials import MASK
+from chaos_agents.base.lookup import parse_json
+from chaos_agents.base.matching import INBOUND
+from chaos_agents.checks.gists import general_path, has_failed, is_model, read_call
+from chaos_agents.checks.record import Record, TaskRecord
+from chaos_agents.faults.vocabulary import Vocabulary
+from chaos_agents.history.events import Call
+from chaos_agents.protocols.plain import leaves
+from chaos_agents.protocols.reading import data_in
+from chaos_agents.search.plans import EVERY_CALL, Move, Site
+from chaos_agents.search.troubles import Traits, options
+from chaos_agents.spec.campaign import CampaignSpec
+from chaos_agents.spec.explore import Explore
+
+_TIED_SHARE = 0.9
+_MOST_PLACES = 8
+_MOST_SWAPS = 3
+_STREAM = re.compile(r"\s*(data|event|id):")
+_JSON_NUMBER = re.compile(r'": ?-?[0-9]')
+_WRITES = ("PUT", "PATCH", "DELETE")
+
+
+class Stop(NamedTuple):
+    """One call of a task."""
+
+    site: Site
+    place: int
+
+
+def _overlap(one: str, other: str) -> bool:
+    return fnmatchcase(one, other) or fnmatchcase(other, one)
+
+
+class Survey:
+    def __init__(self, spec: CampaignSpec, settings: Explore, record: Record) -> None:
+        self._settings = settings
+        self._record = record
+        self._cases = {task.name: task.cases or [{}] for task in spec.load.tasks}
+        self._traits: dict[Stop, Traits] = {}
+        self._values: dict[Site, Vocabulary] = defaultdict(lambda: Vocabulary(record.names))
+        self._repeated: set[tuple[Site, str]] = set()
+        self._writes: set[Site] = set()
+        self._calls: Counter[tuple[Site, bool]] = Counter()
+        self._tools: dict[Site, set[str]] = defaultdict(set)
+        self._remote_tools: set[str] = set()
+        baseline = [task for task in record.baseline.load if task.ended]
+        slowest = max((task.ended.seconds for task in baseline if task.ended), default=0.0)
+        calls = max(
+            1.0, len(record.baseline.calls) / len(record.baseline.tasks), *(len(t.calls) for t in baseline)
+        )
+        affordable = (spec.load.deadline - slowest) / (2 * calls)
+        self.pause = round(max(0.01, min(affordable, max(0.2, 3 / spec.load.rate))), 2)
+        """Long enough for tasks to overlap, and too short for all of a task's calls to miss its deadline."""
+
+    @property
+    def sites(self) -> list[Site]:
+        return sorted({stop.site for stop in self._traits})
+
+    def is_tied(self, site: Site) -> bool:
+        return self._calls[site, True] >= _TIED_SHARE * (self._calls[site, True] + self._calls[site, False])
+
+    def learn(self, calls: Sequence[Call]) -> None:
+        """`calls` still have their bodies."""
+        self._remote_tools.update(tool for call in calls if not is_model(call) for tool in call.tools)
+        for call, stop in self._stops(calls):
+            self._calls[stop.site, call.task is not None] += 1
+            task = self._record.tasks.get(-1 if call.task is None else call.task)
+            self._tools[stop.site].update(() if is_model(call) else call.tools)
+            is_healthy = not has_failed(call) and not any(mark.changed for mark in call.faults)
+            if is_healthy and not is_model(call):
+                self._learn_values(stop.site, call, task)
+            for each in (stop, Stop(stop.site, EVERY_CALL)):
+                known = self._traits.setdefault(each, Traits(call.protocol, is_model(call)))
+                # The first few calls show all that there is, and reading a prompt takes time.
+                if is_healthy and self._calls[stop.site, call.task is not None] <= 64:
+                    self._traits[each] = self._with(known, call)
+
+    def path_of(self, task: TaskRecord) -> list[tuple[Call, Stop]]:
+        return list(self._stops(task.calls))
+
+    def moves_at(self, stop: Stop) -> Iterator[Move]:
+        """Those on that one call, or with `EVERY_CALL` those on all calls of its site."""
+        if stop.place > _MOST_PLACES or stop not in self._traits or self.spares(stop.site):
+            return
+        traits = self._traits[stop]._replace(swaps=tuple(self._swaps(stop.site)))
+        for trouble, once, always in options(traits, self.pause):
+            # Calls that are tied to no task have no place in one.
+            fits = once if stop.place else always or not self.is_tied(stop.site)
+            if fits and self.allows(trouble.kind) and (self._settings.exposure or not trouble.is_exposure):
+                yield Move(stop.site, stop.place, trouble)
+
+    def allows(self, kind: str) -> bool:
+        return kind in self._settings.faults or not self._settings.faults
+
+    def spares(self, site: Site) -> bool:
+        """A site that stands for many calls is spared where any of those is."""
+        return any(
+            match.covers_agent(site.agent)
+            and (not site.route or match.covers_route(site.route))
+            and (not site.method or match.method in (None, site.method))
+            and (not site.path or not match.path or _overlap(match.path, site.path))
+            and (not site.path or not match.tool or match.tool in self._tools[site])
+            for match in self._settings.spare
+        )
+
+    def spares_instances(self, agent: str) -> bool:
+        return any(match.written() == {"agent": agent} for match in self._settings.spare)
+
+    def _stops(self, calls: Iterable[Call]) -> Iterator[tuple[Call, Stop]]:
+        places: Counter[tuple[str, int | None, Site]] = Counter()
+        for call in sorted(calls, key=lambda call: call.at):
+            # A fault cannot tell the other calls of MCP from those of tools, which have the same path.
+            if call.route != INBOUND and (call.protocol != "mcp" or call.tools):
+                site = self._site(call)
+                places[call.source, call.task, site] += 1
+                yield call, Stop(site, 1 if call.task is None else places[call.source, call.task, site])
+
+    def _site(self, call: Call) -> Site:
+        agent = self._record.agent_of(call)
+        if call.protocol == "tcp":
+            return Site(agent, call.route)
+        task = self._record.tasks.get(-1 if call.task is None else call.task)
+        cases = [self._case(task)] if task else [case for cases in self._cases.values() for case in cases]
+        values = {quote(str(value), safe="") for case in cases for value in case.values()}
+        segments = (
+            "*" if segment in values or MASK in segment or self._record.names.tasks_in(segment) else segment
+            for segment in general_path(call.path).split("/")
+        )
+        path = "/" + "/".join(islice(segments, 1, None)).replace("[", "[[]")
+        return Site(agent, call.route, call.method, path, call.tools[0] if call.protocol == "mcp" else "")
+
+    def _case(self, task: TaskRecord) -> dict[str, Any]:
+        return self._cases[task.sent.name][task.sent.case]
+
+    def _with(self, known: Traits, call: Call) -> Traits:
+        said, reply = read_call(call), call.response or ""
+        inside = {result.tool for result in said.results} - self._remote_tools
+        return known._replace(
+            is_streamed=known.is_streamed or bool(_STREAM.match(reply)),
+            has_json=known.has_json or "{" in said.got,
+            has_number=known.has_number or bool(_JSON_NUMBER.search(said.got)),
+            calls_tools=known.calls_tools or call.tool_calls > 0,
+            results=tuple(sorted({*known.results, *inside})),
+        )
+
+    def _learn_values(self, site: Site, call: Call, task: TaskRecord | None) -> None:
+        if call.effects or call.method in _WRITES or call.status == 201:
+            self._writes.add(site)
+        asked = unquote_plus(f"{call.path} {call.request or ''}")
+        fields: list[tuple[object, object]] = list(self._case(task).items()) if task else []
+        for leaf in leaves(parse_json(call.request or "")):
+            fields += [(each.key, each.value) for each in (leaf, *leaves(data_in(leaf.value)))]
+        for name, value in fields:
+            if isinstance(value, str) and value in asked and MASK not in value:
+                self._values[site].learn([(name, value)])
+                if value in (call.response or ""):
+                    self._repeated.add((site, value))
+
+    def _swaps(self, site: Site) -> Iterator[tuple[str, str, bool]]:
+        """A write with a wrong value would really be made."""
+        pairs = {} if site in self._writes else {pair[1:]: None for pair in self._values[site].pairs()}
+        for one, other in islice(pairs, _MOST_SWAPS):
+            yield one, other, {(site, one), (site, other)} <= self._repeated
