@@ -9,8 +9,8 @@ demo: .venv/installed
 test: .venv/installed-dev
 	$(BIN)/pytest -q -n 2 --dist worksteal
 
-test-slow: .venv/installed-dev
-	$(BIN)/pytest -q -m slow
+test-slow: .venv/installed-dev .venv/installed-frameworks
+	CHAOS_AGENTS_TEST_FRAMEWORKS=.venv/frameworks/bin/python $(BIN)/pytest -q -m slow
 
 # Serves HuggingFaceTB/SmolLM2-135M-Instruct on loopback. It downloads that model and PyTorch.
 test-model: .venv/installed-dev .venv/installed-model
@@ -51,4 +51,10 @@ $(BIN)/pip:
 .venv/installed-model: tests/model/requirements.txt | $(BIN)/pip
 	$(PYTHON) -m venv .venv/model
 	.venv/model/bin/pip install --quiet -r $<
+	touch $@
+
+# CrewAI and AutoGen need older SDKs than the other tests.
+.venv/installed-frameworks: tests/probes/requirements.txt | $(BIN)/pip
+	$(PYTHON) -m venv .venv/frameworks
+	.venv/frameworks/bin/pip install --quiet -r $<
 	touch $@

@@ -79,7 +79,8 @@ def _cause(record: Record, step: StepRecord, fault: FaultPlan, counts: Tally) ->
         return (
             f"no call crossed {where}. The agent bypasses the shim, or these tasks do not use it; check that"
             " the agent takes the URL from the route's variable, and that no .env file overrides it. A"
-            " route by host needs a client that honours HTTPS_PROXY, and one on stdio needs its wrapper"
+            " route by host needs a client that honours HTTPS_PROXY, one on stdio needs its wrapper, and"
+            " one for probes needs a probe with that route's name"
         )
     if match.traffic == "campaign" and all(call.task is None for call in calls):
         return "no call could be tied to a task; put $(task.marker) in the question, or remove match.traffic"

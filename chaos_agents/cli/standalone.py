@@ -10,11 +10,13 @@ from chaos_agents.base.matching import INBOUND
 from chaos_agents.base.model import NAME_PATTERN, PATH_PATTERN
 from chaos_agents.control.setup import (
     DESK_VARIABLE,
+    PROBES_VARIABLE,
     ControlSetup,
     InboundSetup,
     MirrorSetup,
     RouteSetup,
     ShimSetup,
+    probe_ports,
 )
 from chaos_agents.spec.wiring import is_http_url
 
@@ -22,6 +24,8 @@ from chaos_agents.spec.wiring import is_http_url
 _INBOUND_OFFSET = 1
 _DESK_OFFSET = 2
 _ROUTES_OFFSET = 10
+# In place of a route's URL.
+_PROBE = "probe"
 
 
 class Options(NamedTuple):
@@ -42,9 +46,13 @@ def plan_shim(options: Options, secret: str) -> tuple[ShimSetup, dict[str, str]]
     variables = {f"CHAOS_AGENTS_ROUTE_{index}": url for index, (_, url) in enumerate(pairs)}
     routes = [
         RouteSetup(
-            name=name, port=options.port + _ROUTES_OFFSET + index, upstream_variable=variable, adds_path=True
+            name=name,
+            port=options.port + _ROUTES_OFFSET + index,
+            protocol="probe" if url == _PROBE else "http",
+            upstream_variable=variable,
+            adds_path=True,
         )
-        for index, ((name, _), variable) in enumerate(zip(pairs, variables, strict=True))
+        for index, ((name, url), variable) in enumerate(zip(pairs, variables, strict=True))
     ]
     inbound = InboundSetup(host=options.host, port=options.port + _INBOUND_OFFSET)
     setup = ShimSetup(
@@ -66,7 +74,7 @@ def _mistakes(options: Options, pairs: list[tuple[str, str]]) -> Iterator[str]:
     names = [INBOUND]
     # No message quotes a URL, which may hold a password.
     for number, (name, url) in enumerate(pairs, 1):
-        if not re.fullmatch(NAME_PATTERN, name) or not is_http_url(url):
+        if not re.fullmatch(NAME_PATTERN, name) or not (url == _PROBE or is_http_url(url)):
             yield f"--route number {number}: write NAME=URL, such as llm=https://api.openai.com/v1"
         elif name in names:
             yield f"--route {name}: this name is taken; use another"
@@ -90,5 +98,8 @@ def directions(setup: ShimSetup) -> Iterator[str]:
     if setup.inbound:
         yield f"Send the agent's callers to port {setup.inbound.port}."
     for route in setup.routes:
-        yield f"Give the agent http://127.0.0.1:{route.port} in place of the URL of {route.name}."
+        if route.protocol != _PROBE:
+            yield f"Give the agent http://127.0.0.1:{route.port} in place of the URL of {route.name}."
+    if ports := probe_ports(setup.routes):
+        yield f"Give the agent {PROBES_VARIABLE}={ports}."
     yield f"If it uses the kit, also give it {DESK_VARIABLE}=http://127.0.0.1:{setup.desk_port}."

@@ -12,6 +12,7 @@ SETUP_VARIABLE = "CHAOS_AGENTS_SETUP"
 # Before the name of a variable as the agent had it. Without it, its PYTHONPATH would act on the shim.
 ORIGINAL_PREFIX = "CHAOS_AGENTS_ORIGINAL_"
 STDIO_VARIABLE = "CHAOS_AGENTS_STDIO"
+PROBES_VARIABLE = "CHAOS_AGENTS_PROBES"
 # The loopback URL at which an agent reaches its own shim.
 DESK_VARIABLE = "CHAOS_AGENTS_SHIM_URL"
 STDIO_WRAPPER = "mcp-stdio"
@@ -43,7 +44,7 @@ class RouteSetup(Internal):
     name: str
     port: int
     """On loopback."""
-    protocol: Literal["http", "tcp", "stdio"] = "http"
+    protocol: Literal["http", "tcp", "stdio", "probe"] = "http"
     upstream_variable: str = ""
     """The shim's variable that holds the original URL, which may come from a Secret."""
     fallback: str | None = None
@@ -115,7 +116,16 @@ class ShimSetup(Setup):
 
 def stdio_ports(routes: list[RouteSetup]) -> str:
     """What the wrapper reads in STDIO_VARIABLE."""
-    return ",".join(f"{route.name}={route.port}" for route in routes if route.protocol == "stdio")
+    return _ports(routes, "stdio")
+
+
+def probe_ports(routes: list[RouteSetup]) -> str:
+    """What the probes read in PROBES_VARIABLE."""
+    return _ports(routes, "probe")
+
+
+def _ports(routes: list[RouteSetup], protocol: str) -> str:
+    return ",".join(f"{route.name}={route.port}" for route in routes if route.protocol == protocol)
 
 
 def loopback_url(port: int, original: str = "") -> str:

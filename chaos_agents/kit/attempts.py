@@ -10,7 +10,7 @@ from typing import Any
 
 from chaos_agents.detectors import Alert, Step
 from chaos_agents.kit.calling import settled
-from chaos_agents.kit.database import to_json
+from chaos_agents.kit.data import to_json
 from chaos_agents.kit.errors import InDoubt, StepFailed, Untrusted, describe
 from chaos_agents.kit.failures import Kind, had_no_effect, kind_of, retry_after_of, status_of
 from chaos_agents.kit.idempotency import Key

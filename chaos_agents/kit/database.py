@@ -2,7 +2,6 @@
 
 import contextlib
 import fcntl
-import json
 import os
 import sqlite3
 import threading
@@ -11,8 +10,6 @@ import uuid
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Self
-
-from pydantic_core import to_jsonable_python
 
 FORMAT = 1
 _APPLICATION = 0x63616B74
@@ -34,11 +31,6 @@ _SCHEMA = (
     f"PRAGMA application_id = {_APPLICATION}",
     f"PRAGMA user_version = {FORMAT}",
 )
-
-
-def to_json(value: object) -> str:
-    """Equal values give equal text."""
-    return json.dumps(to_jsonable_python(value, fallback=repr, bytes_mode="base64"), sort_keys=True)
 
 
 class Store:

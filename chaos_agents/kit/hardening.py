@@ -11,7 +11,7 @@ from typing import Any
 
 from chaos_agents.detectors import Alert
 from chaos_agents.kit.calling import log, settled
-from chaos_agents.kit.database import to_json
+from chaos_agents.kit.data import to_json
 from chaos_agents.kit.errors import StepFailed, Untrusted, describe
 from chaos_agents.kit.events import Censor
 from chaos_agents.kit.health import HEALTH_MARK

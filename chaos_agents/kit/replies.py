@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from chaos_agents.detectors import why_malformed
-from chaos_agents.kit.database import to_json
+from chaos_agents.kit.data import to_json
 
 
 def member(holder: Any, name: str) -> Any:

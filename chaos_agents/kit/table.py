@@ -8,7 +8,8 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from chaos_agents.kit.database import Store, to_json
+from chaos_agents.kit.data import to_json
+from chaos_agents.kit.database import Store
 from chaos_agents.kit.figures import Figures, figures
 
 Status = Literal["pending", "running", "success", "failed", "manual"]

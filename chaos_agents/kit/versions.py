@@ -5,7 +5,8 @@ from collections.abc import Callable
 from typing import Any
 
 from chaos_agents.kit.calling import settled
-from chaos_agents.kit.database import Store, to_json
+from chaos_agents.kit.data import to_json
+from chaos_agents.kit.database import Store
 from chaos_agents.kit.errors import Stale
 
 

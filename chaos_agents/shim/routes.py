@@ -9,6 +9,7 @@ from pathlib import Path
 from chaos_agents.base.errors import CannotRun
 from chaos_agents.control.setup import STDIO_WRAPPER, RouteSetup, ShimSetup
 from chaos_agents.shim.exchange import Traffic
+from chaos_agents.shim.in_process import ProbeRoute
 from chaos_agents.shim.interception import prepare_interception, publish
 from chaos_agents.shim.listener import Lane, Listener, Serve
 from chaos_agents.shim.outside import Outside
@@ -26,10 +27,12 @@ async def open_routes(
     setup: ShimSetup, serve: Serve, traffic: Callable[[], Traffic | None]
 ) -> AsyncIterator[dict[int, Listener | Port]]:
     outside = Outside(setup.trust)
-    ports: dict[int, Listener | TcpRoute | StdioRoute | ForwardProxy] = {}
+    ports: dict[int, Listener | TcpRoute | StdioRoute | ProbeRoute | ForwardProxy] = {}
     for route in setup.routes:
         if route.protocol == "tcp":
             ports[route.port] = TcpRoute(route.name, _address(route), traffic)
+        elif route.protocol == "probe":
+            ports[route.port] = ProbeRoute(route.name, serve)
         elif route.protocol == "stdio":
             ports[route.port] = StdioRoute(route.name, serve)
         else:

@@ -59,15 +59,16 @@ class Route(Model):
     host: Annotated[str, Field(max_length=260), AfterValidator(_host)] | None = None
     """For a URL that is fixed in code or config: its host, perhaps with a port. The agent's HTTP and HTTPS
     calls then go through a forward proxy in the shim."""
-    protocol: Literal["http", "tcp", "stdio"] = "http"
+    protocol: Literal["http", "tcp", "stdio", "probe"] = "http"
     """`tcp` is for a database or a queue. `stdio` is for an MCP server that the agent starts through the
-    wrapper `mcp-stdio`, and takes no other field."""
+    wrapper `mcp-stdio`, and `probe` for calls inside the agent that a probe shows. Those two take no other
+    field."""
     port_env: VariableName | None = None
     """For TCP: the variable that holds the port, where `env` holds only the host."""
 
     @model_validator(mode="after")
     def _fields_fit_together(self) -> Self:
-        if self.protocol == "stdio":
+        if self.protocol in ("stdio", "probe"):
             allowed: tuple[str, ...] = ()
         elif self.protocol == "tcp":
             allowed = ("env", "default", "portEnv")

@@ -9,7 +9,15 @@ from collections.abc import Mapping
 from chaos_agents.base.errors import BadInput
 from chaos_agents.control.proxying import NO_PROXY, PROXY_VARIABLES, through_the_shim
 from chaos_agents.control.setup import ORIGINAL_PREFIX as PREFIX
-from chaos_agents.control.setup import STDIO_VARIABLE, ProxySetup, RouteSetup, loopback_url, stdio_ports
+from chaos_agents.control.setup import (
+    PROBES_VARIABLE,
+    STDIO_VARIABLE,
+    ProxySetup,
+    RouteSetup,
+    loopback_url,
+    probe_ports,
+    stdio_ports,
+)
 from chaos_agents.spec.addresses import HOW_TO_WRITE, only_address, tcp_address, with_address
 from chaos_agents.spec.wiring import Route, is_http_url
 from chaos_agents.stages.kubernetes.names import FIRST_ROUTE_PORT, Manifest
@@ -78,6 +86,8 @@ def redirect(agent: Manifest, routes: Mapping[str, Route]) -> list[RouteSetup]:
     ]
     if ports := stdio_ports(setups):
         _set(agent, STDIO_VARIABLE, ports)
+    if ports := probe_ports(setups):
+        _set(agent, PROBES_VARIABLE, ports)
     return setups
 
 

@@ -10,6 +10,7 @@ from chaos_agents.control.proxying import NO_PROXY, PROXY_VARIABLES, TRUST_VARIA
 from chaos_agents.control.setup import (
     DESK_VARIABLE,
     ORIGINAL_PREFIX,
+    PROBES_VARIABLE,
     SETUP_VARIABLE,
     STDIO_VARIABLE,
     ControlSetup,
@@ -20,6 +21,7 @@ from chaos_agents.control.setup import (
     RouteSetup,
     ShimSetup,
     loopback_url,
+    probe_ports,
     stdio_ports,
 )
 from chaos_agents.spec.addresses import HOW_TO_WRITE, tcp_address, with_address
@@ -82,7 +84,7 @@ def _keep_loopback_off_proxies(environment: dict[str, str]) -> None:
 def _redirect(launch: Launch, agent: str, name: str, route: Route, port: int) -> RouteSetup:
     environment = launch.environment
     if route.env is None:
-        return RouteSetup(name=name, port=port, protocol="stdio")
+        return RouteSetup(name=name, port=port, protocol=route.protocol)
     original = environment.get(route.env) or route.fallback or ""
     if route.protocol == "http":
         if not is_http_url(original):
@@ -121,6 +123,8 @@ def _wire(launch: Launch, name: str, wiring: Wiring, scratch: Path, around: Surr
     ]
     if ports := stdio_ports(routes):
         environment[STDIO_VARIABLE] = ports
+    if ports := probe_ports(routes):
+        environment[PROBES_VARIABLE] = ports
     proxy = None
     if wiring.hosts:
         proxy = ProxySetup(port=around.free_port(), hosts=wiring.hosts, folder=str(scratch / "trust"))
