@@ -63,7 +63,9 @@ class Hop:
 
 
 def engine_time(record: Record, event: ShimEvent) -> float:
-    return event.at - record.shims[event.source].clock_offset
+    """Clocks mostly agree better than we can measure, so an offset within its error counts as none."""
+    shim = record.shims[event.source]
+    return event.at - (shim.clock_offset if abs(shim.clock_offset) > shim.clock_error else 0)
 
 
 def place_of(record: Record, call: Call) -> Place:

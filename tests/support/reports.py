@@ -10,7 +10,8 @@ from tests.support.histories import History, on_calls
 FRONT, BACK = "front-1", "back-1"
 HOSTILE = (
     '=cmd|"/c calc"!A1 </template></script><img src=x onerror=alert(1)><script>alert(2)</script>'
-    " \x1b[2J\x1b]0;title\x07 [red]x[/red] [link](http://a.invalid) @someone `` ` \u202e\n# heading | {{ 7*7 }}"
+    " \x1b[2J\x1b]0;title\x07 [red]x[/red] [link](http://a.invalid) @someone"
+    " `` ` \u202e\n# heading | {{ 7*7 }}"
 )
 
 
