@@ -56,6 +56,8 @@ class StepRecord:
     failed_undos: list[e.UndoFailed] = field(default_factory=list)
     samples: list[e.Sample] = field(default_factory=list)
     snapshots: list[e.Snapshot] = field(default_factory=list)
+    kit_events: list[e.KitEvent] = field(default_factory=list)
+    """Repairs, and the ends of tasks."""
     reads: list[e.StateRead] = field(default_factory=list)
     """Of the state, from its start until that of the next step."""
     has_stray_miss: bool = False
@@ -168,6 +170,9 @@ class Record:
             step.snapshots.append(event)
         elif isinstance(event, e.StateSeen):
             self.states.append(event)
+        elif isinstance(event, e.KitEvent) and event.kind in ("task", "repair"):
+            event.input = event.error = ""
+            step.kit_events.append(event)
 
     def _steps_between(self, one: str, other: str) -> list[StepRecord]:
         """Both included, in either order: a long call is recorded after later events."""

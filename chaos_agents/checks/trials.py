@@ -105,7 +105,7 @@ def _coverage(explored: Explored) -> Iterator[Finding]:
     message = f"The search tried {count(tried, 'plan')}, of which {plans.get('held', 0)} held"
     yield Finding("pass", "", f"{message}, and left {plans.get('left', 0)}. {explored.ending}".strip())
     if doubtful := plans.get("unconfirmed"):
-        message = f"{count(doubtful, 'plan')} seemed to fail, and could not be confirmed alone."
+        message = f"{count(doubtful, 'plan')} seemed to fail in a batch, and were not confirmed alone."
         yield Finding("pass", "", message)
     if explored.untied:
         message = (

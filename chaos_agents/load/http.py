@@ -62,8 +62,8 @@ class Connection:
             return Fetched(reply.status_code, plain.decode(errors="replace"), headers=headers)
         except (*FAILURE_EXCEPTIONS, OSError, Unreadable) as error:
             return Fetched(broke=_told(error))
-        except ValueError as error:
-            return Fetched(broke=f"the request cannot be sent: {error}")
+        except ValueError:  # Its text may quote a header.
+            return Fetched(broke="the request cannot be sent: its path or a header is not valid in HTTP")
 
 
 def _told(error: object) -> str:

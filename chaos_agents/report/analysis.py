@@ -10,7 +10,17 @@ from chaos_agents.checks.record import Record
 from chaos_agents.checks.trials import proofs
 from chaos_agents.history.events import Event
 from chaos_agents.report.inquiry import Inquiry
-from chaos_agents.report.sections import faults, resources, scope, steps, tasks, timeline, weak_points
+from chaos_agents.report.sections import (
+    faults,
+    repairs,
+    resources,
+    scope,
+    steps,
+    tasks,
+    timeline,
+    weak_points,
+)
+from chaos_agents.report.sections.repairs import Repairs
 from chaos_agents.report.stories import Detail, Story, read_bodies, tell, twins
 
 _MOST_STORIES = 40
@@ -27,6 +37,7 @@ class Analysis(msgspec.Struct, rename="camel"):
     scope: scope.Scope
     stories: list[Story]
     """One for each finding."""
+    repairs: list[Repairs] = []
 
 
 class Explained(Result):
@@ -77,6 +88,7 @@ def explain(record: Record, result: Result, history: Iterable[Event]) -> Report:
         steps=steps.step_figures(inquiry),
         timeline=timeline.timeline(inquiry),
         resources=resources.curves(inquiry),
+        repairs=repairs.repairs(inquiry),
         scope=scope.scope(whole),
         stories=[stories[number] for number in featured],
     )

@@ -37,7 +37,7 @@ def _lay_out(block: Block) -> str:
                 for fact in block.rows
             )
     rule = ["---" if index in block.text_columns else "--:" for index in range(len(block.head))]
-    head, *rows = ([_plain(cell) for cell in row] for row in (block.head, *block.rows))
+    head, *rows = ([_plain(cell, bar=r"\|") for cell in row] for row in (block.head, *block.rows))
     return "\n".join(f"| {' | '.join(row)} |" for row in (head, rule, *rows))
 
 
@@ -45,11 +45,11 @@ def _one_line(text: str) -> str:
     return " ".join(printable(text).split())
 
 
-def _plain(text: str) -> str:
+def _plain(text: str, bar: str = "|") -> str:
     pieces = _WOULD_LINK.split(_one_line(text))
     # A bar ends a table's cell even inside a code span.
     return "".join(
-        _quoted(piece).replace("|", r"\|") if index % 2 else _SPECIAL.sub(r"\\\g<0>", piece)
+        _quoted(piece).replace("|", bar) if index % 2 else _SPECIAL.sub(r"\\\g<0>", piece)
         for index, piece in enumerate(pieces)
     )
 

@@ -7,7 +7,7 @@ from chaos_agents.history.events import Weakness
 from chaos_agents.search.lab import Lab
 from chaos_agents.search.plans import Plan
 from chaos_agents.search.proof import Proof
-from chaos_agents.search.symptoms import NO_RECOVERY, Cause, Symptom, cause_of
+from chaos_agents.search.symptoms import NO_RECOVERY, Cause, Symptom, cause_of, is_echo
 from chaos_agents.spec.campaign import FaultCampaign
 from chaos_agents.spec.yaml_text import write_document
 
@@ -48,9 +48,7 @@ class Casebook:
             is_exposure=proof.plan.is_exposure,
         )
         self.weaknesses += (weakness,)
-        # A write that is doubled shows in the state too, and a dead worker as a ghost.
-        echoes = {"effects": "reconcile", "recovery": "ghosts"}.get(weakness.check)
-        symptoms = [proof.symptom, *(each for each in proof.also if each.check == echoes)]
+        symptoms = [proof.symptom, *(each for each in proof.also if is_echo(each, proof.symptom))]
         self._causes += ((cause_of(symptom, proof.plan), weakness) for symptom in symptoms)
 
     def add_last_step(self) -> None:

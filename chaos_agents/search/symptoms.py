@@ -76,6 +76,13 @@ def symptoms_in(record: Record, step: StepRecord, checks: Checks) -> Symptoms:
     return found
 
 
+def is_echo(other: Symptom, symptom: Symptom) -> bool:
+    """A doubled write shows in the state, a dead worker as a ghost, a made-up answer as work not done."""
+    if symptom == WRONG:
+        return "fewer writes" in other.words
+    return other.check == {"effects": "reconcile", "recovery": "ghosts"}.get(symptom.check)
+
+
 def cause_of(symptom: Symptom, plan: Plan) -> Cause:
     """Plans share a cause where like trouble on the same routes does like harm."""
     if not symptom.is_of_a_task:

@@ -60,6 +60,16 @@ def test_the_shared_campaign_runs_whole(hardened, tmp_path):
     assert_every_fault_fired(run)
 
 
+def test_a_search_runs_from_kubectl_and_its_finding_fails_again(fragile, tmp_path):
+    settings = {"faults": ["httpError"], "spare": [{"agent": "analyst"}], "stopAfter": 1}
+    fragile.apply(sales_campaign("search", explore=settings))
+    status = fragile.finished("search")
+    run = fragile.command(tmp_path / "search", "fetch", "search")
+    assert (status["verdict"], "Finding 1: a wrong answer" in run.output) == ("fail", True), run.output
+    fragile.kubectl("apply", "-f", run.folder / "finding-1.yaml")
+    assert fragile.finished("search-finding-1")["checks"]["answers"] == "fail"
+
+
 def test_the_other_faults_on_instances(hardened, tmp_path):
     faults = {
         "skew": {"clockSkew": {"ahead": "1h"}},

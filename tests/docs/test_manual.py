@@ -2,6 +2,8 @@
 
 import re
 import shlex
+import subprocess
+import sys
 import textwrap
 
 import pytest
@@ -95,3 +97,18 @@ def test_the_readmes_campaign_catches_the_fragile_agents(tmp_path):
     agents = ROOT / "chaos_agents/demo/fragile.yaml"
     run = Run.of(tmp_path / "out", "run", tmp_path / "sales.yaml", "--local", agents)
     assert run.code == 1 and ("answers", "wrong-region") in run.failures(), run.output
+
+
+@pytest.mark.parametrize("page", ["kit.md", "probes.md"])
+def test_the_python_examples_run(page, tmp_path):
+    (example,) = blocks(ROOT / "docs" / page, "python")
+    assert subprocess.run([sys.executable, "-c", example], cwd=tmp_path).returncode == 0
+
+
+@pytest.mark.slow
+def test_the_ladders_figures_are_those_measured():
+    measured = subprocess.run(
+        [sys.executable, "-m", "benchmarks.ladder"], cwd=ROOT, capture_output=True, text=True
+    )
+    *counted, _timed = measured.stdout.splitlines()
+    assert (measured.returncode, "\n".join(counted) in (ROOT / "docs/kit.md").read_text()) == (0, True)

@@ -29,7 +29,7 @@ def test_a_story_has_every_call_in_order_with_both_ends_as_one_hop(story):
         (2, "back", "db"),
         (2, "back", "audit"),
     ]
-    assert (told.hops[1].asked, told.hops[1].got) == ("user: Twice 21?", "assistant: I will ask.")
+    assert (told.hops[1].asked, told.hops[1].got) == ("user: Twice 21?", "I will ask.")
     assert told.hops[2].instances == [FRONT, BACK] and told.hops_left_out == 0
     assert (told.expected, told.actual, told.utc) == ("number 42", "41", "1970-01-01T00:00:03.000Z")
     assert told.trace_id == NAMES.traceparent(3).split("-")[1]

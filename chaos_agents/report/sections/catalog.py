@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from chaos_agents.checks.judge import Result
 from chaos_agents.report.blocks import Block
-from chaos_agents.report.sections import explored, faults, scope, steps, weak_points
+from chaos_agents.report.sections import explored, faults, repairs, scope, steps, weak_points
 
 
 class Section(NamedTuple):
@@ -22,6 +22,7 @@ SECTIONS = (
     Section("timeline", "Timeline"),
     Section("faults", "Faults", faults.blocks),
     Section("steps", "Steps", steps.blocks),
+    Section("repairs", "Repairs", repairs.blocks),
     Section("resources", "Resources"),
     Section("scope", "What was not tested", scope.blocks),
 )

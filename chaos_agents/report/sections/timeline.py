@@ -70,7 +70,7 @@ def timeline(inquiry: Inquiry) -> Timeline | None:
     spans = [_span(record, step) for step in record.started_steps()]
     if not tasks or not spans:
         return None
-    zero, seconds = origin(record), max(0.001, *(span.end for span in spans))
+    zero, seconds = origin(record), max([0.001, *(span.end for span in spans)])
     count = min(_MOST_SLICES, math.ceil(len(tasks) / _TASKS_IN_A_SLICE))
     # A width of whole intervals between tasks keeps a steady load from looking uneven.
     interval = max(1e-6, tasks[1].sent.at - tasks[0].sent.at) if len(tasks) > 1 else seconds
@@ -106,7 +106,7 @@ def timeline(inquiry: Inquiry) -> Timeline | None:
 
 def _span(record: Record, step: StepRecord) -> Span:
     zero, start = origin(record), step.starts[0].at
-    end = max(start, *(each.at for each in step.ends[-1:]), *(task.sent.at for task in step.tasks[-1:]))
+    end = max([start, *(each.at for each in step.ends[-1:]), *(task.sent.at for task in step.tasks[-1:])])
     return Span(
         step.name, round(start - zero, 3), round(end - zero, 3), [f.name for f in step.plan.faults][:16]
     )

@@ -1390,8 +1390,8 @@ spec:
                             description: Limits the fault to some of the matching calls, by their order.
                             type: object
                             x-kubernetes-validations:
-                            - message: 'give exactly one of: first, every'
-                              rule: '(has(self.first) ? 1 : 0) + (has(self.every) ? 1 : 0) == 1'
+                            - message: 'give exactly one of: first, every, only'
+                              rule: '(has(self.first) ? 1 : 0) + (has(self.every) ? 1 : 0) + (has(self.only) ? 1 : 0) == 1'
                             properties:
                               first:
                                 description: Only the first N.
@@ -1403,12 +1403,29 @@ spec:
                                 type: integer
                                 maximum: 1000000
                                 minimum: 1
+                              only:
+                                description: Only those at these places, from 1. All calls count that have the match's route, method and path, and that carry out its tool, also those that another fault cuts short.
+                                type: array
+                                maxItems: 256
+                                minItems: 1
+                                items:
+                                  type: integer
+                                  maximum: 1000000
+                                  minimum: 1
                               per:
                                 description: 'Count all calls of an instance, or each task''s calls on an instance apart. Default: "instance".'
                                 type: string
                                 enum:
                                 - instance
                                 - task
+                          tasks:
+                            description: Only calls of the tasks with these numbers. A run numbers its planned tasks from 0, baseline first.
+                            type: array
+                            maxItems: 10000
+                            minItems: 1
+                            items:
+                              type: integer
+                              minimum: 0
                           instances:
                             description: 'How many instances, or a share such as 50% of those that can take it, rounded down to at least 1. Default: all for a fault on calls, 1 for a fault on instances.'
                             maximum: 10000
@@ -2083,6 +2100,102 @@ spec:
                           description: What that person should check first.
                           type: string
                           maxLength: 500
+              explore:
+                description: Searches for the smallest sets of faults that break the system. The campaign then has no steps.
+                type: object
+                properties:
+                  budget:
+                    description: The search ends at the first of these. Each counts from the start of the run.
+                    type: object
+                    properties:
+                      duration:
+                        description: 'The time. Default: "5m".'
+                        type: string
+                        maxLength: 32
+                        pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$
+                      tasks:
+                        description: 'All tasks, with those that test recovery. Default: 20000.'
+                        type: integer
+                        maximum: 1000000
+                        minimum: 1
+                      tokens:
+                        description: Input and output tokens, as the models' replies state them. Replayed ones are free.
+                        type: integer
+                        maximum: 1000000000000
+                        minimum: 1
+                  faults:
+                    description: 'The kinds of fault to try. Default: all that the search knows.'
+                    type: array
+                    maxItems: 64
+                    items:
+                      type: string
+                      maxLength: 63
+                      pattern: ^[A-Za-z0-9]([A-Za-z0-9._-]*[A-Za-z0-9])?$
+                  spare:
+                    description: Calls that get no fault, by agent, route, method, path or tool. An agent that is named alone is not killed or retired either.
+                    type: array
+                    maxItems: 32
+                    items:
+                      description: The calls that are meant. All that is given must hold.
+                      type: object
+                      properties:
+                        agent:
+                          description: 'The agent whose shim the call crosses. Default: every targeted agent.'
+                          type: string
+                          maxLength: 63
+                          pattern: ^[A-Za-z0-9]([A-Za-z0-9._-]*[A-Za-z0-9])?$
+                        route:
+                          description: 'A route of that agent, or `inbound` for calls to it. Default: every outbound route.'
+                          type: string
+                          maxLength: 63
+                          pattern: ^[A-Za-z0-9]([A-Za-z0-9._-]*[A-Za-z0-9])?$
+                        method:
+                          description: The HTTP method.
+                          type: string
+                          enum: &id011
+                          - GET
+                          - HEAD
+                          - POST
+                          - PUT
+                          - PATCH
+                          - DELETE
+                          - OPTIONS
+                        path:
+                          description: The path as the upstream sees it, without the query. `*` stands for any text.
+                          type: string
+                          maxLength: 2048
+                          pattern: ^[/*][^?]*$
+                        tool:
+                          description: A tool that the message calls or holds the result of, or that the call carries out.
+                          type: string
+                          maxLength: 4096
+                          minLength: 1
+                        contains:
+                          description: Text that the message holds.
+                          type: string
+                          maxLength: 4096
+                          minLength: 1
+                  depth:
+                    description: 'The most faults in one plan. Default: 3.'
+                    type: integer
+                    maximum: 6
+                    minimum: 1
+                  cases:
+                    description: 'How many cases of each kind of task are used. The seed chooses them. Default: 4.'
+                    type: integer
+                    maximum: 64
+                    minimum: 1
+                  requireRetry:
+                    description: 'A task must come out correct where one call is answered with 503, once. Default: true.'
+                    type: boolean
+                  exposure:
+                    description: 'Also try faults that no agent could survive, and report what they do without failing the run. Default: false.'
+                    type: boolean
+                  stopAfter:
+                    description: End the search at this many findings.
+                    type: integer
+                    maximum: 1000
+                    minimum: 1
               routes:
                 description: Calls that are replayed, stubbed or pinned.
                 type: array
@@ -2111,14 +2224,7 @@ spec:
                         method:
                           description: The HTTP method.
                           type: string
-                          enum: &id011
-                          - GET
-                          - HEAD
-                          - POST
-                          - PUT
-                          - PATCH
-                          - DELETE
-                          - OPTIONS
+                          enum: *id011
                         path:
                           description: The path as the upstream sees it, without the query. `*` stands for any text.
                           type: string

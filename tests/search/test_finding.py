@@ -1,0 +1,97 @@
+"""Whole searches, on agents with a defect and on agents without."""
+
+import pytest
+import yaml
+
+from tests.matrix.defects import DEFECTS, sound_campaign
+from tests.support.campaigns import ROOT, Run, write
+from tests.support.searches import assert_each_reproduces, explore, search_for, weaknesses
+
+DEMO = ROOT / "chaos_agents/demo"
+ON_INSTANCES = {"kill", "retire", "badConfig"}
+# Scores are set for steps, and a search has none.
+ON_CALLS = [
+    defect
+    for defect in DEFECTS
+    if defect.check != "scores"
+    and not ON_INSTANCES & {kind for f in defect.step["faults"] for kind in f["inject"]}
+]
+BY_NAME = {defect.name: defect for defect in reversed(DEFECTS)}
+
+
+def demo_search(tmp_path, version, seed, **explore):
+    plan = yaml.safe_load((DEMO / "campaign.yaml").read_text())
+    plan["spec"] |= {"seed": seed, "steps": [], "explore": explore}
+    file = write(tmp_path / "campaign.yaml", plan)
+    return Run.of(tmp_path / "out", "run", file, "--local", DEMO / f"{version}.yaml")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("defect", ON_CALLS, ids=lambda defect: f"{defect.name}-{defect.check}")
+def test_it_finds_each_defect_on_calls_and_its_campaign_reproduces_it(tmp_path, defect):
+    # An agent that does not retry, or retries for ever, shows that first.
+    plan = search_for(defect, stopAfter=2 if defect.check == "conduct" and defect.also else 1)
+    done, agents = explore(tmp_path, plan, defect.name, defect.replicas)
+    assert done.code == 1, done.output
+    assert {each["check"] for each in weaknesses(done)} <= {defect.check, *defect.also}, done.output
+    assert_each_reproduces(done, agents)
+
+
+def test_a_defect_that_needs_two_faults_is_shrunk_to_exactly_those(tmp_path):
+    defect = BY_NAME["trusts-the-fallback"]
+    spare = [{"route": "store"}, {"route": "model"}, {"agent": "agent", "route": "inbound"}]
+    plan = search_for(defect, stopAfter=1, faults=["httpError", "corrupt"], spare=spare)
+    done, agents = explore(tmp_path, plan, defect.name)
+    ((outage, swap),) = (weakness["faults"] for weakness in weaknesses(done))
+    assert (done.code, "POST /price: " in outage) == (1, True), done.output
+    assert "POST /price-list: desk and lamp change places" in swap
+    assert not [call for call in done.events("call") if call["route"] == "store" and call.get("faults")]
+    assert "finding-1.yaml" in (done.folder / "report.html").read_text()
+    assert_each_reproduces(done, agents)
+
+
+@pytest.mark.slow
+def test_it_finds_the_fragile_demos_defects(tmp_path):
+    done = demo_search(tmp_path, "fragile", 7, budget={"duration": "200s"})
+    found = "\n".join(f"{each['symptom']} / {' + '.join(each['faults'])}" for each in weaknesses(done))
+    for words in (
+        "presented as a success / specialist → sales-db",
+        "change places",
+        "wrote more often than 1 / specialist → audit",
+        "no outcome by its deadline",
+        "it leaks descriptors",
+    ):
+        assert words in found, done.output
+    assert_each_reproduces(done, DEMO / "fragile.yaml")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(1, 6))
+def test_it_confirms_nothing_on_the_sound_agent(tmp_path, seed):
+    plan = sound_campaign(seed, steps=[])
+    plan["spec"]["explore"] = {"budget": {"duration": "90s"}}
+    done, _ = explore(tmp_path, plan, replicas=2)
+    assert (done.code, weaknesses(done)) == (0, []), done.output
+    assert done.result["explored"]["plans"]["held"] > 100
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(1, 6))
+def test_it_confirms_nothing_on_the_hardened_demo(tmp_path, seed):
+    done = demo_search(tmp_path, "hardened", seed, budget={"duration": "90s"})
+    assert (done.code, weaknesses(done)) == (0, []), done.output
+    assert done.result["explored"]["plans"]["held"] > 100
+
+
+def test_a_spent_budget_is_a_pass_that_states_its_coverage(tmp_path):
+    plan = search_for(BY_NAME["no-retry"], budget={"tasks": 70}, faults=["httpError"])
+    done, _ = explore(tmp_path, plan)
+    assert (done.code, "Its budget of 70 tasks is spent" in done.output) == (0, True), done.output
+    assert len(done.events("taskSent")) <= 70 and done.result["explored"]["plans"]["left"] > 0
+
+
+@pytest.mark.slow
+def test_what_no_agent_could_survive_is_exposure_and_fails_nothing(tmp_path):
+    done, _ = explore(tmp_path, search_for(BY_NAME["no-retry"], faults=["corrupt"], exposure=True, depth=1))
+    assert (done.code, {each["isExposure"] for each in weaknesses(done)}) == (0, {True}), done.output
+    assert "Exposure 1: a wrong answer" in done.output
