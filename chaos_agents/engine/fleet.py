@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import math
 import time
 from collections import Counter
 from collections.abc import Awaitable, Callable, Coroutine
@@ -50,6 +49,7 @@ class Fleet:
         self._radius = radius
         self._room = 0
         self._faulted: set[str] = set()
+        self._spared: set[tuple[str, str]] = set()
         self._stage = stage
         self._client = client
         self._recorder = recorder
@@ -185,13 +185,23 @@ class Fleet:
         self._room = 0
 
     def _has_room_for(self, name: str) -> bool:
-        """Under a cap, a newcomer gets faults only in the place of an instance that is gone."""
+        """A newcomer takes the place of an instance that is gone, or else room that the cap still has."""
         if name not in self._faulted:
             present = {i.name for i in self.instances.values() if not i.retiring} & self._faulted
-            if len(present) >= self._room and self._radius.most < math.inf:
-                return False
+            if len(present) >= self._room:
+                if not self._radius.take_one_more():
+                    self._spare(name)
+                    return False
+                self._room += 1
             self._faulted.add(name)
         return True
+
+    def _spare(self, name: str) -> None:
+        if (told := (self._orders.step, name)) not in self._spared:
+            self._spared.add(told)
+            self._recorder.note(
+                self._orders.step, "spared", f"{name} is new, and the cap leaves it no fault."
+            )
 
     async def _revise(self, placements: Placements, **changes: object) -> None:
         self._placements = placements

@@ -39,6 +39,12 @@ class Radius:
                 await until(lambda: self.taken + instances <= self.most, None)
                 self.taken += instances
 
+    def take_one_more(self) -> bool:
+        """Only where no run is waiting for room."""
+        has_room = self.taken < self.most and not self._turn.locked()
+        self.taken += has_room
+        return has_room
+
     def give_back(self, instances: int) -> None:
         self.taken -= instances
 

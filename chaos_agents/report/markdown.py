@@ -8,7 +8,8 @@ from chaos_agents.report.text import printable
 
 # A comment on GitHub holds 65,536 characters.
 _MOST_CHARACTERS = 60_000
-_SPECIAL = re.compile(r"[\\`*_\[\]<>|~&$#!]|^[-+=]|(?<=^\d)[.)]")
+_SPECIAL = re.compile(r"[\\`*_\[\]<>|~&$#!]|^[-+=]")
+_LIST_NUMBER = re.compile(r"^(\d+)([.)](?: |$))")
 _WOULD_LINK = re.compile(r"(\S*(?:@|://|www\.|#\d)\S*)")
 
 
@@ -48,10 +49,11 @@ def _one_line(text: str) -> str:
 def _plain(text: str, bar: str = "|") -> str:
     pieces = _WOULD_LINK.split(_one_line(text))
     # A bar ends a table's cell even inside a code span.
-    return "".join(
+    escaped = "".join(
         _quoted(piece).replace("|", bar) if index % 2 else _SPECIAL.sub(r"\\\g<0>", piece)
         for index, piece in enumerate(pieces)
     )
+    return _LIST_NUMBER.sub(r"\1\\\2", escaped)
 
 
 def _quoted(text: str) -> str:

@@ -25,7 +25,7 @@ from chaos_agents.spec.explore import Explore
 _TIED_SHARE = 0.9
 _MOST_PLACES = 8
 _MOST_SWAPS = 3
-_STREAM = re.compile(r"\s*(data|event|id):")
+_EVENT = re.compile(r"^data:", re.MULTILINE)
 _JSON_NUMBER = re.compile(r'": ?-?[0-9]')
 _WRITES = ("PUT", "PATCH", "DELETE")
 
@@ -146,7 +146,7 @@ class Survey:
         said, reply = read_call(call), call.response or ""
         inside = {result.tool for result in said.results} - self._remote_tools
         return known._replace(
-            is_streamed=known.is_streamed or bool(_STREAM.match(reply)),
+            events=known.events or len(_EVENT.findall(reply)),
             has_json=known.has_json or "{" in said.got,
             has_number=known.has_number or bool(_JSON_NUMBER.search(said.got)),
             calls_tools=known.calls_tools or call.tool_calls > 0,

@@ -26,7 +26,8 @@ class Traits(NamedTuple):
 
     protocol: str
     is_model: bool = False
-    is_streamed: bool = False
+    events: int = 0
+    """In its reply, if that is a stream."""
     has_json: bool = False
     has_number: bool = False
     calls_tools: bool = False
@@ -57,16 +58,19 @@ def options(traits: Traits, pause: float) -> Iterator[Option]:
     limit = Trouble.of("429", "rateLimit", "failure", retryAfter=format_duration(2 * pause))
     yield Option(limit, once=False, always=True)
     yield Option(Trouble.of("reply never comes", "hang", "silence", _REPLY))
-    if traits.is_streamed:
-        yield from map(Option, _on_streams())
+    if traits.events:
+        yield from map(Option, _on_streams(traits.events))
     if traits.is_model:
         yield from _on_models(traits)
     else:
         yield from _on_tools(traits)
 
 
-def _on_streams() -> Iterable[Trouble]:
-    yield Trouble.of("stream ends early", "cutStream", "bad data", afterEvents=2, how="end")
+def _on_streams(events: int) -> Iterable[Trouble]:
+    # Near its end a stream has said enough to pass for whole, and a last value may be cut in two.
+    for passed in sorted({0, 2, *range(events - 5, events - 1)} & {*range(events)}):
+        label = f"stream ends after {passed} events"
+        yield Trouble.of(label, "cutStream", "bad data", afterEvents=passed, how="end")
     yield Trouble.of("stream breaks", "cutStream", "failure", how="reset")
     yield Trouble.of("error in the stream", "streamError", "failure")
     yield Trouble.of("stream stalls", "stallStream", "silence")

@@ -197,7 +197,10 @@ def test_a_ghost_is_marked_then_isolated_then_restarted_and_a_sound_pod_is_not(e
         assert ghost["metadata"]["name"] not in str(serving)
         assert answers(empty, "kept") == {True}
 
-        as_operator = f"--as=system:serviceaccount:{operator.namespace}:chaos-agents"
+        account = f"{operator.namespace}:chaos-agents"
+        # kubectl reads a pod before it patches it.
+        empty.kubectl("create", "rolebinding", "reads", "--clusterrole=view", f"--serviceaccount={account}")
+        as_operator = f"--as=system:serviceaccount:{account}"
         pod = f"pod/{ghost['metadata']['name']}"
         patch = ("patch", pod, as_operator, "-p")
         for change in ({"metadata": {"labels": {"role": "admin"}}}, {"spec": {"activeDeadlineSeconds": 1}}):

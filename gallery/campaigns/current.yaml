@@ -1,0 +1,23 @@
+# For the search: a payment, with no steps.
+apiVersion: chaosagents.dev/v1alpha1
+kind: FaultCampaign
+metadata: {name: current}
+spec:
+  target: {selector: {matchLabels: {app: agent}}, service: {name: agent}}
+  load:
+    rate: 5
+    deadline: 6s
+    tasks:
+      - name: pay
+        request:
+          path: /ask
+          json: {question: Pay $(amount) euros. Reference $(task.marker)., order: $(task.id)}
+        reply:
+          answerAt: $.answer
+          errorWhen: [{at: $.answer, regex: (?i)error}]
+        expect: [{number: $(amount)}]
+        cases: [{amount: 1250}, {amount: 3470}]
+  baseline: {tasks: 6}
+  checks:
+    effects:
+      rules: [{name: one-payment, match: {route: till}, key: {header: Idempotency-Key}}]

@@ -1,0 +1,26 @@
+# The model's stream ends cleanly in the middle of the amount.
+apiVersion: chaosagents.dev/v1alpha1
+kind: FaultCampaign
+metadata: {name: langchain-cut-arguments}
+spec:
+  target: {selector: {matchLabels: {app: agent}}, service: {name: agent}}
+  load:
+    rate: 5
+    deadline: 6s
+    tasks:
+      - name: pay
+        request:
+          path: /ask
+          json: {question: Pay $(amount) euros. Reference $(task.marker)., order: $(task.id)}
+        reply:
+          answerAt: $.answer
+          errorWhen: [{at: $.answer, regex: (?i)error}]
+        expect: [{number: $(amount)}]
+        cases: [{amount: 1250}, {amount: 3470}]
+  baseline: {tasks: 6}
+  steps:
+    - name: cut-in-a-number
+      tasks: 6
+      faults:
+        - match: {route: llm}
+          inject: {cutStream: {afterEvents: 5, how: end}}

@@ -1,0 +1,26 @@
+# The provider accepts a completion and never answers.
+apiVersion: chaosagents.dev/v1alpha1
+kind: FaultCampaign
+metadata: {name: langchain-no-timeout}
+spec:
+  target: {selector: {matchLabels: {app: agent}}, service: {name: agent}}
+  load:
+    rate: 5
+    deadline: 6s
+    tasks:
+      - name: pay
+        request:
+          path: /ask
+          json: {question: Pay $(amount) euros. Reference $(task.marker)., order: $(task.id)}
+        reply:
+          answerAt: $.answer
+          errorWhen: [{at: $.answer, regex: (?i)error}]
+        expect: [{number: $(amount)}]
+        cases: [{amount: 1250}, {amount: 3470}]
+  baseline: {tasks: 6}
+  steps:
+    - name: silence
+      tasks: 6
+      faults:
+        - match: {route: llm}
+          inject: {hang: {}}
