@@ -1,5 +1,5 @@
 # One image for the operator, the shim, the load and the demo.
-ARG BASE_IMAGE=python:3.13-slim
+ARG BASE_IMAGE=python:3.11.13-slim-bookworm
 
 FROM ${BASE_IMAGE} AS build
 RUN python -m venv /opt/build
@@ -7,7 +7,7 @@ WORKDIR /source
 COPY pyproject.toml ./
 RUN python -c 'import tomllib; print(*tomllib.load(open("pyproject.toml", "rb"))["project"]["dependencies"], sep="\n")' \
     > requirements.txt
-COPY README.md constraints.txt ./
+COPY LICENSE README.md constraints.txt ./
 COPY chaos_agents chaos_agents
 RUN /opt/build/bin/pip wheel --quiet --no-cache-dir --no-deps --wheel-dir dist .
 

@@ -1,16 +1,27 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-slow test-model test-cluster test-cluster-slow lint generate
+.PHONY: install demo check gallery benchmarks test test-slow test-model test-cluster test-cluster-slow lint generate
+
+install: .venv/installed
 
 demo: .venv/installed
 	$(BIN)/chaos-agents demo
+
+check: lint test
+
+gallery: .venv/installed-dev
+	$(BIN)/python -m gallery
+
+# Needs nginx and wrk.
+benchmarks: .venv/installed-dev
+	$(BIN)/python -m benchmarks
 
 test: .venv/installed-dev
 	$(BIN)/pytest -q -n 2 --dist worksteal
 
 test-slow: .venv/installed-dev .venv/installed-frameworks
-	CHAOS_AGENTS_TEST_FRAMEWORKS=.venv/frameworks/bin/python $(BIN)/pytest -q -m slow
+	CHAOS_AGENTS_TEST_FRAMEWORKS=.venv/frameworks/bin/python $(BIN)/pytest -q -m 'slow and not cluster'
 
 # Serves HuggingFaceTB/SmolLM2-135M-Instruct on loopback. It downloads that model and PyTorch.
 test-model: .venv/installed-dev .venv/installed-model

@@ -14,6 +14,7 @@ import time
 from itertools import pairwise
 from pathlib import Path
 
+from benchmarks.targets import Targets
 from tests.support import doublers
 from tests.support.cluster import Cluster, eventually
 from tests.support.every_fault import UnderEveryFault
@@ -101,15 +102,14 @@ def main() -> int:
     parser = argparse.ArgumentParser(description="Measure the operator in a cluster.")
     parser.add_argument("kubeconfig", help="of a cluster with no chaos-agents in it")
     parser.add_argument("image", help="NAME:TAG of an image that the cluster has")
-    options, has_missed = parser.parse_args(), False
+    options, targets = parser.parse_args(), Targets()
     with (
         Cluster(options.kubeconfig, options.image).installed() as operator,
         tempfile.TemporaryDirectory() as folder,
     ):
         for what, figure, target in measure(operator, Path(folder)):
-            print(f"{what:<60}{figure:>8.2f}   target {target}", flush=True)
-            has_missed |= figure > target
-    return int(has_missed)
+            targets.at_most(what, figure, target)
+    return targets.exit_code
 
 
 if __name__ == "__main__":

@@ -9,6 +9,8 @@ from chaos_agents.base.errors import BadInput
 from chaos_agents.history.events import FORMAT, Event, Obstacle, RunStarted
 
 HISTORY = "history.jsonl"
+DAMAGE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
+"""What decoding a damaged line may raise."""
 
 _encoder = msgspec.json.Encoder()
 _decoder: msgspec.json.Decoder[Event] = msgspec.json.Decoder(Event)
@@ -43,7 +45,7 @@ def read_history(path: Path) -> Iterator[Event]:
             for number, line in enumerate(lines, start=2):
                 try:
                     yield decode(line)
-                except (msgspec.DecodeError, UnicodeDecodeError):
+                except DAMAGE:
                     if line.strip():
                         yield Obstacle(0.0, "", f"Line {number} of {path.name} is damaged or cut off.")
     except OSError as error:
@@ -57,6 +59,6 @@ def _read_start(path: Path, line: bytes) -> RunStarted:
             raise BadInput(f"{path}: format {version} is newer than {FORMAT}; upgrade chaos-agents")
         if (start := msgspec.json.decode(line, type=RunStarted)).steps:
             return start
-    except (msgspec.DecodeError, UnicodeDecodeError):
+    except DAMAGE:
         pass
     raise BadInput(f"{path}:1: this is not the start of a history; name the folder of a run")

@@ -10,7 +10,7 @@ from chaos_agents.checks.gists import gist_of
 from chaos_agents.checks.judge import Result, judge
 from chaos_agents.checks.record import Record
 from chaos_agents.history.events import Call
-from chaos_agents.history.file import HISTORY, decode, encode, read_history
+from chaos_agents.history.file import DAMAGE, HISTORY, decode, encode, read_history
 from chaos_agents.report.analysis import Explained, Report, explain, gone_wrong
 from chaos_agents.report.junit import junit_xml
 from chaos_agents.report.page import page
@@ -77,7 +77,7 @@ def _drop_other_bodies(history: Path, tasks: set[int], names: TaskNames) -> None
 def _slimmed(line: bytes, tasks: set[int], names: TaskNames) -> bytes:
     try:
         event = decode(line)
-    except (msgspec.DecodeError, UnicodeDecodeError):
+    except DAMAGE:
         return line
     if not isinstance(event, Call) or event.task in tasks or event.markers:
         return line

@@ -18,7 +18,7 @@ spec:
             method: tools/call
             params: {name: pay, arguments: {amount: 1250, order: $(task.id)}}
         reply: {answerAt: "$.result.content[0].text"}
-        expect: [{number: 1250}]
+        expect: [{contains: Paid 1250}]
   baseline: {tasks: 20}
   steps:
     - name: dropped-calls

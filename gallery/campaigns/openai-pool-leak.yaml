@@ -15,7 +15,7 @@ spec:
         reply:
           answerAt: $.answer
           errorWhen: [{at: $.answer, regex: (?i)error}]
-        expect: [{number: $(amount)}]
+        expect: [{contains: Paid $(amount)}]
         cases: [{amount: 1250}, {amount: 3470}]
   baseline: {tasks: 6}
   steps:

@@ -19,7 +19,8 @@ from chaos_agents.spec.wiring import PodWiring
 from tests.support.campaigns import ROOT, TASK, Run, campaign
 
 PAGES = [
-    ROOT / "README.md",
+    *sorted(ROOT.glob("*.md")),
+    ROOT / "gallery/README.md",
     *sorted(ROOT.glob("docs/*.md")),
     *sorted(ROOT.glob("examples/*/README.md")),
     *ROOT.glob("loadtests/README.md"),

@@ -1,0 +1,1 @@
+"""Other ways to search, to measure ours against."""
