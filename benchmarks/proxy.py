@@ -14,6 +14,7 @@ import shutil
 import statistics
 import sys
 import tempfile
+import time
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
@@ -39,6 +40,7 @@ _REPLY = {
     "choices": [{"index": 0, "message": {"role": "assistant", "content": "Sales were 1250."}}],
     "usage": {"prompt_tokens": 500, "completion_tokens": 5},
 }
+_LIBRARIES = "import aiohttp.web, msgspec, os, pydantic.main, uvloop; os._exit(0)"
 _UNITS = {"us": 0.001, "ms": 1.0, "s": 1000.0}
 
 
@@ -111,6 +113,7 @@ async def measure(seconds: int, rounds: int, folder: Path, targets: Targets) -> 
         targets.at_least(f"Rate on a {kind}, times {peer}'s", rate[kind, "shim"] / rate[kind, peer], 7)
         targets.at_most(f"Added median latency on a {kind}, of {peer}'s", added[0] / added[1], 0.4)
     targets.at_most(f"Start to ready, of mitmproxy's {starts[1]:.2f} s", starts[0] / starts[1], 0.5)
+    print(f"Importing the shim's libraries alone takes {starts[2] / starts[1]:.2f} of that.")
     targets.at_most("Peak memory, MiB", memory["shim"], 70)
     with history.open("rb") as lines:
         targets.at_least(
@@ -136,6 +139,9 @@ async def _start_times(upstream: str, folder: Path, rounds: int) -> list[float]:
             rig.mitmproxy(upstream, folder) as peer,
         ):
             seconds.append((shim.start_seconds, peer.start_seconds))
+        began = time.monotonic()
+        await (await asyncio.create_subprocess_exec(sys.executable, "-c", _LIBRARIES)).wait()
+        seconds[-1] += (time.monotonic() - began,)
     return [min(each) for each in zip(*seconds, strict=True)]
 
 

@@ -40,10 +40,12 @@ class Proxy:
 
 
 @contextlib.asynccontextmanager
-async def started(name: str, port: int, *command: str, **variables: str) -> AsyncIterator[Proxy]:
+async def started(
+    name: str, port: int, *command: str, cwd: Path | None = None, **variables: str
+) -> AsyncIterator[Proxy]:
     began = time.monotonic()
     process = await asyncio.create_subprocess_exec(
-        *command, env=os.environ | variables, stdout=subprocess.DEVNULL
+        *command, cwd=cwd, env=os.environ | variables, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
     )
     try:
         async with asyncio.timeout(60):
@@ -127,7 +129,9 @@ def agentbreak(upstream: str, folder: Path) -> contextlib.AbstractAsyncContextMa
     port, config = free_port(), folder / "agentbreak.yaml"
     settings = {"llm": {"mode": "proxy", "upstream_url": upstream}, "serve": {"host": LOOPBACK, "port": port}}
     config.write_text(json.dumps(settings))
-    return started("AgentBreak", port, program("agentbreak", "agentbreak"), "serve", "--config", str(config))
+    return started(
+        "AgentBreak", port, program("agentbreak", "agentbreak"), "serve", "--config", str(config), cwd=folder
+    )
 
 
 def program(package: str, name: str) -> str:

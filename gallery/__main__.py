@@ -94,7 +94,7 @@ def main() -> int:
     parser.add_argument(
         "--explore", action="store_true", help="search with no steps, also on current releases"
     )
-    parser.add_argument("--budget", default="90s", help="for each search")
+    parser.add_argument("--budget", default="60s", help="for each search")
     options = parser.parse_args()
     if unknown := set(options.names) - cases.keys():
         parser.error(f"there is no case {min(unknown)}; choose from {', '.join(cases)}")

@@ -1,8 +1,10 @@
 """A task's own connection, through Locust's client."""
 
+import time
 from typing import Any
 
 import geventhttpclient.client
+from gevent.resolver.thread import Resolver
 from locust.contrib.fasthttp import FAILURE_EXCEPTIONS, FastHttpSession, FastHttpUser
 
 from chaos_agents.load.messages import Fetched, Outgoing
@@ -10,11 +12,27 @@ from chaos_agents.protocols.messages import Response, Unreadable
 
 # The clock ends a task, never a socket's timeout.
 _FOREVER = 48 * 3600.0
+_ADDRESS_SECONDS = 1.0
 _ANY_STATUS = frozenset(range(100, 1000))
 
 # The client would silently send a GET or PUT again when its reply is lost. That would hide the fault,
 # and forge the duplicates that we look for. tests/tasks/test_shapes.py guards this private hook.
 geventhttpclient.client._may_retry_after_send_error = lambda method: False
+
+
+class BriefMemory(Resolver):
+    """Each task makes a connection. A look-up for each would cost a thread, and flood the cluster's DNS."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._known: dict[str, tuple[float, Any]] = {}
+
+    def getaddrinfo(self, *args: Any, **kwargs: Any) -> Any:
+        expires, found = self._known.get(asked := repr((args, kwargs)), (0.0, None))
+        if expires < time.monotonic():
+            found = super().getaddrinfo(*args, **kwargs)
+            self._known[asked] = time.monotonic() + _ADDRESS_SECONDS, found
+        return found
 
 
 class Connection:

@@ -15,6 +15,7 @@ from chaos_agents.control.access import is_authorised, server_tls
 from chaos_agents.control.messages import LEASE_SECONDS, Batch, ReadOrder
 from chaos_agents.control.setup import ControlSetup
 from chaos_agents.history.file import encode
+from chaos_agents.load.http import BriefMemory
 from chaos_agents.load.user import Emit, TaskSender
 
 _FIRST_CONTACT_SECONDS = 120.0
@@ -31,6 +32,7 @@ class _QuietServer(WSGIServer):
 class LoadServer:
     def __init__(self, setup: ControlSetup) -> None:
         self._setup = setup
+        gevent.get_hub().resolver = BriefMemory()
         self._expires = time.monotonic() + _FIRST_CONTACT_SECONDS
         self._runner = Environment(user_classes=[TaskSender]).create_local_runner()
         self._runner.spawn_users({TaskSender.__name__: 1})

@@ -1,6 +1,7 @@
 """What is kept of a call's headers and bodies."""
 
 import re
+import zlib
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -17,10 +18,31 @@ _LONGEST_TEXT = 16 * 1024
 _CAPTURED = _LONGEST_TEXT + 4096
 # A model's stream is read for its tool calls, and spends some 200 bytes on each token.
 _CAPTURED_OF_MODEL = 512 * 1024
+_BLOCK = 8 * 1024
 _KEPT_HEADERS = frozenset({"content-type", "content-encoding", "traceparent", "x-stainless-retry-count"})
 # A JSON member or a form field whose value could be a credential.
 JSON_FIELD = re.compile(r'"([\w-]{1,64})": ?"([^"\s]{8,})"')
 _FORM_FIELD = re.compile(r"(?:^|&)([\w-]{1,64})=([^&\s]{8,})")
+
+
+class _Capture:
+    """The start of a stream. Its events are much alike, so packed they take a tenth of the room or less."""
+
+    def __init__(self, limit: int) -> None:
+        self._room = limit
+        self._packed: list[bytes] = []
+        self._latest = bytearray()
+
+    def add(self, chunk: bytes) -> None:
+        if self._room > 0:
+            self._latest += chunk[: self._room]
+            self._room -= len(chunk)
+            if len(self._latest) >= _BLOCK:
+                self._packed.append(zlib.compress(self._latest, 1))
+                self._latest = bytearray()
+
+    def content(self) -> bytes:
+        return b"".join([*map(zlib.decompress, self._packed), self._latest])
 
 
 class Tap:
@@ -28,25 +50,32 @@ class Tap:
 
     def __init__(self, response: Response, protocol: Protocol, heard: Callable[[Response], None]) -> None:
         self._heard = heard if protocol.is_model else None
-        self._limit = _CAPTURED_OF_MODEL if protocol.is_model else _CAPTURED
+        self._capture: _Capture | None = None
         self._last_event = protocol.last_event if isinstance(protocol, ModelProtocol) else None
         self._is_ending = False
-        self.seen = self.response = response
+        self.response = response
         self.size = len(response.body)
         self.is_whole = response.rest is None
         if self.is_whole:
             self.finish()
         else:
-            self.seen = replace(response, body=b"", rest=None)
-            self.response = replace(response, body=b"", rest=self._watch(response))
+            self._capture = _Capture(_CAPTURED_OF_MODEL if protocol.is_model else _CAPTURED)
+            self.response = replace(response, body=b"", rest=self._watch(response, self._capture))
 
-    async def _watch(self, response: Response) -> Chunks:
+    @property
+    def seen(self) -> Response:
+        return (
+            replace(self.response, body=self._capture.content(), rest=None)
+            if self._capture
+            else self.response
+        )
+
+    async def _watch(self, response: Response, capture: _Capture) -> Chunks:
         length, size = response.header("content-length"), 0
         async for chunk in response.chunks():
             size = self.size = size + len(chunk)
-            if len(self.seen.body) < self._limit:
-                self.seen.body += chunk[: self._limit - len(self.seen.body)]
-            if str(size) == length or self._ends_stream(chunk):
+            capture.add(chunk)
+            if (length and str(size) == length) or self._ends_stream(chunk):
                 self.is_whole = True
                 self.finish()
             yield chunk

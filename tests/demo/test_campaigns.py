@@ -22,7 +22,8 @@ def test_the_fragile_agents_fail_with_evidence(tmp_path):
     assert "in South America" in done.output
 
 
-@pytest.mark.parametrize("attempt", [1, *(pytest.param(n, marks=pytest.mark.slow) for n in range(2, 11))])
+@pytest.mark.slow
+@pytest.mark.parametrize("attempt", range(10))
 def test_the_hardened_agents_pass_the_same_campaign(tmp_path, attempt):
     done = Run.of(tmp_path, "demo", "--hardened")
     assert (done.code, done.result["verdict"]) == (0, "pass"), done.output
@@ -36,6 +37,7 @@ def test_the_hardened_agents_pass_the_same_campaign(tmp_path, attempt):
     assert usage["inputTokens"]["mean"] > usage["outputTokens"]["mean"] > 0
 
 
+@pytest.mark.slow
 def test_a_campaign_finds_a_wrong_answer_in_the_langchain_agent(tmp_path):
     example = ROOT / "examples/langchain"
     assert "chaos_agents" not in (example / "agent.py").read_text()

@@ -14,6 +14,7 @@ def test_calls_that_cannot_be_tied_to_tasks_get_one_plan_at_a_time(run):
     assert {len(added["plan"]["faults"]) for added in done.events("stepAdded")} == {1}
 
 
+@pytest.mark.slow
 def test_replay_runs_one_task_alone_with_the_faults_that_it_met(files, tmp_path):
     by_chance = CORRUPTION | {"probability": 0.5}
     arguments = files(campaign(task={"cases": [{"given": 21, "doubled": 42}]}, steps=[step("s", by_chance)]))

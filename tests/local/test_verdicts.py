@@ -109,6 +109,7 @@ def test_a_task_whose_own_request_was_corrupted_is_not_graded(run):
     assert (done.code, done.step("s")["tasks"]["correct"], done.step("s")["ungraded"]) == (0, 4, 4)
 
 
+@pytest.mark.slow
 def test_one_seed_gives_the_same_decisions_under_concurrency(run):
     def faulted_tasks(seed):
         # The delay keeps many tasks in flight, spread over the replicas as they come.
