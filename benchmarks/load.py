@@ -15,9 +15,10 @@ import psutil
 
 from benchmarks import rig
 from benchmarks.targets import Targets
+from chaos_agents.base.model import SETUP_VARIABLE
 from chaos_agents.control.client import ControlClient, Credentials
 from chaos_agents.control.messages import Batch
-from chaos_agents.control.setup import SETUP_VARIABLE, ControlSetup
+from chaos_agents.control.setup import ControlSetup
 from chaos_agents.spec.load import Load
 from chaos_agents.stages.local.ports import LOOPBACK, free_port, url_of
 from tests.support.campaigns import TASK

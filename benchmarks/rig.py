@@ -11,11 +11,12 @@ from collections.abc import AsyncIterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from chaos_agents.base.model import SETUP_VARIABLE
 from chaos_agents.base.waiting import cancel
 from chaos_agents.checks.catalog import Checks
 from chaos_agents.control.client import ControlClient, Credentials
 from chaos_agents.control.messages import RENEW_SECONDS, Orders
-from chaos_agents.control.setup import SETUP_VARIABLE, ControlSetup, RouteSetup, ShimSetup
+from chaos_agents.control.setup import ControlSetup, RouteSetup, ShimSetup
 from chaos_agents.engine.link import Link
 from chaos_agents.history.events import Event
 from chaos_agents.history.file import decode

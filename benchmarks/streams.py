@@ -2,7 +2,8 @@
 
     python -m benchmarks.streams
 
-An event counts as held back where it arrives after the next was due. Exits 1 where a target is missed.
+An event counts as held back where it arrives after the next was due, while all streams are open.
+ Exits 1 where a target is missed.
 """
 
 import asyncio
@@ -45,10 +46,12 @@ async def delays(port: int, seconds: float) -> list[float]:
         with contextlib.closing(writer):
             while time.monotonic() < ends:
                 event = await reader.readuntil(b"}\n\n")
-                taken.append(time.monotonic() - float(event[:-3].rpartition(b" ")[2]))
+                now = time.monotonic()
+                (taken if now < ends else last).append(now - float(event[:-3].rpartition(b" ")[2]))
 
-    taken, ends = [], time.monotonic() + seconds
+    taken, last, ends = [], [], time.monotonic() + seconds
     await asyncio.gather(*map(listen, range(STREAMS)))
+    print(f"As all streams end at once, the last events take up to {max(last) * 1000:.0f} ms.")
     return taken
 
 

@@ -41,7 +41,7 @@ def local_agents(name: str, case: dict, side: dict, folder: Path) -> dict:
     routes = {"llm": "OPENAI_BASE_URL", "till": "TILL_URL"}
     others = [{"name": "shop", "command": ["$(python)", str(HOME / "shop.py")]}]
     if server := case.get("server"):
-        variables["MCP_URL"], routes = "$(services.tools)/mcp", {"tools": "MCP_URL"}
+        variables["MCP_URL"], routes = "$(services.tools)/mcp/", {"tools": "MCP_URL"}
         others.append(
             {
                 "name": "tools",

@@ -1,5 +1,6 @@
 """The base of every model that users write, and the field types that they share."""
 
+import os
 from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
@@ -10,6 +11,9 @@ DNS_LABEL_PATTERN = r"^[a-z0-9]([a-z0-9-]*[a-z0-9])?$"
 RESOURCE_NAME_PATTERN = r"^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$"
 PATH_PATTERN = r"^/[^\r\n]*$"
 HEADER_PATTERN = r"^[A-Za-z0-9_-]+$"
+
+# Holds the setup of a shim, a load or the operator.
+SETUP_VARIABLE = "CHAOS_AGENTS_SETUP"
 
 Name = Annotated[str, Field(pattern=NAME_PATTERN, max_length=63)]
 DnsLabel = Annotated[str, Field(pattern=DNS_LABEL_PATTERN, max_length=63)]
@@ -34,7 +38,8 @@ class Model(BaseModel):
         frozen=True,
         strict=True,
         allow_inf_nan=False,
-        use_attribute_docstrings=True,
+        # Reading them from the source slows every start of a shim, and only the command line shows them.
+        use_attribute_docstrings=SETUP_VARIABLE not in os.environ,
         defer_build=True,
     )
 

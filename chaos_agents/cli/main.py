@@ -11,7 +11,7 @@ import typer
 from chaos_agents import demo as sales_demo
 from chaos_agents.base.durations import format_duration
 from chaos_agents.base.errors import BadInput, CannotRun
-from chaos_agents.base.model import Model
+from chaos_agents.base.model import SETUP_VARIABLE, Model
 from chaos_agents.checks.findings import count
 from chaos_agents.cli import explaining, game_day, library, searching, standalone, stdio
 from chaos_agents.cli.folders import prepare_folder
@@ -22,7 +22,6 @@ from chaos_agents.cli.output import BAD_INPUT, EXIT_CODES, complain, say, show
 from chaos_agents.cli.running import Venue
 from chaos_agents.cli.smoke import show_smoke, smoke_campaign
 from chaos_agents.cli.variations import for_one_run, show_plan
-from chaos_agents.control.setup import SETUP_VARIABLE
 from chaos_agents.report.folder import report_on, write_report
 from chaos_agents.spec.campaign import FaultCampaign
 from chaos_agents.spec.files import load_all, load_together

@@ -6,9 +6,9 @@ from urllib.parse import urlsplit
 
 from pydantic import Field
 
+from chaos_agents.base.model import SETUP_VARIABLE
 from chaos_agents.control.model import Internal
 
-SETUP_VARIABLE = "CHAOS_AGENTS_SETUP"
 # Before the name of a variable as the agent had it. Without it, its PYTHONPATH would act on the shim.
 ORIGINAL_PREFIX = "CHAOS_AGENTS_ORIGINAL_"
 STDIO_VARIABLE = "CHAOS_AGENTS_STDIO"

@@ -32,7 +32,7 @@ class _QuietServer(WSGIServer):
 class LoadServer:
     def __init__(self, setup: ControlSetup) -> None:
         self._setup = setup
-        gevent.get_hub().resolver = BriefMemory()
+        gevent.get_hub().resolver = BriefMemory()  # type: ignore[assignment]
         self._expires = time.monotonic() + _FIRST_CONTACT_SECONDS
         self._runner = Environment(user_classes=[TaskSender]).create_local_runner()
         self._runner.spawn_users({TaskSender.__name__: 1})

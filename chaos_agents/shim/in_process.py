@@ -37,20 +37,10 @@ class ProbeRoute(Port):
         self._name = name
         self._serve = serve
 
-    @contextlib.asynccontextmanager
-    async def listening(self, port: int) -> AsyncIterator[None]:
-        server = await asyncio.start_server(
-            lambda reader, writer: self.start(_Probe(reader, writer).follow(self._name, self._serve)),
-            "127.0.0.1",
-            port,
-            limit=_LONGEST_LINE,
-            backlog=1024,
+    def listening(self, port: int) -> contextlib.AbstractAsyncContextManager[None]:
+        return self.accepting(
+            port, lambda reader, writer: _Probe(reader, writer).follow(self._name, self._serve), _LONGEST_LINE
         )
-        try:
-            yield
-        finally:
-            server.close()
-            await self.close()
 
 
 class _Probe(Forwarder):

@@ -6,7 +6,6 @@ A request and its reply are put into the shape that they have over HTTP, so the 
 import asyncio
 import contextlib
 import json
-from collections.abc import AsyncIterator
 from typing import Any
 
 from chaos_agents.base.lookup import parse_json
@@ -28,19 +27,12 @@ class StdioRoute(Port):
         self._name = name
         self._serve = serve
 
-    @contextlib.asynccontextmanager
-    async def listening(self, port: int) -> AsyncIterator[None]:
-        server = await asyncio.start_server(
-            lambda reader, writer: self.start(_Pipes(self._name, self._serve, writer).follow(reader)),
-            "127.0.0.1",
+    def listening(self, port: int) -> contextlib.AbstractAsyncContextManager[None]:
+        return self.accepting(
             port,
-            limit=LONGEST_LINE + len(TO_SERVER),
+            lambda reader, writer: _Pipes(self._name, self._serve, writer).follow(reader),
+            LONGEST_LINE + len(TO_SERVER),
         )
-        try:
-            yield
-        finally:
-            server.close()
-            await self.close()
 
 
 class _Pipes(Forwarder):

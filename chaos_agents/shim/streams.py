@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import socket
 import struct
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
 from typing import Any
 
 from chaos_agents.base.waiting import cancel
@@ -12,6 +12,7 @@ from chaos_agents.protocols.messages import Disconnect
 
 Connection = tuple[asyncio.StreamReader, asyncio.StreamWriter]
 Pass = Callable[[bytes, asyncio.StreamWriter], Awaitable[None]]
+Follow = Callable[[asyncio.StreamReader, asyncio.StreamWriter], Coroutine[Any, Any, None]]
 
 _CHUNK = 64 * 1024
 
@@ -77,3 +78,18 @@ class Port:
 
     async def close(self) -> None:
         await cancel(*self._tasks)
+
+    @contextlib.asynccontextmanager
+    async def accepting(self, port: int, follow: Follow, longest_line: int = _CHUNK) -> AsyncIterator[None]:
+        server = await asyncio.start_server(
+            lambda *connection: self.start(follow(*connection)),
+            "127.0.0.1",
+            port,
+            limit=longest_line,
+            backlog=1024,
+        )
+        try:
+            yield
+        finally:
+            server.close()
+            await self.close()

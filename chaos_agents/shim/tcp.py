@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import Callable
 
 from chaos_agents.protocols.messages import Request, Response
 from chaos_agents.shim.armed import Armed
@@ -23,16 +23,8 @@ class TcpRoute(Port):
         self._address = address
         self._traffic = traffic
 
-    @contextlib.asynccontextmanager
-    async def listening(self, port: int) -> AsyncIterator[None]:
-        server = await asyncio.start_server(
-            lambda reader, writer: self.start(self._relay(reader, writer)), "127.0.0.1", port, backlog=1024
-        )
-        try:
-            yield
-        finally:
-            server.close()
-            await self.close()
+    def listening(self, port: int) -> contextlib.AbstractAsyncContextManager[None]:
+        return self.accepting(port, self._relay)
 
     async def _relay(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         with contextlib.closing(writer):

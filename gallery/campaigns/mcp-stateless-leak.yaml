@@ -10,7 +10,7 @@ spec:
     tasks:
       - name: pay
         request:
-          path: /mcp
+          path: /mcp/
           headers: {Accept: "application/json, text/event-stream"}
           json:
             jsonrpc: "2.0"

@@ -8,7 +8,7 @@ from starlette.responses import Response
 
 is_stateless = "--sessions" not in sys.argv
 options = {"stateless_http": is_stateless, "json_response": is_stateless, "log_level": "CRITICAL"}
-server = FastMCP("till", port=int(os.environ["PORT"]), **options)
+server = FastMCP("till", port=int(os.environ["PORT"]), streamable_http_path="/mcp/", **options)
 
 
 @server.tool()

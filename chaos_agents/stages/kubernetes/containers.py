@@ -4,8 +4,8 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from chaos_agents.base.model import Model
-from chaos_agents.control.setup import SETUP_VARIABLE, ControlSetup, Setup
+from chaos_agents.base.model import SETUP_VARIABLE, Model
+from chaos_agents.control.setup import ControlSetup, Setup
 from chaos_agents.stages.kubernetes.names import CONTROL_PORT, Manifest
 
 # Every address of the pod, IPv4 or IPv6.

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from chaos_agents.control.setup import SETUP_VARIABLE
+from chaos_agents.base.model import SETUP_VARIABLE
 from chaos_agents.engine.stage import Instance
 from chaos_agents.spec.selector import Selector
 from chaos_agents.spec.wiring import ANNOTATION

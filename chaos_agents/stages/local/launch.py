@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from chaos_agents.base.errors import CannotRun
+from chaos_agents.base.model import SETUP_VARIABLE
 from chaos_agents.control.proxying import NO_PROXY, PROXY_VARIABLES, TRUST_VARIABLES, through_the_shim
 from chaos_agents.control.setup import (
     DESK_VARIABLE,
     ORIGINAL_PREFIX,
     PROBES_VARIABLE,
-    SETUP_VARIABLE,
     STDIO_VARIABLE,
     ControlSetup,
     InboundSetup,

@@ -12,10 +12,11 @@ from pathlib import Path
 
 from chaos_agents.base.durations import format_duration
 from chaos_agents.base.errors import CannotRun, suggest
+from chaos_agents.base.model import SETUP_VARIABLE
 from chaos_agents.base.service import Service
 from chaos_agents.base.waiting import cancel
 from chaos_agents.control.client import Credentials
-from chaos_agents.control.setup import SETUP_VARIABLE, ControlSetup
+from chaos_agents.control.setup import ControlSetup
 from chaos_agents.engine.stage import Handling, Instance
 from chaos_agents.spec.campaign import Target
 from chaos_agents.spec.local_agents import LocalAgents, Process, Running
