@@ -230,6 +230,7 @@ async def main():
     loop.add_signal_handler(signal.SIGHUP, reload)
     reload()
     me.http = aiohttp.ClientSession(raise_for_status=True)
+    me.http._retry_connection = False  # Or aiohttp would double each attempt at a GET that is reset.
     app = web.Application(middlewares=[admit])
     app.add_routes(routes)
     runner = web.AppRunner(app, access_log=None)
