@@ -17,6 +17,7 @@ ON_CALLS = [
     and not ON_INSTANCES & {kind for f in defect.step["faults"] for kind in f["inject"]}
 ]
 BY_NAME = {defect.name: defect for defect in reversed(DEFECTS)}
+SOME_TASKS = {"tasks": 900}
 
 
 def demo_search(tmp_path, version, seed, **explore):
@@ -69,7 +70,7 @@ def test_it_finds_the_fragile_demos_defects(tmp_path):
 @pytest.mark.parametrize("seed", range(1, 6))
 def test_it_confirms_nothing_on_the_sound_agent(tmp_path, seed):
     plan = sound_campaign(seed, steps=[])
-    plan["spec"]["explore"] = {"budget": {"duration": "90s"}}
+    plan["spec"]["explore"] = {"budget": SOME_TASKS}
     done, _ = explore(tmp_path, plan, replicas=2)
     assert (done.code, weaknesses(done)) == (0, []), done.output
     assert done.result["explored"]["plans"]["held"] > 100
@@ -78,7 +79,7 @@ def test_it_confirms_nothing_on_the_sound_agent(tmp_path, seed):
 @pytest.mark.slow
 @pytest.mark.parametrize("seed", range(1, 6))
 def test_it_confirms_nothing_on_the_hardened_demo(tmp_path, seed):
-    done = demo_search(tmp_path, "hardened", seed, budget={"duration": "90s"})
+    done = demo_search(tmp_path, "hardened", seed, budget=SOME_TASKS)
     assert (done.code, weaknesses(done)) == (0, []), done.output
     assert done.result["explored"]["plans"]["held"] > 100
 
