@@ -121,8 +121,13 @@ class Record:
                 event.gist = gist_of(event, record.names)
             try:
                 record.add(event)
-            except KeyError as unknown:
-                record.add(e.Obstacle(0.0, "", f"The history is damaged: it never introduces {unknown}."))
+            except (KeyError, TypeError, ValueError, ArithmeticError) as error:
+                flaw = (
+                    f"it never introduces {error}"
+                    if isinstance(error, KeyError)
+                    else "a value makes no sense"
+                )
+                record.add(e.Obstacle(0.0, "", f"The history is damaged: {flaw}."))
                 for step in list(record.started_steps())[-1:]:
                     step.gap = "the history is damaged"
         if not record.ended:

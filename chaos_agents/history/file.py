@@ -57,7 +57,7 @@ def _read_start(path: Path, line: bytes) -> RunStarted:
         version = msgspec.json.decode(line, type=_Header).format
         if version > FORMAT:
             raise BadInput(f"{path}: format {version} is newer than {FORMAT}; upgrade chaos-agents")
-        if (start := msgspec.json.decode(line, type=RunStarted)).steps:
+        if (start := msgspec.json.decode(line, type=RunStarted)).steps and start.run.isalpha():
             return start
     except DAMAGE:
         pass

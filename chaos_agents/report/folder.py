@@ -33,16 +33,27 @@ def _explained(folder: Path, record: Record, result: Result) -> Report:
     try:
         return explain(record, result, read_history(folder / HISTORY))
     except Exception as error:
-        # The verdict stands without its explanation.
-        why = f"The analysis crashed with {error!r}. That is a bug in chaos-agents; report it."
-        return Report(Explained(**msgspec.structs.asdict(result), unexplained=why))
+        return _unexplained(result, error)
+
+
+def _unexplained(result: Result, error: Exception) -> Report:
+    """The verdict stands without its explanation."""
+    why = f"The analysis crashed with {error!r}. That is a bug in chaos-agents; report it."
+    return Report(Explained(**msgspec.structs.asdict(result) | {"analysis": None, "unexplained": why}))
+
+
+def _page(report: Report) -> bytes:
+    try:
+        return page(report)
+    except ArithmeticError as error:  # A damaged history may hold times that no chart can scale.
+        return page(_unexplained(report.result, error))
 
 
 def write_report(folder: Path, report: Report) -> None:
     try:
         (folder / RESULT).write_bytes(msgspec.json.format(msgspec.json.encode(report.result)) + b"\n")
         (folder / JUNIT).write_bytes(junit_xml(report.result))
-        (folder / PAGE).write_bytes(page(report))
+        (folder / PAGE).write_bytes(_page(report))
     except OSError as error:
         raise BadInput(
             f"{error.filename or folder}: the result cannot be written ({error.strerror})"

@@ -39,6 +39,8 @@ class Explorer:
         self._survey = Survey(lab.spec, self._settings, lab.record)
         self._survey.learn(lab.calls)
         self._attempts: Counter[object] = Counter()
+        self._leads: dict[Symptom, Plan] = {}
+        """Plans that showed a symptom in passing, while another was being confirmed."""
         self._frontier = self.frontier()
 
     def frontier(self) -> Frontier:
@@ -189,6 +191,7 @@ class Explorer:
 
     def _keep(self, proof: Proof) -> None:
         self._casebook.add(proof)
+        self._leads |= dict.fromkeys(proof.also, proof.plan)
         if proof.symptom == NO_RECOVERY:
             # Each of these would cost the wait for a recovery again, and spoil its batch.
             harsh = {(move.place, _like_a_failure(move)) for move in proof.plan.moves}
@@ -210,7 +213,8 @@ class Explorer:
             return task.number not in named_tasks, self._record.grade(task).outcome == "correct", ended_at
 
         plans = list(dict.fromkeys(plan for plan, _ in sorted(struck, key=likeliest_first)))
-        if any(self._prove(plan, symptom, misses=1) for plan in plans[:_FIRST_SUSPECTS]):
+        suspects = [self._leads[symptom]] if symptom in self._leads else []
+        if any(self._prove(plan, symptom, misses=1) for plan in [*suspects, *plans[:_FIRST_SUSPECTS]]):
             return
         plans.sort(key=lambda plan: (plan.is_slow, sorted(move.trouble for move in plan.moves)))
         while len(plans) > 1:

@@ -116,4 +116,4 @@ async def test_autogens_direct_messages_and_streams(monkeypatch, faults, printed
         await shim.arm(*faults)
         script = AGENTS / "autogen_messages.py"
         program = await asyncio.create_subprocess_exec(OTHER_PYTHON, script, stdout=asyncio.subprocess.PIPE)
-        assert json.loads((await program.communicate())[0]) == printed
+        assert json.loads((await asyncio.wait_for(program.communicate(), 120))[0]) == printed

@@ -33,7 +33,8 @@ async def main():
         await runtime.send_message(Order("North"), AgentId("clerk", "default"))
     except MessageDroppedException:
         heard.append("dropped")
-    await runtime.stop_when_idle()
+    # AutoGen never counts a dropped message as done, and so would never be idle.
+    await (runtime.stop() if "dropped" in heard else runtime.stop_when_idle())
     stream = wrap_client(ReplayChatCompletionClient(["Go North"])).create_stream(
         [UserMessage(content="?", source="me")]
     )

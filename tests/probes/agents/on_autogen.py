@@ -11,9 +11,13 @@ from common import sales, serve
 from chaos_agents.probes.autogen import probed_runtime, wrap_client, wrap_workbench
 
 
+async def look_up(region: str) -> str:
+    return sales(region)
+
+
 async def answer(task):
     client, runtime = OpenAIChatCompletionClient(model="gpt-4o-mini"), probed_runtime()
-    tools = wrap_workbench(StaticWorkbench([FunctionTool(sales, "Look up the units sold.")]))
+    tools = wrap_workbench(StaticWorkbench([FunctionTool(look_up, "Look up the units sold.", "sales")]))
     specialist = AssistantAgent("specialist", wrap_client(client), workbench=tools, reflect_on_tool_use=True)
     team = RoundRobinGroupChat([AssistantAgent("analyst", client), specialist], max_turns=2, runtime=runtime)
     runtime.start()
