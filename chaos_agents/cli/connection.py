@@ -46,7 +46,8 @@ async def find_campaign(api: Api, name: str, namespace: str | None) -> Manifest:
         return manifest
     listing = await api.find(path_of(PLURAL, where)) or {"items": []}
     names = [each["metadata"]["name"] for each in listing["items"]]
-    raise BadInput(f"The namespace {where} has no campaign {name}; {suggest(name, names)}")
+    fix = suggest(name, names) if names else "name its namespace with -n"
+    raise BadInput(f"The namespace {where} has no campaign {name}; {fix}")
 
 
 async def annotate(api: Api, owner: Owner, annotation: str, value: str | None) -> None:

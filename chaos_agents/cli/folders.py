@@ -5,6 +5,7 @@ from itertools import count
 from pathlib import Path
 
 from chaos_agents.base.errors import BadInput
+from chaos_agents.cli.output import complain
 from chaos_agents.history.file import HISTORY
 from chaos_agents.history.recording import RECORDING
 from chaos_agents.search.casebook import FINDING_FILES
@@ -27,6 +28,7 @@ def prepare_folder(out: Path | None, name: str) -> Path:
             earlier.mkdir()
             for part in present:
                 part.rename(earlier / part.name)
+            complain(f"The run that was in {folder} is now in {earlier}.")
         trial = folder / HISTORY
         trial.touch()
         trial.unlink()

@@ -18,6 +18,7 @@ from chaos_agents.report.text import printable
 
 EXIT_CODES = {"pass": 0, "fail": 1, "inconclusive": 3}
 BAD_INPUT = 2
+_MOST_FAULTS = 3
 
 # A log has no width to fit into.
 _results = Console(highlight=False, width=None if sys.stdout.isatty() else 160)
@@ -69,6 +70,8 @@ def _line(progress: Progress) -> Text:
     for outcome, number in progress.outcomes.items():
         if number:
             line.append(", ").append(f"{number} {outcome}", terminal.STYLES[outcome])
-    for fault in progress.faults:
+    for fault in progress.faults[:_MOST_FAULTS]:
         line.append(f"; {fault.name} on {count(fault.instances, 'instance')}, fired {fault.fired}")
+    if more := progress.faults[_MOST_FAULTS:]:
+        line.append(f"; and {len(more)} more")
     return line

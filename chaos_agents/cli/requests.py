@@ -75,7 +75,7 @@ def resume(name: str, namespace: str | None) -> None:
     async def request(campaign: _Campaign) -> str:
         status = await campaign.ask(PAUSE, None, lambda status: _activity(status) != PAUSED)
         still = f" {status.message}" if _activity(status) == APPROVAL else ""
-        return f"{campaign.owner} is not paused.{still}"
+        return f"The pause of {campaign.owner} is lifted.{still}"
 
     _with_campaign(name, namespace, request)
 
@@ -101,7 +101,13 @@ def again(name: str, namespace: str | None) -> None:
     async def request(campaign: _Campaign) -> str:
         if not campaign.is_idle or not (before := campaign.status):
             raise BadInput(f"A run of {campaign.owner} is under way; wait for it, or stop it")
-        status = await campaign.ask(AGAIN, "true", lambda status: status.number > before.number)
+        status = await campaign.ask(
+            AGAIN,
+            "true",
+            lambda status: status.number > before.number and (status.message or status.is_final),
+        )
+        if status.phase in ("Interrupted", "Invalid"):
+            raise CannotRun(f"Run {status.number} of {campaign.owner} ended at once. {status.message}")
         follow = f"chaos-agents watch {name} -n {campaign.owner.namespace}"
         return f"Run {status.number} of {campaign.owner} has been taken up. Follow it with `{follow}`."
 

@@ -8,6 +8,7 @@ import logging
 
 import aiohttp
 
+from chaos_agents.checks.findings import count
 from chaos_agents.history.events import CycleEnded, CycleStarted, Event, Notice
 from chaos_agents.operator.statuses import timestamp
 from chaos_agents.spec.campaign import GROUP, VERSION
@@ -28,7 +29,10 @@ _NOTIFY_PAUSES = (0, 2, 10)
 def news_of(event: Event) -> tuple[str, str, bool] | None:
     """The reason, the message, and whether it is a warning."""
     if isinstance(event, CycleStarted) and event.cycle < _CYCLES_TOLD:
-        faults = ", ".join(f"{name} on {len(pods)}" for name, pods in event.armed.items()) or "no fault"
+        faults = (
+            ", ".join(f"{name} on {count(len(pods), 'pod')}" for name, pods in event.armed.items())
+            or "no fault"
+        )
         return "StepStarted", f"{event.step}, cycle {event.cycle + 1}: {faults}", False
     if isinstance(event, CycleEnded) and not event.settled:
         return "StepUnsettled", f"{event.step}, cycle {event.cycle + 1}: {event.cause}", True

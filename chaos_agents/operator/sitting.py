@@ -142,7 +142,7 @@ class Sitting:
         asked = annotations_of(manifest)
         self._steering.is_paused = asked.get(PAUSE) == "true"
         if asked.get(STOP) == "true":
-            self._steering.stop(INTERRUPTED)
+            self._steering.stop(f"{INTERRUPTED} Someone asked to stop it.")
             await self._resource.consume(STOP, "true")
         if step := asked.get(APPROVE):
             self._steering.approved.add(step)

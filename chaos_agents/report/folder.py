@@ -39,7 +39,8 @@ def _explained(folder: Path, record: Record, result: Result) -> Report:
 def _unexplained(result: Result, error: Exception) -> Report:
     """The verdict stands without its explanation."""
     why = f"The analysis crashed with {error!r}. That is a bug in chaos-agents; report it."
-    return Report(Explained(**msgspec.structs.asdict(result) | {"analysis": None, "unexplained": why}))
+    whole = Explained(**msgspec.structs.asdict(result))
+    return Report(msgspec.structs.replace(whole, analysis=None, unexplained=why))
 
 
 def _page(report: Report) -> bytes:

@@ -109,6 +109,7 @@ def test_one_switch_stops_every_campaign_and_lets_none_start(doubler, operator):
                 status
             )
         wait_until_clean(doubler)
+        assert "stop switch is on" in doubler.steer("again", "later", code=3)
         assert "stop switch is on" in doubler.steer("doctor", *home, code=3)
     finally:
         doubler.cli("halt", "--lift", *home)

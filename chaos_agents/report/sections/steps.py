@@ -22,7 +22,7 @@ _SHOWN_REPEATS = "5"
 MEANINGS = FORMULAS | {
     "partial": "the mean share of a task's expectations that held",
     "pass^5": "the chance that 5 tries of one case are all correct, as a mean over cases",
-    "retries": "outbound calls / those that repeat no earlier call of their task",
+    "amplification": "outbound calls / those that repeat no earlier call of their task",
 }
 
 
@@ -129,7 +129,7 @@ def tables(steps: list[StepFigures]) -> tuple[Table, Table]:
         ]
         for step in steps
     ]
-    costs = ["step", "p50", "p95", "p99", "model calls", "tokens", "retries", "recovered"]
+    costs = ["step", "p50", "p95", "p99", "model calls", "tokens", "amplification", "recovered"]
     return Table(head, quality), Table(costs, cost)
 
 
