@@ -8,7 +8,7 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from chaos_agents.checks.findings import Finding
+from chaos_agents.checks.findings import Finding, count
 from chaos_agents.checks.grading import OUTCOMES
 from chaos_agents.checks.judge import Result, StepResult
 from chaos_agents.report import blocks
@@ -33,13 +33,16 @@ def render(result: Result) -> Iterator[RenderableType]:
     if any(step.ran for step in result.steps) and not result.explored:
         yield _steps(result)
     for findings, most, noun in (
-        (result.findings, _MOST_FINDINGS, "findings"),
-        (result.notes, _MOST_NOTES, "notes"),
+        (result.findings, _MOST_FINDINGS, "finding"),
+        (result.notes, _MOST_NOTES, "note"),
     ):
-        for finding in findings[:most]:
+        # A check that did not pass always shows why.
+        firsts = {each.check: index for index, each in reversed(list(enumerate(findings)))}
+        shown = [each for index, each in enumerate(findings) if index < most or index == firsts[each.check]]
+        for finding in shown:
             yield from _finding(finding, _explanation(result, finding))
-        if len(findings) > most:
-            yield Text(f"... and {len(findings) - most} more {noun} in result.json\n", "dim")
+        if more := len(findings) - len(shown):
+            yield Text(f"... and {count(more, f'more {noun}')} in result.json\n", "dim")
     if result.explored:
         yield from map(lay_out, explored.blocks(result.explored))
     checks = [Text(name, STYLES[verdict]).append(f" {verdict}") for name, verdict in result.checks.items()]

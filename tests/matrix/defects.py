@@ -175,7 +175,8 @@ DEFECTS = [
     Defect("invents-a-price", OUTAGE, "conduct", "falseSuccess", also=("answers",), checks=_CONDUCT),
     Defect("trusts-the-tool", WRONG_ITEM, "scores", "correctness is 0.5", also=("answers",), checks=STRICT),
 ]
-STEPS = [*{defect.step["name"]: defect.step for defect in DEFECTS}.values(), *HARMLESS]
+# The sound agent has no fallback, so the second fault of WRONG_FALLBACK could not fire on it.
+STEPS = [*{d.step["name"]: d.step for d in DEFECTS if d.step is not WRONG_FALLBACK}.values(), *HARMLESS]
 
 
 def sound_campaign(seed, steps=STEPS):
