@@ -16,7 +16,8 @@ from tests.support.campaigns import COMMAND, Run, campaign, chaos_agents
 LONG_STEP = {
     "name": "long",
     "duration": "2m",
-    "faults": [{"inject": {"freeze": {"at": "200ms", "duration": "1m"}}}],
+    # With no replacement, the set of processes holds still.
+    "faults": [{"inject": {"freeze": {"at": "200ms", "duration": "1m", "replace": False}}}],
 }
 
 
