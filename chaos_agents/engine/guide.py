@@ -4,7 +4,6 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 from chaos_agents.checks.reconcile import ReconcileRule
-from chaos_agents.engine.planning import Shims
 from chaos_agents.engine.recorder import Recorder
 from chaos_agents.spec.campaign import Step
 
@@ -14,7 +13,6 @@ class Controls:
     """All that a guide can do. Its steps take the same cycle as a campaign's own."""
 
     recorder: Recorder
-    shims: Callable[[], Shims]
     run_step: Callable[[Step], Awaitable[bool]]
     """False where the step could not run to its end, and then no other can."""
     read_state: Callable[[ReconcileRule], Awaitable[None]]

@@ -220,9 +220,7 @@ class _Run:
 
     def _controls(self) -> Controls:
         read_state = partial(self._driver.read_state, when="after")
-        return Controls(
-            self._recorder, lambda: self._fleet.ready, self._run_step, read_state, self._fleet.undo
-        )
+        return Controls(self._recorder, self._run_step, read_state, self._fleet.undo)
 
     def _cycle(self, step: str, number: int) -> Cycle:
         return Cycle(self._crew, step, number)
