@@ -76,7 +76,7 @@ class Weakness(Part):
     """The step that proves it, and in which `check` tells its story."""
     symptom: str
     faults: tuple[str, ...]
-    """The smallest plan that shows it, in words. It is empty where the baseline does."""
+    """The smallest plan that shows it, in words. It is empty where load with no fault does."""
     campaign: str
     """The file in the run's folder that reproduces it, if there is one."""
     runs: int

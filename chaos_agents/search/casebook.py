@@ -56,7 +56,7 @@ class Casebook:
         step = [step for step in self._lab.record.fault_steps() if step.ends][-1]
         written = self._lab.written[step.name]
         is_batch = any("tasks" in fault for fault in written["faults"])
-        faults = ("some of the faults of that step",)
+        faults = ("some of the faults of that step",) if written["faults"] else ()
         campaign = "" if is_batch else self._write(written)
         self.weaknesses += (Weakness("recovery", step.name, NO_RECOVERY.words, faults, campaign, 1, 1),)
 

@@ -66,7 +66,7 @@ class Explorer:
                 ending = "No call crossed a route; add `routes` to the agents' wiring."
         except Ended as cause:
             ending = str(cause)
-            if ending == HALTED and not self._casebook.explains(NO_RECOVERY, Plan(frozenset())):
+            if ending == HALTED and not self._needs_no_fault(NO_RECOVERY):
                 self._casebook.add_last_step()
         self._report(ending)
 
@@ -74,7 +74,8 @@ class Explorer:
         untied = {f"{s.agent} → {s.route}" for s in self._survey.sites if not self._survey.is_tied(s)}
         explored = Explored(
             at=time.time(),
-            plans=dict(Counter(self._frontier.states.values())),
+            # Plain load is no fault tried, and alone it earns no pass.
+            plans=dict(Counter(state for plan, state in self._frontier.states.items() if plan.moves)),
             tasks=len(self._record.tasks),
             tokens=self._lab.budget.tokens,
             weaknesses=self._casebook.weaknesses,
@@ -137,10 +138,11 @@ class Explorer:
     def _is_graded(self, task: TaskRecord) -> bool:
         return self._record.grade(task).outcome != "ungraded"
 
+    def _needs_no_fault(self, symptom: Symptom) -> bool:
+        return self._casebook.explains(symptom, Plan(frozenset()))
+
     def _news(self, symptoms: Symptoms) -> Symptoms:
-        """Leaves out what is known to happen whatever the plan."""
-        nothing = Plan(frozenset())
-        return {each: tasks for each, tasks in symptoms.items() if not self._casebook.explains(each, nothing)}
+        return {each: tasks for each, tasks in symptoms.items() if not self._needs_no_fault(each)}
 
     def _symptoms_of(self, task: TaskRecord, plan: Plan, symptoms: Symptoms) -> list[Symptom]:
         found = {
@@ -164,6 +166,8 @@ class Explorer:
             if self._frontier.states.get(plan) not in ("failed", "exposed"):
                 self._frontier.settle(plan, "unconfirmed")
         for plan, symptom in sorted(suspects, key=gravest_first):
+            if self._needs_no_fault(symptom):
+                continue
             if self._casebook.explains(symptom, plan, counts=True):
                 self._blame(plan)
             elif self._is_worth_an_attempt(symptom, plan):
@@ -179,7 +183,7 @@ class Explorer:
     def _prove(self, plan: Plan, symptom: Symptom, misses: int = 2) -> bool:
         if not (proof := self._prover.confirm(plan, symptom, misses)):
             return False
-        self._blame(plan)
+        self._blame(proof.plan)
         try:
             while smaller := self._prover.smaller(proof):
                 proof = smaller

@@ -70,6 +70,9 @@ class Frontier:
                     Plan(frozenset([Move(site, EVERY_CALL, UNAVAILABLE)]), cycles=_CYCLES_FOR_A_LEAK)
                 )
         plans = [plan for plan in plans if not any(survey.spares(move.site) for move in plan.moves)]
+        if survey.tries_all and any("processControl" in each for each in abilities.values()):
+            # The baseline is one cycle, and cannot show what every task leaks.
+            plans.append(Plan(frozenset(), cycles=_CYCLES_FOR_A_LEAK))
         for agent in sorted(abilities):
             if "processControl" in abilities[agent] and not survey.spares_instances(agent):
                 site = Site(agent)

@@ -58,17 +58,22 @@ class Prover:
         fields: dict[str, object] = {"repeat": plan.cycles} if plan.cycles > 1 else {}
         if plan.is_exposure or symptom == NO_RETRY:
             fields["require"] = "observe" if plan.is_exposure else "correct"
-        step = self._lab.run("trial", self.size(plan, symptom), faults_for_all(plan), **fields)
+        purpose = "trial" if plan.moves else "control"
+        step = self._lab.run(purpose, self.size(plan, symptom), faults_for_all(plan), **fields)
         return step, self._lab.symptoms(step)
 
     def confirm(self, plan: Plan, symptom: Symptom, misses: int = _TIMES_TO_SHOW) -> Proof | None:
-        """The control comes between the runs that show it, so that no passing trouble can explain them."""
-        proof = Proof(symptom, plan)
+        """The control comes between the runs that show it, so that no passing trouble can explain them.
+
+        Where the control shows it too, the proof is of a plan with no faults, or there is none.
+        """
+        proof, no_fault = Proof(symptom, plan), replace(plan, moves=frozenset())
         while proof.shown < _TIMES_TO_SHOW:
-            if proof.shown and not proof.control:
-                control = self._lab.run("control", self.size(plan, symptom), [])
-                if symptom in self._lab.symptoms(control):
-                    return None
+            if proof.shown and plan.moves and not proof.control:
+                control, symptoms = self.alone(no_fault, symptom)
+                if symptom in symptoms:
+                    # With no passing error to survive, an open failure is honest.
+                    return None if symptom == NO_RETRY else self.confirm(no_fault, symptom, misses=1)
                 proof.control = control.name
             step, symptoms = self.alone(plan, symptom)
             proof.runs += 1
@@ -77,7 +82,7 @@ class Prover:
                 touched = touched or {task.number for task in step.load}
                 proof.touched += len(touched)
                 proof.harmed += len(touched & symptoms.get(symptom, set()))
-            if symptom in symptoms and fired(step, plan):
+            if symptom in symptoms and (fired(step, plan) or not plan.moves):
                 proof.shown, proof.step, proof.also = proof.shown + 1, step.name, set(symptoms)
             elif proof.runs - proof.shown >= misses:
                 return None

@@ -99,8 +99,12 @@ class Survey:
             if fits and self.allows(trouble.kind) and (self._settings.exposure or not trouble.is_exposure):
                 yield Move(stop.site, stop.place, trouble)
 
+    @property
+    def tries_all(self) -> bool:
+        return not self._settings.faults
+
     def allows(self, kind: str) -> bool:
-        return kind in self._settings.faults or not self._settings.faults
+        return self.tries_all or kind in self._settings.faults
 
     def spares(self, site: Site) -> bool:
         """A site that stands for many calls is spared where any of those is."""

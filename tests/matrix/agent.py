@@ -86,6 +86,10 @@ def after_failed_call():
 async def order(request):
     task = await request.json()
     me.reference = task["reference"]
+    if DEFECT == "always-leaks-descriptors":
+        os.open(os.devnull, os.O_WRONLY)
+    elif DEFECT == "always-leaks-threads":
+        threading.Thread(target=threading.Event().wait, daemon=True).start()
     price = await look_up(task["item"])
     reference = me.reference if DEFECT == "global-request" else task["reference"]
     answer = await phrase(f"That is {price} {me.settings['currency']}.", task["reference"])

@@ -52,6 +52,24 @@ def test_a_defect_that_needs_two_faults_is_shrunk_to_exactly_those(tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize(
+    ("resource", "settings"),
+    [
+        pytest.param("descriptors", {}, id="in-the-control"),
+        pytest.param("threads", {"faults": ["httpError"]}, id="in-a-control-of-several-cycles"),
+        pytest.param("threads", {"spare": [{"agent": "agent"}]}, id="with-no-fault-to-try"),
+    ],
+)
+def test_a_leak_that_needs_no_fault_fails_and_no_fault_is_blamed(tmp_path, resource, settings):
+    plan = search_for(BY_NAME["leaks-threads"], stopAfter=1, depth=1, **settings)
+    done, agents = explore(tmp_path, plan, f"always-leaks-{resource}")
+    found = [(each["symptom"], each["faults"]) for each in weaknesses(done)]
+    assert (done.code, found) == (1, [(f"it leaks {resource}", [])]), done.output
+    assert "none: plain load shows it" in done.output
+    assert_each_reproduces(done, agents)
+
+
+@pytest.mark.slow
 def test_it_finds_the_fragile_demos_defects(tmp_path):
     done = demo_search(tmp_path, "fragile", 7, budget={"duration": "200s"})
     found = "\n".join(f"{each['symptom']} / {' + '.join(each['faults'])}" for each in weaknesses(done))

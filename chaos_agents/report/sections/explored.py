@@ -7,6 +7,7 @@ from chaos_agents.checks.findings import count
 from chaos_agents.checks.trials import TRIED
 from chaos_agents.history.events import Cell, Explored, Weakness
 from chaos_agents.report.blocks import Block, Fact, Facts, Heading, Paragraph, Table, percent
+from chaos_agents.spec.campaign import BASELINE
 
 TONES = {
     "held": "absorbed",
@@ -48,9 +49,10 @@ def findings(explored: Explored) -> Iterator[Block]:
     for number, weakness in enumerate(explored.weaknesses, start=1):
         label, tone = ("Exposure", "inconclusive") if weakness.is_exposure else ("Finding", "fail")
         yield Heading(f"{label} {number}: {weakness.symptom}", tone)
+        witness = "the baseline" if weakness.step == BASELINE else "plain load"
         facts = [
             *(Fact("fault", fault, is_quoted=True) for fault in weakness.faults),
-            Fact("fault", "" if weakness.faults else "none: the baseline shows it"),
+            Fact("fault", "" if weakness.faults else f"none: {witness} shows it"),
             Fact("reproduced", _rate(weakness)),
             Fact("same cause", count(weakness.alike, "more plan") if weakness.alike else ""),
             Fact("campaign", weakness.campaign),
@@ -59,13 +61,13 @@ def findings(explored: Explored) -> Iterator[Block]:
 
 
 def _rate(weakness: Weakness) -> str:
-    if not weakness.control:
+    if weakness.runs == 1:
         return f"seen in {weakness.step}"
-    tasks = ""
+    tasks, control = "", ", and not in the control" if weakness.control else ""
     if weakness.touched:
         share = percent(weakness.harmed / weakness.touched)
         tasks = f" and {weakness.harmed} of {weakness.touched} tasks ({share})"
-    return f"in {weakness.shown} of {weakness.runs} runs{tasks}, and not in the control; see {weakness.step}"
+    return f"in {weakness.shown} of {weakness.runs} runs{tasks}{control}; see {weakness.step}"
 
 
 def blocks(explored: Explored) -> Iterator[Block]:
