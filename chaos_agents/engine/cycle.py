@@ -81,7 +81,8 @@ class Cycle:
             await self._respond_to(await self._look_for_ghosts("quiet", set(self._fleet.ready)))
         return CycleEnded(time.time(), self._step.name, self._number, settled=True, seconds=0.0)
 
-    async def run(self, faults: dict[str, FaultSpec]) -> CycleEnded:
+    async def run(self, faults: dict[str, FaultSpec], is_brief: bool = False) -> CycleEnded:
+        """A brief cycle ends once the system has settled, and proves nothing about ghosts or leaks."""
         await self._arm(faults)
         await self._send("load", self._step.plan.tasks)
         if struck := ghosts.struck_instances(self._step, self._number):
@@ -94,10 +95,11 @@ class Cycle:
         self._scoreboard.activity = "settle"
         await self._fleet.undo()
         seconds, cause = await self._settle()
-        suspects = await self._look_for_ghosts("quiet", set(self._fleet.ready))
-        if not cause:
-            await self._let_resources_fall_back()
-        await self._respond_to(suspects)
+        if cause or not is_brief:
+            suspects = await self._look_for_ghosts("quiet", set(self._fleet.ready))
+            if not cause:
+                await self._let_resources_fall_back()
+            await self._respond_to(suspects)
         return CycleEnded(time.time(), self._step.name, self._number, not cause, round(seconds, 3), cause)
 
     async def _arm(self, faults: dict[str, FaultSpec]) -> None:

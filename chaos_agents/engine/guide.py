@@ -13,8 +13,8 @@ class Controls:
     """All that a guide can do. Its steps take the same cycle as a campaign's own."""
 
     recorder: Recorder
-    run_step: Callable[[Step], Awaitable[bool]]
-    """False where the step could not run to its end, and then no other can."""
+    run_step: Callable[[Step, bool], Awaitable[bool]]
+    """Is told whether to be brief. False where the step could not run to its end, and then no other can."""
     read_state: Callable[[ReconcileRule], Awaitable[None]]
     undo: Callable[[], Awaitable[None]]
     """For a guide that cancels a step."""

@@ -203,7 +203,7 @@ class _Run:
             if not await self._run_step(step):
                 return
 
-    async def _run_step(self, step: Step) -> bool:
+    async def _run_step(self, step: Step, is_brief: bool = False) -> bool:
         """Every step comes through here, a guide's too. False where the run cannot go on."""
         for number in range(step.repeat):
             if not self._is_settled and not await self._restart():
@@ -213,7 +213,7 @@ class _Run:
                 self._bounds.allow_for(step)
             if step.approval and not number:
                 await self._gate.wait_for_approval(step.name, step.approval)
-            ended = await self._cycle(step.name, number).run(step.named_faults())
+            ended = await self._cycle(step.name, number).run(step.named_faults(), is_brief)
             self._recorder.add(ended)
             self._is_settled = ended.settled
         return True

@@ -53,7 +53,9 @@ class Frontier:
         survey = self._survey
         for (kind, stop), cases in self._usual.items():
             for move in survey.moves_at(stop) if survey.is_tied(stop.site) else ():
-                self._add(Plan(frozenset([move]), kind, frozenset(cases)), _SINGLE)
+                plan = Plan(frozenset([move]), kind, frozenset(cases))
+                # One that waits for a timeout would hold back all that its batch has shown.
+                self._add(plan, _NEW_SITE if plan.is_slow else _SINGLE)
         for site in survey.sites:
             for move in () if survey.is_tied(site) else survey.moves_at(Stop(site, EVERY_CALL)):
                 self._add(Plan(frozenset([move])), _UNTIED)

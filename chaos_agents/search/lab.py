@@ -43,14 +43,16 @@ class Lab:
             kind, case = kind_and_case(self.spec.load, self.spec.seed, number)
             yield number, self.spec.load.tasks[kind].name, case
 
-    def run(self, purpose: str, tasks: int, faults: list[dict[str, Any]], **fields: Any) -> StepRecord:
+    def run(
+        self, purpose: str, tasks: int, faults: list[dict[str, Any]], is_brief: bool = False, **fields: Any
+    ) -> StepRecord:
         """Raises `Ended` where the step does not fit the budget, or could not run."""
         cycles = fields.get("repeat", 1)
         self.budget.afford(tasks * cycles)
         name = f"{purpose}-{next(self._serials)}"
         self.written[name] = {"name": name, "tasks": tasks, **fields, "faults": faults}
         self.calls = []
-        self._order(step=self.written[name])
+        self._order(step=self.written[name], brief=is_brief)
         self._next_task += tasks * cycles
         return self.record.steps[name]
 

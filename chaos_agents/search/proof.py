@@ -59,7 +59,9 @@ class Prover:
         if plan.is_exposure or symptom == NO_RETRY:
             fields["require"] = "observe" if plan.is_exposure else "correct"
         purpose = "trial" if plan.moves else "control"
-        step = self._lab.run(purpose, self.size(plan, symptom), faults_for_all(plan), **fields)
+        # The step that nominated it has looked for ghosts and leaks, which costs more tasks than the trial.
+        is_brief = symptom is not None and symptom.is_of_a_task
+        step = self._lab.run(purpose, self.size(plan, symptom), faults_for_all(plan), is_brief, **fields)
         return step, self._lab.symptoms(step)
 
     def confirm(self, plan: Plan, symptom: Symptom, misses: int = _TIMES_TO_SHOW) -> Proof | None:

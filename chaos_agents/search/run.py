@@ -106,7 +106,7 @@ async def _obey(order: dict[str, Any], spec: CampaignSpec, controls: Controls, b
         # A batch holds more faults than a campaign's step may.
         faults = [FaultSpec.model_validate(fault) for fault in order["step"].pop("faults")]
         step = Step.model_validate(order["step"]).model_copy(update={"faults": faults})
-        running = asyncio.ensure_future(controls.run_step(step))
+        running = asyncio.ensure_future(controls.run_step(step, order["brief"]))
         watching = asyncio.create_task(until(lambda: bool(budget.overrun()), None))
         try:
             await asyncio.wait([running, watching], return_when=asyncio.FIRST_COMPLETED)
