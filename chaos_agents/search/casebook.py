@@ -1,5 +1,6 @@
 """The findings of a search, one for each cause, with the campaigns that reproduce them."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +9,7 @@ from chaos_agents.search.lab import Lab
 from chaos_agents.search.plans import Plan
 from chaos_agents.search.proof import Proof
 from chaos_agents.search.symptoms import NO_RECOVERY, Cause, Symptom, cause_of, is_echo
-from chaos_agents.spec.campaign import FaultCampaign
+from chaos_agents.spec.campaign import BASELINE, FaultCampaign
 from chaos_agents.spec.yaml_text import write_document
 
 FINDING_FILES = "finding-*.yaml"
@@ -39,7 +40,7 @@ class Casebook:
             step=proof.step,
             symptom=proof.symptom.words,
             faults=tuple(map(str, sorted(proof.plan.moves))),
-            campaign=self._write(self._lab.written.get(proof.step)),
+            campaign=self._write(self._lab.written[proof.step]),
             runs=proof.runs,
             shown=proof.shown,
             touched=proof.touched,
@@ -51,6 +52,15 @@ class Casebook:
         symptoms = [proof.symptom, *(each for each in proof.also if is_echo(each, proof.symptom))]
         self._causes += ((cause_of(symptom, proof.plan), weakness) for symptom in symptoms)
 
+    def add_from_baseline(self, symptoms: Iterable[Symptom]) -> None:
+        """What only the baseline showed fails the run all the same, but no campaign is known to repeat it."""
+        confirmed = {symptom for (symptom, _), weakness in self._causes if not weakness.is_exposure}
+        self.weaknesses += tuple(
+            Weakness(symptom.check, BASELINE, symptom.words, (), "", 1, 1)
+            for symptom in symptoms
+            if symptom not in confirmed
+        )
+
     def add_last_step(self) -> None:
         """A system that stays broken has proven that, though nothing can be confirmed on it any more."""
         step = [step for step in self._lab.record.fault_steps() if step.ends][-1]
@@ -60,11 +70,11 @@ class Casebook:
         campaign = "" if is_batch else self._write(written)
         self.weaknesses += (Weakness("recovery", step.name, NO_RECOVERY.words, faults, campaign, 1, 1),)
 
-    def _write(self, step: dict[str, Any] | None) -> str:
+    def _write(self, step: dict[str, Any]) -> str:
         name = f"finding-{len(self.weaknesses) + 1}"
         written = self._campaign.written()
         written["metadata"] = {"name": f"{self._campaign.metadata.name[:49].rstrip('.-')}-{name}"}
         spec = {key: value for key, value in written["spec"].items() if key not in ("explore", "schedule")}
-        written["spec"] = spec | {"steps": [step | {"name": name}] if step else []}
+        written["spec"] = spec | {"steps": [step | {"name": name}]}
         (self._folder / f"{name}.yaml").write_text(write_document(written), encoding="utf-8")
         return f"{name}.yaml"

@@ -54,10 +54,14 @@ class Explorer:
         return max(1, min(usual, self._lab.budget.room // 2))
 
     def run(self) -> None:
+        in_baseline: Symptoms = {}
         try:
             self._report()
-            for symptom in self._lab.symptoms(self._record.baseline):
-                self._keep(Proof(symptom, Plan(frozenset()), self._record.baseline.name, runs=1, shown=1))
+            in_baseline = self._lab.symptoms(self._record.baseline)
+            for symptom in in_baseline:
+                # A race that it met by luck is left to the search, which may find a fault that brings it out.
+                if not self._needs_no_fault(symptom):
+                    self._prove(Plan(frozenset()), symptom, misses=1)
             while plans := self._frontier.upcoming(self.batch_size()):
                 self._try_together(plans) if plans[0].kind else self._try_alone(plans[0])
                 self._report()
@@ -68,6 +72,7 @@ class Explorer:
             ending = str(cause)
             if ending == HALTED and not self._needs_no_fault(NO_RECOVERY):
                 self._casebook.add_last_step()
+        self._casebook.add_from_baseline(in_baseline)
         self._report(ending)
 
     def _report(self, ending: str = "") -> None:

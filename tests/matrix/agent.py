@@ -129,6 +129,9 @@ async def book(task, after=0.0):
     key = task["item"] if DEFECT == "key-per-item" else task["id"]
     with suppress(Failed if DEFECT == "swallows-write-errors" else ()):
         await call("store", "POST", "/orders", {"id": task["id"]}, key)
+    if DEFECT == "doubles-its-first-order" and not kept:
+        kept.append(task)
+        await call("store", "POST", "/orders", {"id": task["id"]})
     if DEFECT == "read-modify-write":
         state = await call("store", "GET", "/state")
         await call("store", "PUT", "/count", {"count": state["count"] + 1})

@@ -1,37 +1,33 @@
 """Whole searches, on agents with a defect and on agents without."""
 
 import pytest
-import yaml
 
 from tests.matrix.defects import DEFECTS, sound_campaign
-from tests.support.campaigns import ROOT, Run, write
-from tests.support.searches import assert_each_reproduces, explore, search_for, weaknesses
+from tests.support.campaigns import Run, write
+from tests.support.searches import (
+    DEMO,
+    ON_CALLS,
+    assert_each_reproduces,
+    explore,
+    findings_until,
+    search_for,
+    search_of_demo,
+    weaknesses,
+)
 
-DEMO = ROOT / "chaos_agents/demo"
-ON_INSTANCES = {"kill", "retire", "badConfig"}
-# Scores are set for steps, and a search has none.
-ON_CALLS = [
-    defect
-    for defect in DEFECTS
-    if defect.check != "scores"
-    and not ON_INSTANCES & {kind for f in defect.step["faults"] for kind in f["inject"]}
-]
 BY_NAME = {defect.name: defect for defect in reversed(DEFECTS)}
 SOME_TASKS = {"tasks": 900}
 
 
 def demo_search(tmp_path, version, seed, **explore):
-    plan = yaml.safe_load((DEMO / "campaign.yaml").read_text())
-    plan["spec"] |= {"seed": seed, "steps": [], "explore": explore}
-    file = write(tmp_path / "campaign.yaml", plan)
+    file = write(tmp_path / "campaign.yaml", search_of_demo(seed, **explore))
     return Run.of(tmp_path / "out", "run", file, "--local", DEMO / f"{version}.yaml")
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("defect", ON_CALLS, ids=lambda defect: f"{defect.name}-{defect.check}")
 def test_it_finds_each_defect_on_calls_and_its_campaign_reproduces_it(tmp_path, defect):
-    # An agent that does not retry, or retries for ever, shows that first.
-    plan = search_for(defect, stopAfter=2 if defect.check == "conduct" and defect.also else 1)
+    plan = search_for(defect, stopAfter=findings_until(defect))
     done, agents = explore(tmp_path, plan, defect.name, defect.replicas)
     assert done.code == 1, done.output
     assert {each["check"] for each in weaknesses(done)} <= {defect.check, *defect.also}, done.output
@@ -67,6 +63,17 @@ def test_a_leak_that_needs_no_fault_fails_and_no_fault_is_blamed(tmp_path, resou
     assert (done.code, found) == (1, [(f"it leaks {resource}", [])]), done.output
     assert "none: plain load shows it" in done.output
     assert_each_reproduces(done, agents)
+
+
+@pytest.mark.slow
+def test_what_only_the_baseline_showed_fails_and_gets_no_campaign(tmp_path):
+    plan = search_for(BY_NAME["no-key"], faults=["corrupt"], depth=1)
+    done, _ = explore(tmp_path, plan, "doubles-its-first-order")
+    found = {(each["check"], each["step"], each["campaign"]) for each in weaknesses(done)}
+    assert (done.code, found) == (1, {("effects", "baseline", ""), ("reconcile", "baseline", "")}), (
+        done.output
+    )
+    assert done.result["explored"]["plans"]["held"] and not list(done.folder.glob("finding-*"))
 
 
 @pytest.mark.slow
