@@ -83,6 +83,13 @@ def test_a_process_that_will_not_start_is_reported_with_the_cause(files, tmp_pat
     assert cause in finished.stdout
 
 
+def test_a_load_that_will_not_start_is_reported_with_the_cause(files, tmp_path, monkeypatch):
+    (tmp_path / "locust.py").write_text("raise ImportError('a broken installation')")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    finished = chaos_agents(*files(campaign()), "--out", tmp_path / "out")
+    assert (finished.returncode, "a broken installation" in finished.stdout) == (3, True), finished.stdout
+
+
 def instances_by_task(done, step):
     instance = {shim["source"]: shim["instance"] for shim in done.events("shimJoined")}
     calls = [call for call in done.events("call") if call["step"] == step and call["route"] == "inbound"]

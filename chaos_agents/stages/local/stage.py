@@ -22,7 +22,7 @@ from chaos_agents.spec.campaign import Target
 from chaos_agents.spec.local_agents import LocalAgents, Process, Running
 from chaos_agents.stages.local.attached import attached_instances, check_shims, shared_secret
 from chaos_agents.stages.local.balancer import Balancer
-from chaos_agents.stages.local.children import Children
+from chaos_agents.stages.local.children import Child, Children
 from chaos_agents.stages.local.launch import Surroundings
 from chaos_agents.stages.local.ports import LOOPBACK, free_port, url_of
 from chaos_agents.stages.local.replica import Replica
@@ -60,7 +60,7 @@ class LocalStage:
         self._dependencies_up = asyncio.Event()
         self._children: Children | None = None
         self._workers = workers
-        self._load_urls: list[str] = []
+        self._loads: dict[str, Child] = {}
 
     async def start(self) -> None:
         self._check_target()
@@ -74,10 +74,9 @@ class LocalStage:
             control = ControlSetup(host=LOOPBACK, port=free_port(), secret=self.credentials.secret)
             environment = {**self._around.environment, SETUP_VARIABLE: control.to_json()}
             name = f"locust-{worker + 1}.load" if worker else "locust.load"
-            await children.start(
+            self._loads[url_of(control.port)] = await children.start(
                 name, [sys.executable, "-m", "chaos_agents.load"], environment, children.folder
             )
-            self._load_urls.append(url_of(control.port))
         replicas = [self._add(process) for process in self._processes for _ in range(process.replicas)]
         await self._until_ready([replica for replica in replicas if not replica.process.shim])
         self._dependencies_up.set()
@@ -137,7 +136,10 @@ class LocalStage:
             await asyncio.sleep(0.02)
 
     def _drop_ended(self) -> None:
-        """Raises for a replica that could not be started."""
+        """Raises for a replica that could not be started, and for a load that is gone."""
+        for load in self._loads.values():
+            if load.ended.done():
+                raise CannotRun(f"The load ended with status {load.ended.result()}. {load.output.tail()}")
         for replica in [replica for replica, life in self._replicas.items() if life.done()]:
             self._replicas.pop(replica).result()
 
@@ -171,7 +173,7 @@ class LocalStage:
         return self._services[service.name]
 
     async def start_load(self) -> list[str]:
-        return self._load_urls
+        return list(self._loads)
 
     async def retire(self, instance: str) -> None:
         if any(each.name == instance for each in self._attached):
