@@ -13,6 +13,7 @@ from chaos_agents.spec.campaign import BASELINE, FaultCampaign
 from chaos_agents.spec.yaml_text import write_document
 
 FINDING_FILES = "finding-*.yaml"
+_CYCLES_AGAINST_LUCK = 5
 
 
 class Casebook:
@@ -35,12 +36,13 @@ class Casebook:
     def add(self, proof: Proof) -> None:
         if self.explains(proof.symptom, proof.plan, counts=True):
             return
+        repeats = {"repeat": _CYCLES_AGAINST_LUCK} if proof.may_be_luck else {}
         weakness = Weakness(
             check=proof.symptom.check,
             step=proof.step,
             symptom=proof.symptom.words,
             faults=tuple(map(str, sorted(proof.plan.moves))),
-            campaign=self._write(self._lab.written[proof.step]),
+            campaign=self._write(repeats | self._lab.written[proof.step]),
             runs=proof.runs,
             shown=proof.shown,
             touched=proof.touched,

@@ -61,7 +61,7 @@ class Explorer:
             for symptom in in_baseline:
                 # A race that it met by luck is left to the search, which may find a fault that brings it out.
                 if not self._needs_no_fault(symptom):
-                    self._prove(Plan(frozenset()), symptom, misses=1)
+                    self._prove(Plan(frozenset()), symptom)
             while plans := self._frontier.upcoming(self.batch_size()):
                 self._try_together(plans) if plans[0].kind else self._try_alone(plans[0])
                 self._report()

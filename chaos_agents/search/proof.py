@@ -31,6 +31,11 @@ class Proof:
     also: set[Symptom] = field(default_factory=set)
     """What else its step showed."""
 
+    @property
+    def may_be_luck(self) -> bool:
+        """With no fault to hold it open, a race shows only when tasks happen to meet."""
+        return self.shown < self.runs or not self.plan.moves
+
 
 def fired(step: StepRecord, plan: Plan) -> frozenset[Move]:
     """Of a step that the plan had to itself."""
@@ -75,7 +80,7 @@ class Prover:
                 control, symptoms = self.alone(no_fault, symptom)
                 if symptom in symptoms:
                     # With no passing error to survive, an open failure is honest.
-                    return None if symptom == NO_RETRY else self.confirm(no_fault, symptom, misses=1)
+                    return None if symptom == NO_RETRY else self.confirm(no_fault, symptom)
                 proof.control = control.name
             step, symptoms = self.alone(plan, symptom)
             proof.runs += 1
