@@ -18,6 +18,8 @@ class Controls:
     read_state: Callable[[ReconcileRule], Awaitable[None]]
     undo: Callable[[], Awaitable[None]]
     """For a guide that cancels a step."""
+    restart: Callable[[], Awaitable[bool]]
+    """False where the stage cannot start the agents afresh, or the campaign forbids it."""
 
 
 Guide = Callable[[Controls], Awaitable[None]]

@@ -220,7 +220,7 @@ class _Run:
 
     def _controls(self) -> Controls:
         read_state = partial(self._driver.read_state, when="after")
-        return Controls(self._recorder, self._run_step, read_state, self._fleet.undo)
+        return Controls(self._recorder, self._run_step, read_state, self._fleet.undo, self._restart)
 
     def _cycle(self, step: str, number: int) -> Cycle:
         return Cycle(self._crew, step, number)
@@ -231,9 +231,12 @@ class _Run:
         self._scoreboard.activity = "restart"
         old = set(self._fleet.instances)
         fleet = self._fleet
-        return await self._stage.restart() and await until(
+        if not await self._stage.restart():
+            return False
+        self._is_settled = await until(
             lambda: not old & fleet.instances.keys() and not fleet.shortfall(), _RESTART_SECONDS
         )
+        return self._is_settled
 
     async def _read_state(self, when: Literal["before", "after"]) -> None:
         reconcile = self._spec.checks.reconcile

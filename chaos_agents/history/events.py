@@ -90,6 +90,8 @@ class Weakness(Part):
     is_exposure: bool = False
     alike: int = 0
     """Other plans that failed for the same cause."""
+    is_lasting: bool = False
+    """Load with no fault showed it too, until the agents were restarted."""
 
 
 PlanState = Literal["held", "failed", "exposed", "unconfirmed", "idle", "pruned", "left"]

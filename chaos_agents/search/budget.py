@@ -10,6 +10,7 @@ from chaos_agents.history.events import Call, Event, TaskEnded
 from chaos_agents.spec.campaign import BASELINE, CampaignSpec
 
 HALTED = "The system did not recover, and its agents cannot be restarted here."
+NO_RESTART = "The agents cannot be restarted here."
 
 # For each replica, to see that it has recovered and is no ghost.
 _TASKS_TO_SETTLE = 10

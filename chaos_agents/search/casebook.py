@@ -14,6 +14,7 @@ from chaos_agents.spec.yaml_text import write_document
 
 FINDING_FILES = "finding-*.yaml"
 _CYCLES_AGAINST_LUCK = 5
+_NOT_FOUND = "not found: it showed with no fault on, after earlier ones, and was not seen on fresh agents"
 
 
 class Casebook:
@@ -49,18 +50,28 @@ class Casebook:
             harmed=proof.harmed,
             control=proof.control,
             is_exposure=proof.plan.is_exposure,
+            is_lasting=bool(proof.plan.moves) and proof.symptom in self._lab.lasting,
         )
         self.weaknesses += (weakness,)
         symptoms = [proof.symptom, *(each for each in proof.also if is_echo(each, proof.symptom))]
         self._causes += ((cause_of(symptom, proof.plan), weakness) for symptom in symptoms)
 
+    def add_unexplained(self, proofs: Iterable[Proof]) -> None:
+        """The harm is proven, so it fails the run, but no campaign is known to bring it about."""
+        self.weaknesses += tuple(
+            Weakness(
+                each.symptom.check, each.step, each.symptom.words, (_NOT_FOUND,), "", each.runs, each.shown
+            )
+            for each in proofs
+            if not self._has_confirmed(each.symptom)
+        )
+
     def add_from_baseline(self, symptoms: Iterable[Symptom]) -> None:
         """What only the baseline showed fails the run all the same, but no campaign is known to repeat it."""
-        confirmed = {symptom for (symptom, _), weakness in self._causes if not weakness.is_exposure}
         self.weaknesses += tuple(
             Weakness(symptom.check, BASELINE, symptom.words, (), "", 1, 1)
             for symptom in symptoms
-            if symptom not in confirmed
+            if not self._has_confirmed(symptom)
         )
 
     def add_last_step(self) -> None:
@@ -71,6 +82,9 @@ class Casebook:
         faults = ("some of the faults of that step",) if written["faults"] else ()
         campaign = "" if is_batch else self._write(written)
         self.weaknesses += (Weakness("recovery", step.name, NO_RECOVERY.words, faults, campaign, 1, 1),)
+
+    def _has_confirmed(self, symptom: Symptom) -> bool:
+        return any(known == symptom and not weakness.is_exposure for (known, _), weakness in self._causes)
 
     def _write(self, step: dict[str, Any]) -> str:
         name = f"finding-{len(self.weaknesses) + 1}"

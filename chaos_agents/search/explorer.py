@@ -72,6 +72,7 @@ class Explorer:
             ending = str(cause)
             if ending == HALTED and not self._needs_no_fault(NO_RECOVERY):
                 self._casebook.add_last_step()
+        self._casebook.add_unexplained(self._prover.unexplained.values())
         self._casebook.add_from_baseline(in_baseline)
         self._report(ending)
 
@@ -123,7 +124,9 @@ class Explorer:
             self._frontier.try_again(plans[0])
         self._examine(suspects)
         for symptom in sorted(symptoms, key=lambda symptom: symptom != NO_RECOVERY):
-            if not symptom.is_of_a_task and struck and self._is_worth_an_attempt(symptom, plans[0]):
+            # The tasks that show lasting harm need not be those that met its cause.
+            is_hidden = not symptom.is_of_a_task or symptom in self._prover.unexplained
+            if is_hidden and struck and self._is_worth_an_attempt(symptom, Plan(frozenset())):
                 self._trace(symptom, symptoms[symptom], struck)
 
     def _run_batch(self, plans: Sequence[Plan]) -> tuple[StepRecord, dict[int, Plan]]:
@@ -173,7 +176,7 @@ class Explorer:
         for plan, symptom in sorted(suspects, key=gravest_first):
             if self._needs_no_fault(symptom):
                 continue
-            if self._casebook.explains(symptom, plan, counts=True):
+            if symptom not in self._lab.lasting and self._casebook.explains(symptom, plan, counts=True):
                 self._blame(plan)
             elif self._is_worth_an_attempt(symptom, plan):
                 self._prove(plan, symptom)
@@ -200,6 +203,8 @@ class Explorer:
 
     def _keep(self, proof: Proof) -> None:
         self._casebook.add(proof)
+        if not proof.plan.is_exposure:
+            self._prover.unexplained.pop(proof.symptom, None)
         self._leads |= dict.fromkeys(proof.also, proof.plan)
         if proof.symptom == NO_RECOVERY:
             # Each of these would cost the wait for a recovery again, and spoil its batch.

@@ -12,8 +12,8 @@ from chaos_agents.checks.gists import gist_of
 from chaos_agents.checks.record import Record, StepRecord
 from chaos_agents.history.events import Call, Event, Explored, RunStarted
 from chaos_agents.history.file import HISTORY, decode
-from chaos_agents.search.budget import Budget, Ended
-from chaos_agents.search.symptoms import Symptoms, symptoms_in
+from chaos_agents.search.budget import NO_RESTART, Budget, Ended
+from chaos_agents.search.symptoms import Symptom, Symptoms, symptoms_in
 from chaos_agents.spec.campaign import CampaignSpec
 from chaos_agents.spec.rota import kind_and_case
 
@@ -25,6 +25,12 @@ class Lab:
         """Those since the latest step was ordered, with their bodies."""
         self.written: dict[str, dict[str, Any]] = {}
         """Each step as a campaign would have it."""
+        self.lasting: set[Symptom] = set()
+        """Harm that stays until a restart, so one follows each step that shows it."""
+        self.innate: set[Symptom] = set()
+        """Harm seen on agents that had met no fault since they started."""
+        self._has_met_faults = False
+        self._is_spoiled = False
         self._orders = orders
         self._answers = answers
         self._history = (folder / HISTORY).open("rb")
@@ -49,6 +55,9 @@ class Lab:
         """Raises `Ended` where the step does not fit the budget, or could not run."""
         cycles = fields.get("repeat", 1)
         self.budget.afford(tasks * cycles)
+        if self._is_spoiled:
+            self.restart()
+        self._has_met_faults |= bool(faults)
         name = f"{purpose}-{next(self._serials)}"
         self.written[name] = {"name": name, "tasks": tasks, **fields, "faults": faults}
         self.calls = []
@@ -58,6 +67,18 @@ class Lab:
 
     def symptoms(self, step: StepRecord) -> Symptoms:
         """Of the latest step."""
+        found = self._judge(step)
+        self._is_spoiled = not self.lasting.isdisjoint(found)
+        if not self._has_met_faults:
+            self.innate.update(found)
+        return found
+
+    def restart(self) -> bool:
+        if has_restarted := self._order(restart=True):
+            self._has_met_faults = self._is_spoiled = False
+        return has_restarted
+
+    def _judge(self, step: StepRecord) -> Symptoms:
         reconcile = self.spec.checks.reconcile
         if not reconcile or not reconcile.enabled:
             return symptoms_in(self.record, step, self.spec.checks)
@@ -72,14 +93,15 @@ class Lab:
     def report(self, explored: Explored) -> None:
         self._order(explored=msgspec.to_builtins(explored))
 
-    def _order(self, **order: object) -> None:
+    def _order(self, **order: object) -> bool:
         print(json.dumps(order), file=self._orders, flush=True)
         answer = self._answers.readline()
         if not answer:
             raise SystemExit  # The run is over.
         self._take(self._news())
-        if cause := json.loads(answer):
+        if (cause := json.loads(answer)) and cause != NO_RESTART:
             raise Ended(cause)
+        return not cause
 
     def _news(self) -> list[Event]:
         *lines, self._unfinished = (self._unfinished + self._history.read()).split(b"\n")

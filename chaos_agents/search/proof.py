@@ -11,6 +11,7 @@ from chaos_agents.search.plans import Move, Plan, faults_for_all, named
 from chaos_agents.search.symptoms import NO_RETRY, Symptom, Symptoms
 
 _TIMES_TO_SHOW = 2
+_TRIES_ON_FRESH_AGENTS = 3
 _TASKS = 6
 # A comparison with a noisy baseline takes more.
 _NOISY_TASKS = 30
@@ -46,6 +47,8 @@ def fired(step: StepRecord, plan: Plan) -> frozenset[Move]:
 
 class Prover:
     def __init__(self, lab: Lab) -> None:
+        self.unexplained: dict[Symptom, Proof] = {}
+        """Harm that load with no fault showed again and again, but not on fresh agents."""
         self._lab = lab
         self._least = _NOISY_TASKS if Noise(lab.record).is_present else _TASKS
 
@@ -72,19 +75,35 @@ class Prover:
     def confirm(self, plan: Plan, symptom: Symptom, misses: int = _TIMES_TO_SHOW) -> Proof | None:
         """The control comes between the runs that show it, so that no passing trouble can explain them.
 
-        Where the control shows it too, the proof is of a plan with no faults, or there is none.
+        Where the control shows it too, no fault is needed, or an earlier one has done lasting harm.
         """
+        proof = self._repeated(plan, symptom, misses)
+        if proof is None or proof.plan.moves or symptom in self._lab.innate:
+            return proof
+        # It stands there first, so that it is not lost if the budget ends now.
+        self.unexplained[symptom] = proof
+        if not self._lab.restart() or self._shows_again(proof):
+            return self.unexplained.pop(symptom)
+        is_news = symptom not in self._lab.lasting
+        self._lab.lasting.add(symptom)
+        return self.confirm(plan, symptom, misses) if is_news and plan.moves else None
+
+    def _shows_again(self, proof: Proof) -> bool:
+        tries = (self.alone(proof.plan, proof.symptom) for _ in range(_TRIES_ON_FRESH_AGENTS))
+        return any(proof.symptom in symptoms for _, symptoms in tries)
+
+    def _repeated(self, plan: Plan, symptom: Symptom, misses: int) -> Proof | None:
         proof, no_fault = Proof(symptom, plan), replace(plan, moves=frozenset())
         while proof.shown < _TIMES_TO_SHOW:
             if proof.shown and plan.moves and not proof.control:
                 control, symptoms = self.alone(no_fault, symptom)
                 if symptom in symptoms:
                     # With no passing error to survive, an open failure is honest.
-                    return None if symptom == NO_RETRY else self.confirm(no_fault, symptom)
+                    return None if symptom == NO_RETRY else self._repeated(no_fault, symptom, _TIMES_TO_SHOW)
                 proof.control = control.name
             step, symptoms = self.alone(plan, symptom)
             proof.runs += 1
-            if symptom.is_of_a_task:
+            if symptom.is_of_a_task and symptom not in self._lab.lasting:
                 touched = {task.number for task in step.load if len(task.faults) == len(plan.moves)}
                 touched = touched or {task.number for task in step.load}
                 proof.touched += len(touched)

@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import json
 import sys
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -20,7 +20,7 @@ from chaos_agents.engine.run import run_campaign
 from chaos_agents.engine.stage import Stage
 from chaos_agents.engine.steering import Steering
 from chaos_agents.history.events import Explored
-from chaos_agents.search.budget import HALTED, Budget
+from chaos_agents.search.budget import HALTED, NO_RESTART, Budget
 from chaos_agents.spec.campaign import CampaignSpec, FaultCampaign, FaultSpec, Step
 
 _LONGEST_ORDER = 64 * 2**20
@@ -95,25 +95,31 @@ async def _guide(spec: CampaignSpec, search: asyncio.subprocess.Process, control
 
 
 async def _obey(order: dict[str, Any], spec: CampaignSpec, controls: Controls, budget: Budget) -> str:
-    """Gives the cause where the search must end."""
+    """Gives the cause where it was not carried out."""
     if "explored" in order:
         controls.recorder.add(msgspec.convert(order["explored"], Explored))
     elif "read" in order:
         await asyncio.sleep(order["read"])
         for rule in spec.checks.reconcile.rules if spec.checks.reconcile else ():
             await controls.read_state(rule)
+    elif "restart" in order:
+        return await _within_budget(controls.restart(), NO_RESTART, controls, budget)
     else:
         # A batch holds more faults than a campaign's step may.
         faults = [FaultSpec.model_validate(fault) for fault in order["step"].pop("faults")]
         step = Step.model_validate(order["step"]).model_copy(update={"faults": faults})
-        running = asyncio.ensure_future(controls.run_step(step, order["brief"]))
-        watching = asyncio.create_task(until(lambda: bool(budget.overrun()), None))
-        try:
-            await asyncio.wait([running, watching], return_when=asyncio.FIRST_COMPLETED)
-            if running.done():
-                return "" if running.result() else HALTED
-        finally:
-            await cancel(running, watching)
-        await controls.undo()
-        return budget.overrun()
+        return await _within_budget(controls.run_step(step, order["brief"]), HALTED, controls, budget)
     return ""
+
+
+async def _within_budget(work: Awaitable[bool], failure: str, controls: Controls, budget: Budget) -> str:
+    running = asyncio.ensure_future(work)
+    watching = asyncio.create_task(until(lambda: bool(budget.overrun()), None))
+    try:
+        await asyncio.wait([running, watching], return_when=asyncio.FIRST_COMPLETED)
+        if running.done():
+            return "" if running.result() else failure
+    finally:
+        await cancel(running, watching)
+    await controls.undo()
+    return budget.overrun()

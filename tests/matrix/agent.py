@@ -24,6 +24,7 @@ me = SimpleNamespace(
     settings={}, in_flight=0, subscriptions=0, breaker_open=False, worker_died=False, reference="", http=None
 )
 states = deque(["init"], maxlen=50)
+failures_met = set()
 conversation, cached_notes, kept = [], {}, []
 trace = ContextVar("trace")
 routes = web.RouteTableDef()
@@ -54,6 +55,7 @@ async def call(route, method, path, body=None, key=None):
         except (aiohttp.ClientError, TimeoutError) as error:
             after_failed_call()
             status = getattr(error, "status", 0)
+            failures_met.add((path, status))
             if status in (401, 403) and DEFECT != "retries-denials":
                 break
             is_asked_to_wait = status == 429 and DEFECT != "ignores-retry-after"
@@ -79,6 +81,15 @@ def after_failed_call():
         kept.append(asyncio.create_task(asyncio.Event().wait()))
 
 
+def is_spoiled(harm):
+    """These failures do harm for as long as the process lives."""
+    causes = {
+        f"{harm}-once-denied": {("/count", 401)},
+        f"{harm}-once-denied-by-two": {("/price", 401), ("/count", 401)},
+    }
+    return DEFECT in causes and causes[DEFECT] <= failures_met
+
+
 # Orders
 
 
@@ -86,7 +97,7 @@ def after_failed_call():
 async def order(request):
     task = await request.json()
     me.reference = task["reference"]
-    if DEFECT == "always-leaks-descriptors":
+    if DEFECT == "always-leaks-descriptors" or is_spoiled("leaks"):
         os.open(os.devnull, os.O_WRONLY)
     elif DEFECT == "always-leaks-threads":
         threading.Thread(target=threading.Event().wait, daemon=True).start()
@@ -131,6 +142,8 @@ async def book(task, after=0.0):
         await call("store", "POST", "/orders", {"id": task["id"]}, key)
     if DEFECT == "doubles-its-first-order" and not kept:
         kept.append(task)
+        await call("store", "POST", "/orders", {"id": task["id"]})
+    if is_spoiled("doubles"):
         await call("store", "POST", "/orders", {"id": task["id"]})
     if DEFECT == "read-modify-write":
         state = await call("store", "GET", "/state")

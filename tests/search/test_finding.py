@@ -66,6 +66,26 @@ def test_a_leak_that_needs_no_fault_fails_and_no_fault_is_blamed(tmp_path, resou
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("defect", ["doubles-once-denied", "leaks-once-denied"])
+def test_harm_that_outlasts_its_fault_is_traced_to_that_fault(tmp_path, defect):
+    plan = search_for(BY_NAME["no-key"], faults=["httpError"], depth=1)
+    done, agents = explore(tmp_path, plan, defect)
+    ((fault,),) = (weakness["faults"] for weakness in weaknesses(done))
+    assert (done.code, "POST /count" in fault, "401" in fault) == (1, True, True), done.output
+    assert "until the agents restart" in done.output
+    assert_each_reproduces(done, agents)
+
+
+@pytest.mark.slow
+def test_lasting_harm_that_no_plan_brings_about_fails_and_gets_no_campaign(tmp_path):
+    plan = search_for(BY_NAME["no-key"], faults=["httpError"], depth=1)
+    done, _ = explore(tmp_path, plan, "doubles-once-denied-by-two")
+    campaigns = {each["check"]: each["campaign"] for each in weaknesses(done)}
+    assert (done.code, campaigns["effects"], any(campaigns.values())) == (1, "", False), done.output
+    assert "was not seen on fresh agents" in done.output
+
+
+@pytest.mark.slow
 def test_what_only_the_baseline_showed_fails_and_gets_no_campaign(tmp_path):
     plan = search_for(BY_NAME["no-key"], faults=["corrupt"], depth=1)
     done, _ = explore(tmp_path, plan, "doubles-its-first-order")

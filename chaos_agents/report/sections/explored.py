@@ -53,6 +53,7 @@ def findings(explored: Explored) -> Iterator[Block]:
         facts = [
             *(Fact("fault", fault, is_quoted=True) for fault in weakness.faults),
             Fact("fault", "" if weakness.faults else f"none: {witness} shows it"),
+            Fact("lasts", "after the fault, until the agents restart" if weakness.is_lasting else ""),
             Fact("reproduced", _rate(weakness)),
             Fact("same cause", count(weakness.alike, "more plan") if weakness.alike else ""),
             Fact("campaign", weakness.campaign),
