@@ -210,7 +210,7 @@ def _grade_ending(sent: TaskSent, ended: TaskEnded) -> Grade | None:
     if ended.failure == "deadline":
         polled = f", after {ended.polls} polls" if ended.polls > 1 else ""
         return Grade("hang", f"no outcome by the deadline{polled}")
-    if ended.failure == "tooLarge":
+    if ended.failure in ("tooLarge", "nameServer"):
         return Grade("ungraded", ended.detail)
     if ended.failure:
         return Grade("error", ended.detail or "the connection broke")

@@ -20,6 +20,9 @@ EXCUSED = (ENTRY_CORRUPTED, ENTRY_HELD)
 MISSED = Grade("ungraded", "a call had no recorded reply; record it with `onMiss: record`")
 _NO_OUTCOME = Grade("ungraded", "the run ended before its outcome")
 _LATE = Grade("ungraded", "it was sent late, so its hang proves nothing")
+_SLOW_ADDRESS = Grade(
+    "ungraded", "the load waited for the name server, so the hang proves nothing; check DNS"
+)
 
 
 @dataclass(slots=True)
@@ -237,7 +240,11 @@ class Record:
         return self.shims[event.source].agent
 
     def is_late(self, task: TaskRecord) -> bool:
-        return task.sent.lag > max(0.1, self.start.deadline / 10)
+        return task.sent.lag > self._harmless_wait
+
+    @property
+    def _harmless_wait(self) -> float:
+        return max(0.1, self.start.deadline / 10)
 
     def grade(self, task: TaskRecord) -> Grade:
         grade = task.reply_grade
@@ -252,6 +259,8 @@ class Record:
             return Grade("ungraded", f"a fault may have struck its own request, and {gap}")
         if grade.outcome == "hang" and self.is_late(task):
             return _LATE
+        if grade.outcome == "hang" and task.ended and task.ended.address_wait > self._harmless_wait:
+            return _SLOW_ADDRESS
         if grade.outcome == "correct":
             for expected in task.sent.expect:
                 if expected.kind == "tool" and not any(expected.value in call.tools for call in task.calls):

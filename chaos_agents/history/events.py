@@ -275,13 +275,15 @@ class TaskEnded(Tagged):
     """From the planned start."""
     status: int = 0
     body: str = ""
-    failure: Literal["deadline", "connection", "tooLarge", "stopped"] | None = None
+    failure: Literal["deadline", "connection", "nameServer", "tooLarge", "stopped"] | None = None
     detail: str = ""
     turns: tuple[Turn, ...] = ()
     polls: int = 0
     rulings: tuple[Ruling, ...] = ()
     grade: tuple[str, str, bool] | None = None
     """The load's own, by which the engine steers. A verdict never rests on it."""
+    address_wait: float = 0.0
+    """The part of `seconds` that the load spent on looking up the target's name."""
 
 
 class StateRead(Tagged):

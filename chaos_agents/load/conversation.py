@@ -68,7 +68,7 @@ class Conversation:
         if self._is_abandoned:
             ended.status, ended.failure = 0, "deadline"
         elif latest.broke:
-            ended.failure, ended.detail = "connection", latest.broke
+            ended.failure, ended.detail = "nameServer" if latest.is_unresolved else "connection", latest.broke
         elif latest.too_large:
             ended.failure, ended.detail = "tooLarge", "its reply is larger than 1 MiB"
         elif self._stopped:

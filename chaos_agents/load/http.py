@@ -1,10 +1,9 @@
 """A task's own connection, through Locust's client."""
 
-import time
+import socket
 from typing import Any
 
 import geventhttpclient.client
-from gevent.resolver.thread import Resolver
 from locust.contrib.fasthttp import FAILURE_EXCEPTIONS, FastHttpSession, FastHttpUser
 
 from chaos_agents.load.messages import Fetched, Outgoing
@@ -12,27 +11,11 @@ from chaos_agents.protocols.messages import Response, Unreadable
 
 # The clock ends a task, never a socket's timeout.
 _FOREVER = 48 * 3600.0
-_ADDRESS_SECONDS = 1.0
 _ANY_STATUS = frozenset(range(100, 1000))
 
 # The client would silently send a GET or PUT again when its reply is lost. That would hide the fault,
 # and forge the duplicates that we look for. tests/tasks/test_shapes.py guards this private hook.
 geventhttpclient.client._may_retry_after_send_error = lambda method: False
-
-
-class BriefMemory(Resolver):
-    """Each task makes a connection. A look-up for each would cost a thread, and flood the cluster's DNS."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self._known: dict[str, tuple[float, Any]] = {}
-
-    def getaddrinfo(self, *args: Any, **kwargs: Any) -> Any:
-        expires, found = self._known.get(asked := repr((args, kwargs)), (0.0, None))
-        if expires < time.monotonic():
-            found = super().getaddrinfo(*args, **kwargs)
-            self._known[asked] = time.monotonic() + _ADDRESS_SECONDS, found
-        return found
 
 
 class Connection:
@@ -66,7 +49,7 @@ class Connection:
                 allow_redirects=False,
             )
             if not reply.status_code:
-                return Fetched(broke=_told(getattr(reply, "error", None)))
+                return _broken(getattr(reply, "error", None))
             content = bytearray()
             # Locust's own iterator takes a cut stream for a whole one.
             while len(content) <= self._limit and (chunk := reply.read(65536)):
@@ -79,11 +62,13 @@ class Connection:
             ).content()
             return Fetched(reply.status_code, plain.decode(errors="replace"), headers=headers)
         except (*FAILURE_EXCEPTIONS, OSError, Unreadable) as error:
-            return Fetched(broke=_told(error))
+            return _broken(error)
         except ValueError:  # Its text may quote a header.
             return Fetched(broke="the request cannot be sent: its path or a header is not valid in HTTP")
 
 
-def _told(error: object) -> str:
+def _broken(error: object) -> Fetched:
     cause = getattr(error, "original", error)
-    return f"the connection failed: {getattr(cause, 'strerror', None) or type(cause).__name__}"
+    if isinstance(cause, socket.gaierror) and cause.errno == socket.EAI_AGAIN:
+        return Fetched(broke="the name server did not answer the load; check DNS", is_unresolved=True)
+    return Fetched(broke=f"the connection failed: {getattr(cause, 'strerror', None) or type(cause).__name__}")

@@ -30,6 +30,7 @@ class Fetched:
     too_large: bool = False
     headers: dict[str, str] = field(default_factory=dict)
     """By lowercase name."""
+    is_unresolved: bool = False
 
 
 def render(request: TaskRequest, values: Values) -> Outgoing:

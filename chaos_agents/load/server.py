@@ -15,7 +15,7 @@ from chaos_agents.control.access import is_authorised, server_tls
 from chaos_agents.control.messages import LEASE_SECONDS, Batch, ReadOrder
 from chaos_agents.control.setup import ControlSetup
 from chaos_agents.history.file import encode
-from chaos_agents.load.http import BriefMemory
+from chaos_agents.load.addresses import BriefMemory
 from chaos_agents.load.user import Emit, TaskSender
 
 _FIRST_CONTACT_SECONDS = 120.0

@@ -16,6 +16,7 @@ from chaos_agents.base.identity import TaskNames
 from chaos_agents.checks.grading import grade_reply, next_matter, turns_of
 from chaos_agents.control.messages import Batch, ReadOrder
 from chaos_agents.history.events import FromLoad, Obstacle, StateRead, TaskEnded, TaskSent
+from chaos_agents.load.addresses import address_wait
 from chaos_agents.load.http import Connection
 from chaos_agents.load.judging import rule_on
 from chaos_agents.load.messages import Fetched, Outgoing
@@ -92,6 +93,7 @@ class TaskSender(FastHttpUser):
                 conversation.abandon()
                 gevent.spawn_later(_LINGER_SECONDS, talk.kill)
         ended = conversation.ending(number, round(time.monotonic() - planned, 6))
+        ended.address_wait = address_wait(talk)
         masker.learn(load.header_sources, conversation)
         masker.mask(ended)
         maker.learn(sent, ended)

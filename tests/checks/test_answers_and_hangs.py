@@ -49,6 +49,13 @@ def test_the_hang_of_a_task_that_we_sent_late_proves_nothing():
     assert (history.verdict("hangs"), history.verdict("answers")) == ("pass", "inconclusive")
 
 
+@pytest.mark.parametrize(("waited", "verdicts"), [(2.0, ("pass", "inconclusive")), (0.05, ("fail", "pass"))])
+def test_a_hang_is_the_agents_only_if_its_address_came_in_time(waited, verdicts):
+    history = History().step()
+    history.task("hang", reply={"address_wait": waited})
+    assert (history.verdict("hangs"), history.verdict("answers")) == verdicts
+
+
 @pytest.mark.parametrize("in_request", [True, False])
 def test_our_own_edit_of_a_tasks_request_or_reply_is_not_the_agents_wrong_answer(in_request):
     history = History().step("s", on_calls("edit", "corrupt", route="inbound"))

@@ -10,6 +10,7 @@ import time
 import urllib.request
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 import pytest
 
@@ -50,7 +51,7 @@ class LoadProcess:
             "no_proxy": "127.0.0.1",
         }
         self._process = subprocess.Popen(
-            [sys.executable, "-m", "chaos_agents.load"], env=os.environ | variables
+            [sys.executable, Path(__file__).with_name("bad_names.py")], env=os.environ | variables
         )
         self._over = threading.Event()
         while not self._ping():
