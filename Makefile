@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo check gallery benchmarks test test-slow test-model test-cluster test-cluster-slow lint generate
+.PHONY: install demo check gallery benchmarks test test-system test-slow test-model test-cluster test-cluster-slow lint generate
 
 install: .venv/installed
 
@@ -19,6 +19,9 @@ benchmarks: .venv/installed-dev
 
 test: .venv/installed-dev
 	$(BIN)/pytest -q -n 2 --dist worksteal
+
+test-system: .venv/installed-dev
+	$(BIN)/pytest -q -n 2 --dist worksteal -m 'system and not slow'
 
 test-slow: .venv/installed-dev .venv/installed-frameworks
 	CHAOS_AGENTS_TEST_FRAMEWORKS=.venv/frameworks/bin/python $(BIN)/pytest -q -m 'slow and not cluster'

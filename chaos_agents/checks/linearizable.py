@@ -11,9 +11,9 @@ from chaos_agents.base.durations import Duration, format_duration
 from chaos_agents.base.model import default
 from chaos_agents.base.substitution import as_text
 from chaos_agents.checks.findings import Check, Finding, NothingToCheck, about_tasks, count
-from chaos_agents.checks.grading import Answer
 from chaos_agents.checks.linearization import Operation, check_key
 from chaos_agents.checks.record import ENTRY_CORRUPTED, MISSED, Record, TaskRecord
+from chaos_agents.grading.grades import Answer
 
 _MOST_KEYS_SHOWN = 5
 

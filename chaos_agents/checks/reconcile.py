@@ -17,8 +17,8 @@ from chaos_agents.base.substitution import as_text
 from chaos_agents.checks.findings import Check, Finding, about_tasks, count
 from chaos_agents.checks.gists import is_model
 from chaos_agents.checks.noise import Noise
-from chaos_agents.checks.numbers import as_number
 from chaos_agents.checks.record import ENTRY_CORRUPTED, Record, TaskRecord
+from chaos_agents.grading.numbers import as_number
 from chaos_agents.history.events import Call
 
 

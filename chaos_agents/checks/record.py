@@ -10,7 +10,7 @@ from chaos_agents.base.errors import suggest
 from chaos_agents.base.identity import TaskNames
 from chaos_agents.base.matching import INBOUND
 from chaos_agents.checks.gists import gist_of
-from chaos_agents.checks.grading import Grade, grade_reply
+from chaos_agents.grading.grades import Grade, grade_reply
 from chaos_agents.history import events as e
 
 ENTRY_CORRUPTED = Grade("ungraded", "a fault corrupted its own request or reply")

@@ -7,9 +7,9 @@ from typing import BinaryIO, cast
 import msgspec
 
 from chaos_agents.base.errors import CannotRun
-from chaos_agents.checks.grading import Asked, Grade, Outcome
 from chaos_agents.checks.record import Record
 from chaos_agents.engine.steering import Stopped
+from chaos_agents.grading.grades import Asked, Grade, Outcome
 from chaos_agents.history.events import Event, Notice, RunStarted, TaskEnded, TaskSent
 from chaos_agents.history.file import decode, encode
 
@@ -28,7 +28,7 @@ class _LiveRecord(Record):
             asked.answer_at, asked.error_when = None, ()
             asked.expect = tuple(each for each in asked.expect if each.kind != "regex" and not each.at)
         outcome, reason, is_cut_short = ended.grade or ("ungraded", "the load gave no grade", False)
-        return Grade(cast(Outcome, outcome), reason, is_cut_short)
+        return Grade(cast(Outcome, outcome), reason, is_cut_short, ended.grade_rule)
 
 
 class Recorder:

@@ -282,6 +282,8 @@ class TaskEnded(Tagged):
     rulings: tuple[Ruling, ...] = ()
     grade: tuple[str, str, bool] | None = None
     """The load's own, by which the engine steers. A verdict never rests on it."""
+    grade_rule: str = ""
+    """The rule that decided `grade`."""
     address_wait: float = 0.0
     """The part of `seconds` that the load spent on looking up the target's name."""
 

@@ -6,7 +6,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from chaos_agents.base.substitution import as_text, fill_text
-from chaos_agents.checks.grading import Answer
+from chaos_agents.grading.grades import Answer
 from chaos_agents.history.events import Condition, StreamReading, TaskEnded, Turn
 from chaos_agents.load.endpoints import endpoint_of
 from chaos_agents.load.messages import Fetched, Outgoing, render

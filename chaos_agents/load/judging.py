@@ -12,8 +12,8 @@ from typing import Any
 import gevent
 
 from chaos_agents.base.lookup import parse_json
-from chaos_agents.checks.endpoints import openai_said
-from chaos_agents.checks.grading import Matter
+from chaos_agents.grading.endpoints import openai_said
+from chaos_agents.grading.grades import Matter
 from chaos_agents.history.events import Ruling
 from chaos_agents.load.secrecy import headers_from
 from chaos_agents.spec.load import Judge

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from chaos_agents.base.identity import TaskNames
 from chaos_agents.base.substitution import as_text, fill_text
-from chaos_agents.checks.grading import Answer, question_of
 from chaos_agents.control.messages import ATTEMPT_HEADER, ENTRY, Batch
+from chaos_agents.grading.grades import Answer, question_of
 from chaos_agents.history.events import KeyOperation, TaskEnded, TaskSent
 from chaos_agents.load.conversation import Conversation
 from chaos_agents.spec.rota import kind_and_case

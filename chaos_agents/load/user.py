@@ -13,8 +13,8 @@ from gevent.queue import Queue
 from locust import FastHttpUser, task
 
 from chaos_agents.base.identity import TaskNames
-from chaos_agents.checks.grading import grade_reply, next_matter, turns_of
 from chaos_agents.control.messages import Batch, ReadOrder
+from chaos_agents.grading.grades import Grade, grade_reply, next_matter, turns_of
 from chaos_agents.history.events import FromLoad, Obstacle, StateRead, TaskEnded, TaskSent
 from chaos_agents.load.addresses import address_wait
 from chaos_agents.load.http import Connection
@@ -35,7 +35,7 @@ _EPOCH = time.time() - time.monotonic()
 _TOO_MANY_IN_FLIGHT = "The run was stopped at its limit of tasks in flight; see limits.inFlight."
 
 
-def _grade(sent: TaskSent, ended: TaskEnded, names: TaskNames) -> tuple[str, str, bool]:
+def _grade(sent: TaskSent, ended: TaskEnded, names: TaskNames) -> Grade:
     conditions = (each for asked, _ in turns_of(sent, ended) for each in (*asked.expect, *asked.error_when))
     if any(each.kind == "regex" for each in conditions):
         # A slow one would hold up the other tasks, and make hangs of them.
@@ -103,7 +103,8 @@ class TaskSender(FastHttpUser):
             masker.learn(load.header_sources)
             ruling.reason = masker.text(ruling.reason)
             ended.rulings += (ruling,)
-        ended.grade = _grade(sent, ended, maker.names)
+        grade = _grade(sent, ended, maker.names)
+        ended.grade, ended.grade_rule = (grade.outcome, grade.reason, grade.is_cut_short), grade.rule
         emit(ended)
 
     def _converse(self, batch: Batch, prepared: Prepared) -> None:

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any
 
-from chaos_agents.checks.grading import OUTCOMES
 from chaos_agents.checks.judge import Result
 from chaos_agents.engine.progress import APPROVAL, PAUSED, Progress
+from chaos_agents.grading.grades import OUTCOMES
 from chaos_agents.spec.repetition import Repetition
 from chaos_agents.spec.status import CampaignStatus, EarlierRun, Phase, RunAccess, Verdict
 

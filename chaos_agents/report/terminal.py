@@ -9,8 +9,8 @@ from rich.table import Table
 from rich.text import Text
 
 from chaos_agents.checks.findings import Finding, count
-from chaos_agents.checks.grading import OUTCOMES
 from chaos_agents.checks.judge import Result, StepResult
+from chaos_agents.grading.grades import OUTCOMES
 from chaos_agents.report import blocks
 from chaos_agents.report.analysis import Explained, analysis_of
 from chaos_agents.report.sections import explored

@@ -9,11 +9,11 @@ import aiohttp
 
 from chaos_agents.base.lookup import parse_json
 from chaos_agents.checks.catalog import Checks
-from chaos_agents.checks.conditions import describe, holds, value_at
 from chaos_agents.checks.ghosts import Capability
 from chaos_agents.checks.leaks import Gauge
 from chaos_agents.control.setup import ShimSetup
 from chaos_agents.faults.interfaces import Ability
+from chaos_agents.grading.conditions import describe, holds, value_at
 from chaos_agents.history.events import Moment, Sample
 from chaos_agents.protocols.messages import BODY_LIMIT
 from chaos_agents.shim.listener import Listener

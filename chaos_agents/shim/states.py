@@ -6,8 +6,8 @@ from itertools import pairwise
 
 from chaos_agents.base.lookup import parse_json
 from chaos_agents.base.substitution import as_text
-from chaos_agents.checks.conditions import value_at
 from chaos_agents.checks.lifecycle import Lifecycle
+from chaos_agents.grading.conditions import value_at
 from chaos_agents.history.events import StateSeen
 from chaos_agents.shim.agent import Agent
 from chaos_agents.shim.journal import Journal

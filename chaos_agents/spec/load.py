@@ -7,7 +7,7 @@ from pydantic import Field, field_validator, model_validator
 
 from chaos_agents.base.durations import Duration
 from chaos_agents.base.model import Model, Name, Text, default
-from chaos_agents.checks.conditions import Rule
+from chaos_agents.grading.conditions import Rule
 from chaos_agents.history.events import Form, OperationKind
 from chaos_agents.spec.requests import A2a, EarlierRequest, Exchange, OpenAi, Turn
 from chaos_agents.spec.sources import CasesFrom, HeaderSource, distinct_headers

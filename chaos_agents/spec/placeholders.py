@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from chaos_agents.base.errors import suggest
 from chaos_agents.base.substitution import fill, names_in
-from chaos_agents.checks.conditions import flaw_in
+from chaos_agents.grading.conditions import flaw_in
 from chaos_agents.spec.entries import Entry, at, entries, texts
 from chaos_agents.spec.load import OPERATION_PLACEHOLDERS, TASK_PLACEHOLDERS
 from chaos_agents.spec.yaml_text import Location, Mistake

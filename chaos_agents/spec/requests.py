@@ -8,7 +8,7 @@ from chaos_agents.base.durations import Duration
 from chaos_agents.base.lookup import JsonPath
 from chaos_agents.base.matching import Method
 from chaos_agents.base.model import HeaderName, Model, Name, Text, UrlPath, default
-from chaos_agents.checks.conditions import Expectation, Rule
+from chaos_agents.grading.conditions import Expectation, Rule
 from chaos_agents.history.events import StreamMode
 
 LongText = Annotated[str, Field(min_length=1, max_length=65536)]

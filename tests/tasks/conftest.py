@@ -16,9 +16,9 @@ import pytest
 
 from chaos_agents.base.identity import TaskNames
 from chaos_agents.base.model import SETUP_VARIABLE
-from chaos_agents.checks.grading import Grade, grade_reply
 from chaos_agents.control.messages import Batch
 from chaos_agents.control.setup import ControlSetup
+from chaos_agents.grading.grades import Grade, grade_reply
 from chaos_agents.history.events import TaskEnded, TaskSent
 from chaos_agents.history.file import decode
 from chaos_agents.spec.files import parse_campaign

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from chaos_agents.checks.grading import Answer
+from chaos_agents.grading.grades import Answer
 from chaos_agents.history.events import Condition, StreamReading, Turn
 from tests.support.histories import NAMES, History
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from chaos_agents.checks.grading import OUTCOMES
+from chaos_agents.grading.grades import OUTCOMES
 from chaos_agents.report import blocks, summary
 from chaos_agents.report.analysis import Report
 from chaos_agents.report.page import charts

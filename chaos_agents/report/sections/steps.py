@@ -8,11 +8,11 @@ import msgspec
 
 from chaos_agents.base.matching import INBOUND
 from chaos_agents.checks.gists import has_failed, is_model
-from chaos_agents.checks.grading import OUTCOMES, expectations_met
 from chaos_agents.checks.judge import StepResult
 from chaos_agents.checks.noise import case_of
 from chaos_agents.checks.record import TaskRecord
 from chaos_agents.checks.scores import FORMULAS, Scorer, Scores, graded, latencies, percentile, ratio
+from chaos_agents.grading.grades import OUTCOMES, expectations_met
 from chaos_agents.report.blocks import NONE, Block, Fact, Facts, Paragraph, Table, duration, figure, percent
 from chaos_agents.report.inquiry import Inquiry
 from chaos_agents.report.ramps import RampLimit, ramp_limit

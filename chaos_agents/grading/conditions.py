@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 from chaos_agents.base.lookup import JsonPath, Regex, search, select
 from chaos_agents.base.model import Model, Text
 from chaos_agents.base.substitution import as_text, fill, fill_text
-from chaos_agents.checks.numbers import as_number
+from chaos_agents.grading.numbers import as_number
 from chaos_agents.history.events import Condition
 
 

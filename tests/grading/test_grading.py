@@ -5,8 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from chaos_agents.base.identity import TaskNames
-from chaos_agents.checks.conditions import Expectation, Rule
-from chaos_agents.checks.grading import grade_reply
+from chaos_agents.grading.conditions import Expectation, Rule
+from chaos_agents.grading.grades import grade_reply
 from chaos_agents.history.events import TaskEnded, TaskSent
 
 NAMES = TaskNames("abcdefgh")

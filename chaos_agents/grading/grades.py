@@ -10,10 +10,10 @@ from msgspec.structs import replace
 from chaos_agents.base.identity import TaskNames
 from chaos_agents.base.lookup import parse_json, select
 from chaos_agents.base.substitution import as_text
-from chaos_agents.checks.conditions import describe, holds, value_at
-from chaos_agents.checks.endpoints import Said, a2a_said, openai_said
-from chaos_agents.checks.numbers import why_not_stated
-from chaos_agents.checks.streams import is_event_stream, read_stream
+from chaos_agents.grading.conditions import describe, holds, value_at
+from chaos_agents.grading.endpoints import Said, a2a_said, openai_said
+from chaos_agents.grading.numbers import why_not_stated
+from chaos_agents.grading.streams import is_event_stream, read_stream
 from chaos_agents.history.events import Condition, StreamReading, TaskEnded, TaskSent, Turn
 from chaos_agents.protocols.plain import leaves
 
@@ -28,6 +28,8 @@ class Grade(NamedTuple):
     reason: str = ""
     is_cut_short: bool = False
     """An early turn was wrong, and a later one failed: the task as a whole was no success."""
+    rule: str = ""
+    """A stable name for the rule that decided."""
 
 
 class Matter(NamedTuple):
@@ -41,6 +43,8 @@ class Matter(NamedTuple):
 
 
 CORRECT = Grade("correct")
+UNCLEAR = "unclear"
+"""The rule of an answer that is ungraded because it cannot be read with confidence."""
 # Stores commonly answer so for a key with no value, and for a swap that did not match.
 _OPERATION_STATUSES = {"get": (404,), "cas": (409, 412)}
 
