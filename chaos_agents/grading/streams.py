@@ -1,14 +1,12 @@
 """Reads a streamed reply: server-sent events, or one JSON value on each line."""
 
-import re
 from typing import Any, NamedTuple
 
 from chaos_agents.base.lookup import parse_json
 from chaos_agents.history.events import StreamReading
+from chaos_agents.protocols import sse
 
 _DONE = "[DONE]"
-_FIRST_FIELD = re.compile(r"\ufeff?\s*(?::|data:|event:|id:|retry:)")
-_LINE_END = re.compile(r"\r\n|\r")
 
 
 class Stream(NamedTuple):
@@ -25,12 +23,11 @@ class _Event(NamedTuple):
 
 
 def is_event_stream(body: str) -> bool:
-    return bool(_FIRST_FIELD.match(body)) and "data:" in body and ("\n\n" in body or "\r\n\r\n" in body)
+    return sse.starts_stream(body) and "data:" in body and ("\n\n" in body or "\r\n\r\n" in body)
 
 
 def read_stream(body: str, reading: StreamReading) -> Stream:
-    text = _LINE_END.sub("\n", body).removeprefix("\ufeff")
-    events, is_cut = _server_sent(text) if _FIRST_FIELD.match(text) else _json_lines(text)
+    events, is_cut = _server_sent(body) if sse.starts_stream(body) else _json_lines(body.lstrip("\ufeff"))
     parsed = [(event.name, _value(event.data)) for event in events if event.data != _DONE]
     failure = ""
     if any(name == "error" or _is_error(value) for name, value in parsed):
@@ -46,28 +43,19 @@ def read_stream(body: str, reading: StreamReading) -> Stream:
 
 
 def _server_sent(text: str) -> tuple[list[_Event], bool]:
-    *blocks, rest = text.split("\n\n")
-    events = [event for block in blocks if (event := _event(block))]
-    if all(not line.strip() or line.startswith(":") for line in rest.split("\n")):
-        return events, False
+    events, rest = sse.read(text.encode(errors="replace"))
+    is_cut = any(line.strip() and not line.startswith(b":") for line in rest.splitlines())
     # Some servers leave out the last blank line. Data that is closed cannot have been cut.
-    last = _event(rest)
-    if last and (last.data == _DONE or isinstance(parse_json(last.data), dict | list)):
-        return [*events, last], False
-    return events, True
-
-
-def _event(block: str) -> _Event | None:
-    fields = [line.partition(":")[::2] for line in block.split("\n")]
-    data = [value.removeprefix(" ") for name, value in fields if name == "data"]
-    names = [value.strip() for name, value in fields if name == "event"]
-    return _Event(names[-1] if names else "message", "\n".join(data)) if data or names else None
+    last = sse.parse(rest)
+    if last and (last.data == _DONE.encode() or isinstance(parse_json(last.data), dict | list)):
+        events, is_cut = [*events, last], False
+    return [_Event(name, data.decode()) for name, data in events], is_cut
 
 
 def _json_lines(text: str) -> tuple[list[_Event], bool]:
     if parse_json(text) is not None:
         return [_Event("message", text)], False
-    events = [_Event("message", line) for line in text.split("\n") if line.strip()]
+    events = [_Event("message", line.removesuffix("\r")) for line in text.split("\n") if line.strip()]
     is_cut = bool(events) and not text.endswith("\n") and parse_json(events[-1].data) is None
     return events, is_cut
 
