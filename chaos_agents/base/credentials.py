@@ -1,69 +1,249 @@
-"""Keeps credentials out of histories, logs and reports."""
+"""The rules that tell a credential from other text: by its name, its place in a URL, or its format."""
 
+import base64
+import contextlib
+import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterator
 from functools import lru_cache
-from typing import Any
+from typing import Literal, NamedTuple
 from urllib.parse import unquote
 
-MASK = "[redacted]"
-_CREDENTIAL_NAME = re.compile(
-    r"authorization|cookie|secret|passw(or)?d|credential|signature"
-    r"|(api|access|private|subscription)[-_]?key|(^|[-_]|access|auth)token$|[-_]auth$",
-    re.IGNORECASE,
+MASK = "[redacted"
+"""How every placeholder begins."""
+
+Certainty = Literal["sure", "ifRandom", "no"]
+
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_SURE = re.compile(
+    r"(secrets?|passw(or)?ds?|passphrase|credentials?)\b|\w (pwd|pass)$"
+    r"|(api|access|private|subscription|master|signing|encryption|account|licen[cs]e) ?keys?\b"
+    r"|(api|access|auth|refresh|id|session|bearer|security) ?token\b"
 )
-_URL_PASSWORD = re.compile(r"://[^/:@\s]*:([^/@\s]+)@")
-# Masking a placeholder such as "x" or "none" would garble every body.
-_SHORTEST = 8
-_MOST_REMEMBERED = 256
+_IF_RANDOM = re.compile(r"\b(authorization|cookie|signature|token)\b|\b(auth|jwt|sig|session ?key)$")
+# A name such as `password_file` or `next_page_token` speaks of a credential, and holds none.
+_ABOUT = re.compile(
+    r" (name|file|path|dir|url|uri|endpoint|type|ref|header|method|mode|policy|version|scheme|provider|scope"
+    r"|required|enabled|length|count|limit|usage|ttl|expiry|expires( in| at)?|status|error|field)s?$"
+    r"|\b(page|next|continuation|cursor|sync|progress|idempotency|request|eos|bos|pad|first|last) token$"
+    r"|^access control|\b(public|publishable|idempotency|partition|sort|cache|primary|routing) key$"
+)
+_NO_VALUE = re.compile(
+    r"(?i:none|null|nil|undefined|true|false|yes|no|empty|unset|string|redacted|bearer|basic)|[\W_]*"
+    r"|\$[({].*[)}]|\{\{.*\}\}|<[\w -]+>"
+)
+_SCHEME = re.compile(r"(?i:bearer|basic|token|apikey|api-key|key|bot|digest|negotiate|dpop) +")
+_PARAMETER = re.compile(r'([\w.-]{1,64})="?([^\s;,"]+)')
+_COOKIE_ATTRIBUTES = frozenset({"expires", "max-age", "domain", "path", "samesite", "signedheaders"})
+_URL_USER = re.compile(r"""://([^/:@\s"'\\]{0,512})(?::([^\s/"]{1,512}))?@""")
+
+# The prefixes that a format has are looked for first, which is ten times as fast as its pattern.
+_FORMATS = [
+    (prefixes, re.compile(pattern))
+    for prefixes, pattern in [
+        (("sk-",), r"sk-(?=[\w-]{0,200}[0-9A-Z])[\w-]{20,}"),  # OpenAI, Anthropic and many that follow them
+        (("k_live_", "k_test_"), r"[sr]k_(?:live|test)_[A-Za-z0-9]{16,}"),  # Stripe
+        (("AKIA", "ASIA"), r"A[KS]IA[A-Z0-9]{16}\b"),
+        (("AIza",), r"AIza[\w-]{35}"),
+        (("ya29.",), r"ya29\.[\w.-]{20,}"),
+        (("ghp_", "gho_", "ghu_", "ghs_", "ghr_"), r"gh[pousr]_[A-Za-z0-9]{36,}"),
+        (("github_pat_",), r"github_pat_\w{40,}"),
+        (("glpat-",), r"glpat-[\w-]{20,}"),
+        (("xox",), r"xox[abeprs]-[A-Za-z0-9-]{10,}"),
+        (("hooks.slack.com",), r"(?<=hooks\.slack\.com/services/)[A-Za-z0-9/]{20,}"),
+        (("hf_", "gsk_", "xai-", "pplx-"), r"(?:hf_|gsk_|xai-|pplx-)[A-Za-z0-9]{30,}"),
+        (("lsv2_",), r"lsv2_(?:pt|sk)_\w{30,}"),  # LangSmith
+        (("eyJ",), r"eyJ(?<![\w-]eyJ)[\w-]{8,}\.eyJ[\w-]{4,}\.[\w-]*"),  # a JSON Web Token
+        (("PRIVATE KEY-----",), r"(?<=PRIVATE KEY-----)(?:[\w+/=\s]|\\+[nr/]){40,}(?<!\\)"),
+        (("earer ",), r"(?<=[Bb]earer )(?=[\w.~+/-]{0,200}\d)[\w.~+/-]{12,}=*"),
+    ]
+]
+_PART_OF_A_WORD = re.compile(r"(?<=[A-Za-z0-9])(?<!\\[nrt])(?<!%[0-9A-F]{2})")
+
+_HINTS = ("token", "secret", "pass", "pwd", "key", "auth", "cookie", "credential", "sig", "jwt")
+_NAME_START = re.compile(r"[\w-]{0,48}")
+_AFTER_HINT = re.compile(
+    r"""([\w-]{0,32})(\\*["']|)(?:[ \t]{0,8}(=>|:|=(?!=))|(?<=')(,)(?= b?'))[ \t]{0,8}"""
+)
+_QUOTED = re.compile(r"""b?(?:"((?:[^"\\\n]|\\.){0,8192})|'((?:[^'\\\n]|\\.){0,8192})|(\\+["']))""")
+_BARE = re.compile(rf"""(?:{_SCHEME.pattern})?[^\s"'&,;\\(){{}}\[\]<>]{{1,8192}}+(?![(\[])""")
+_TO_END_OF_LINE = re.compile(r"""[^\r\n"'\\]{1,8192}""")
+_SETTING = re.compile(r"\S[^\r\n]*?(?=\s+#|\s*$)", re.MULTILINE)
+_LAST_WORD = re.compile(r"""[^\s"']{0,4096}""")
 
 
-@lru_cache(maxsize=1024)
+class Found(NamedTuple):
+    start: int
+    end: int
+    secrets: tuple[str, ...]
+    """What stands there, with its escapes undone, and then other readings of it."""
+    is_number: bool = False
+    """It is a number in JSON, so what replaces it needs quotes."""
+
+
+@lru_cache(maxsize=4096)
+def certainty_of(name: str) -> Certainty:
+    """Whether a header, parameter, field or variable of this name holds a credential.
+
+    A name such as `token` may as well hold a word of a stream, so there the value must look random.
+    """
+    words = " ".join(_WORD.findall(name)).lower()
+    if _ABOUT.search(words):
+        return "no"
+    if _SURE.search(words) or name in ("pwd", "Pwd") or name.endswith("_TOKEN"):
+        return "sure"
+    return "ifRandom" if _IF_RANDOM.search(words) or words.endswith(" key") else "no"
+
+
 def is_credential(name: str) -> bool:
-    """Whether a header, query parameter or variable of this name holds a credential."""
-    return name.endswith("_KEY") or _CREDENTIAL_NAME.search(name) is not None
+    return certainty_of(name) != "no"
 
 
-class Scrubber:
-    """Remembers the credentials that it was shown, and masks them wherever they turn up."""
+def looks_random(value: str) -> bool:
+    if len(value) < 8 or " " in value:
+        return False
+    return len(value) >= 20 or (any(map(str.isdigit, value)) and any(map(str.isalpha, value)))
 
-    def __init__(self, names: Iterable[str] = ()) -> None:
-        """`names` hold credentials too, though they do not look it."""
-        self._names = {name.lower() for name in names}
-        self._secrets: dict[str, None] = {}
 
-    def learn(self, pairs: Iterable[tuple[str, str]]) -> None:
-        for name, value in pairs:
-            # Google's APIs take theirs as ?key=, where a store takes a short name.
-            if is_credential(name) or name.lower() in self._names or (name == "key" and len(value) >= 32):
-                # "Bearer KEY" and "a=1; b=2" come back in parts.
-                for part in re.split(r"[\s;=]+", value):
-                    self._remember(part)
-            elif "@" in value and (password := _URL_PASSWORD.search(value)):
-                self._remember(password[1])
+def is_value(text: str) -> bool:
+    """False for what stands in for a value: `none`, `***`, `$(password)` or a placeholder."""
+    return MASK not in text and not _NO_VALUE.fullmatch(text)
 
-    def learn_query(self, target: str) -> None:
-        if query := target.partition("?")[2]:
-            pairs = [pair.partition("=")[::2] for pair in query.split("&")]
-            self.learn([*pairs, *((name, unquote(value)) for name, value in pairs)])
 
-    def scrub(self, text: str) -> str:
-        for secret in self._secrets:
-            if secret in text:
-                text = text.replace(secret, MASK)
-        return text
+def secrets_under(name: str, value: str, certainty: Certainty | None = None) -> list[str]:
+    """The credentials in a named value. Of `Bearer KEY` that is the key, and of cookies their values."""
+    certainty, value, lowered = certainty or certainty_of(name), value.strip(), name.lower()
+    if certainty == "no":
+        # Google's APIs take theirs as ?key=, where a store takes a short name.
+        return [value] if name == "key" and len(value) >= 32 and looks_random(value) else []
+    if scheme := _SCHEME.match(value):
+        value, certainty = value[scheme.end() :], "sure"
+    if "cookie" in lowered or (lowered.endswith("authorization") and " " in value and "=" in value):
+        return [
+            part
+            for key, part in _PARAMETER.findall(value)
+            if key.lower() not in _COOKIE_ATTRIBUTES and _is_secret(part, _certainty_of_cookie(key))
+        ] or ([value] if "=" not in value and _is_secret(value, certainty) else [])
+    return [value, *_basic_password(scheme, value)] if _is_secret(value, certainty) else []
 
-    def scrub_data(self, data: Any) -> Any:
-        if isinstance(data, dict):
-            return {key: self.scrub_data(value) for key, value in data.items()}
-        if isinstance(data, list):
-            return [self.scrub_data(item) for item in data]
-        return self.scrub(data) if isinstance(data, str) else data
 
-    def _remember(self, secret: str) -> None:
-        if len(secret) < _SHORTEST:
+def _is_secret(value: str, certainty: Certainty) -> bool:
+    return (certainty == "sure" or looks_random(value)) and is_value(value)
+
+
+def _certainty_of_cookie(name: str) -> Certainty:
+    return "sure" if re.search("sess|sid$", name.lower()) else certainty_of(name)
+
+
+def _basic_password(scheme: re.Match[str] | None, value: str) -> list[str]:
+    if scheme and scheme[0].lower().startswith("basic"):
+        with contextlib.suppress(ValueError):
+            user, _, password = base64.b64decode(value).decode().partition(":")
+            return [each for each in [password or user] if is_value(each)]
+    return []
+
+
+def secrets_in_path(path: str, is_confidential: bool = False) -> list[str]:
+    """The segments of a base URL's path that may be a token. One from a Secret gives all but its words."""
+    if is_confidential:
+        return [each for each in path.split("/") if not re.fullmatch(r"[a-z]{0,11}|v\d\w{0,7}", each)]
+    return [each for each in path.split("/") if re.search(r"(?=[A-Za-z]*\d)\w{16}|[\da-f-]{36}", each)]
+
+
+def find_credentials(text: str, is_settings: bool = False) -> Iterator[Found]:
+    """Those that free text gives away. In a file of settings, a plain word after `password:` is one too."""
+    yield from find_formats(text)
+    if "@" in text:
+        for url in _URL_USER.finditer(text):
+            group = 2 if url[2] else 1
+            if is_value(url[group]) and (url[2] or (len(url[1]) >= 16 and looks_random(url[1]))):
+                yield Found(*url.span(group), _readings(url[group], 0))
+    yield from _find_named(text, is_settings)
+
+
+def find_formats(text: str) -> Iterator[Found]:
+    """Keys whose issuer gives them a well-known form."""
+    for prefixes, pattern in _FORMATS:
+        for prefix in prefixes:
+            if prefix in text:
+                for key in pattern.finditer(text):
+                    if not _PART_OF_A_WORD.match(text, key.start()):
+                        yield Found(*key.span(), (_unescaped(key[0]).strip(),))
+                break
+
+
+def _find_named(text: str, is_settings: bool) -> Iterator[Found]:
+    # Unlike str.lower, this keeps every character in its place.
+    lowered = text.encode("ascii", "replace").lower().decode()
+    ends = set()
+    for hint in _HINTS:
+        at = lowered.find(hint)
+        while at >= 0:
+            after = _AFTER_HINT.match(text, at + len(hint))
+            if after and after.end() not in ends:
+                ends.add(after.end())
+                yield from _value_after(text, _name_at(text, at, after.end(1)), after, is_settings)
+            at = lowered.find(hint, at + len(hint))
+
+
+def _name_at(text: str, at: int, end: int) -> str:
+    before = _NAME_START.match(text[max(0, at - 48) : at][::-1])
+    start = at - (before.end() if before else 0)
+    return text[start + (start < at and text[start - 1 : start] == "\\") : end]
+
+
+def _value_after(text: str, name: str, after: re.Match[str], is_settings: bool) -> Iterator[Found]:
+    sign, start, depth = after[3], after.end(), 0
+    is_parameter = sign == "=" and not after[2]
+    # In JSON these are a store's key, and what a model needs to see its own thoughts again.
+    if not is_parameter and (name == "key" or name.lower().endswith("signature")):
+        return
+    if name != "key" and not is_credential(name):
+        return
+    if quoted := _QUOTED.match(text, start):
+        if quoted[3]:
+            start, depth = quoted.end(), len(quoted[3]).bit_length()
+            value = text[start : start + 8192].partition(quoted[3])[0]
+        else:
+            start, depth = quoted.start(quoted.lastindex or 0), 1
+            value = text[start : quoted.end()]
+    else:
+        pattern = _SETTING if is_settings else _TO_END_OF_LINE if "cookie" in name.lower() else _BARE
+        bare = pattern.match(text, start) if text[start : start + 1] not in "{[" else None
+        if not bare or (not is_settings and _is_prose_or_code(name, sign, bare[0])):
             return
-        self._secrets.pop(secret, None)
-        self._secrets[secret] = None
-        if len(self._secrets) > _MOST_REMEMBERED:
-            del self._secrets[next(iter(self._secrets))]
+        value = bare[0]
+    is_number = not quoted and after[2] == '"' and value.isdigit()
+    for secret in secrets_under(name, value):
+        if (offset := value.find(secret)) < 0:
+            yield Found(start, start, (secret,))
+        else:
+            yield Found(start + offset, start + offset + len(secret), _readings(secret, depth), is_number)
+
+
+def _is_prose_or_code(name: str, sign: str, value: str) -> bool:
+    """As in "Wrong password: try again", and in a traceback's `api_key=self.api_key`."""
+    if sign != "=":
+        return re.fullmatch(r"[A-Za-z][a-z]{0,14}[.!]?", value) is not None
+    return value.lower().rpartition(".")[2].lstrip("_") == name.lower()
+
+
+def _readings(written: str, depth: int) -> tuple[str, ...]:
+    for _ in range(depth):
+        written = _unescaped(written)
+    return tuple(dict.fromkeys((unquote(written), written)))
+
+
+def _unescaped(written: str) -> str:
+    if "\\" in written:
+        with contextlib.suppress(ValueError):
+            return str(json.loads('"' + written.replace("\\'", "'") + '"', strict=False))
+    return written
+
+
+def shortened(text: str, longest: int) -> str:
+    """Cuts between words, since half of a credential would no longer be recognised."""
+    if len(text) <= longest:
+        return text
+    word = _LAST_WORD.match(text[max(0, longest - 4096) : longest + 1][::-1])
+    return text[: max(0, longest + 1 - word.end()) if word and word.end() else longest] + "…"

@@ -9,8 +9,8 @@ from typing import Annotated
 import msgspec
 import typer
 
-from chaos_agents.base.credentials import MASK
 from chaos_agents.base.errors import BadInput
+from chaos_agents.base.scrubber import is_masked
 from chaos_agents.checks.judge import RESULT_FORMAT, Result
 from chaos_agents.checks.record import Record, TaskRecord
 from chaos_agents.cli.output import EXIT_CODES, complain, display
@@ -127,8 +127,8 @@ def export(
     parse_campaign("the regression campaign", written)
     text = write_document(written)
     sys.stdout.buffer.write(f"# What failed in run {inquiry.result.run}.\n{text}".encode())
-    if MASK in text:
-        complain(f"The run stored credentials as {MASK}. Take them from load.headersFrom instead.")
+    if is_masked(text):
+        complain("The run stored its credentials masked. Take them from load.headersFrom instead.")
 
 
 def _print(blocks: Iterable[Block], as_markdown: bool) -> None:

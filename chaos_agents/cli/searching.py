@@ -5,9 +5,9 @@ from typing import Annotated, Any
 
 import typer
 
-from chaos_agents.base.credentials import MASK
 from chaos_agents.base.durations import parse_duration
 from chaos_agents.base.errors import BadInput
+from chaos_agents.base.scrubber import is_masked
 from chaos_agents.checks.findings import count
 from chaos_agents.cli import explaining
 from chaos_agents.cli.options import Local, Namespace, Out
@@ -67,8 +67,8 @@ def replay(
     if record.start.stage == "local" and not local and not namespace:
         raise BadInput(f"{folder} is a local run; name its agents with --local, or a cluster's --namespace")
     venue, loaded = Venue.load(stored, local, namespace)
-    if MASK in str(loaded.spec.load.written()):
-        raise BadInput(f"{stored}: its credentials are stored as {MASK}; use load.headersFrom in their place")
+    if is_masked(str(loaded.spec.load.written())):
+        raise BadInput(f"{stored}: its credentials are stored masked; use load.headersFrom in their place")
     if not any(
         kind.name == chosen.sent.name and chosen.sent.case < max(1, len(kind.cases))
         for kind in loaded.spec.load.tasks

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Mapping, Set
 from itertools import product
 from typing import Any
 
-from chaos_agents.base.credentials import Scrubber
 from chaos_agents.base.draws import draw
 from chaos_agents.base.errors import suggest
 from chaos_agents.base.matching import INBOUND, CallMatch
+from chaos_agents.base.scrubber import Scrubber
 from chaos_agents.base.substitution import fill_text
 from chaos_agents.checks.record import StepRecord
 from chaos_agents.control.messages import ShimStatus

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from typing import Literal
 from urllib.parse import urlsplit
 
-from chaos_agents.base.credentials import Scrubber
+from chaos_agents.base.scrubber import Scrubber
 
 SHIM_VARIABLE = "CHAOS_AGENTS_SHIM_URL"
 LONGEST_TEXT = 1000

@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from chaos_agents.base.credentials import Scrubber
+from chaos_agents.base.scrubber import Scrubber
 from chaos_agents.base.substitution import as_text
 from chaos_agents.history.events import TaskEnded, TaskSent, Turn
 from chaos_agents.load.conversation import Conversation

@@ -8,9 +8,9 @@ from itertools import islice
 from typing import Any, NamedTuple
 from urllib.parse import quote, unquote_plus
 
-from chaos_agents.base.credentials import MASK
 from chaos_agents.base.lookup import parse_json
 from chaos_agents.base.matching import INBOUND
+from chaos_agents.base.scrubber import is_masked
 from chaos_agents.checks.gists import general_path, has_failed, is_model, read_call
 from chaos_agents.checks.record import Record, TaskRecord
 from chaos_agents.faults.vocabulary import Vocabulary
@@ -137,7 +137,9 @@ class Survey:
         cases = [self._case(task)] if task else [case for cases in self._cases.values() for case in cases]
         values = {quote(str(value), safe="") for case in cases for value in case.values()}
         segments = (
-            "*" if segment in values or MASK in segment or self._record.names.tasks_in(segment) else segment
+            "*"
+            if segment in values or is_masked(segment) or self._record.names.tasks_in(segment)
+            else segment
             for segment in general_path(call.path).split("/")
         )
         path = "/" + "/".join(islice(segments, 1, None)).replace("[", "[[]")
@@ -165,7 +167,7 @@ class Survey:
         for leaf in leaves(parse_json(call.request or "")):
             fields += [(each.key, each.value) for each in (leaf, *leaves(data_in(leaf.value)))]
         for name, value in fields:
-            if isinstance(value, str) and value in asked and MASK not in value:
+            if isinstance(value, str) and value in asked and not is_masked(value):
                 self._values[site].learn([(name, value)])
                 if value in (call.response or ""):
                     self._repeated.add((site, value))

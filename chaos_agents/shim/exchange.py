@@ -7,8 +7,8 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
-from chaos_agents.base.credentials import Scrubber
 from chaos_agents.base.matching import INBOUND
+from chaos_agents.base.scrubber import Scrubber
 from chaos_agents.checks.effects import EffectRule
 from chaos_agents.faults.interfaces import Call, CallFault, Forward
 from chaos_agents.faults.vocabulary import Vocabulary

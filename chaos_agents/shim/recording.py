@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Callable
 from dataclasses import replace
 
-from chaos_agents.base.credentials import Scrubber
+from chaos_agents.base.scrubber import Scrubber
 from chaos_agents.faults.interfaces import Call
 from chaos_agents.history import events
 from chaos_agents.protocols.messages import BODY_LIMIT, Chunks, Request, Response, Unreadable

@@ -5,7 +5,7 @@ import os
 import secrets
 import time
 
-from chaos_agents.base.credentials import Scrubber
+from chaos_agents.base.scrubber import Scrubber
 from chaos_agents.base.waiting import cancel, until, wait_for_event
 from chaos_agents.control.messages import LEASE_SECONDS, Orders, ShimStatus
 from chaos_agents.faults.interfaces import InstanceFault

@@ -7,9 +7,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
-from chaos_agents.base.credentials import Scrubber
 from chaos_agents.base.identity import TaskNames
 from chaos_agents.base.lookup import parse_json
+from chaos_agents.base.scrubber import Scrubber
 from chaos_agents.faults.interfaces import Forward
 from chaos_agents.history.events import Call
 from chaos_agents.history.recording import LARGEST_RECORDING, LARGEST_REPLY, RecordedReply

@@ -9,6 +9,7 @@ from chaos_agents.stages.kubernetes import manifests
 from chaos_agents.stages.kubernetes.containers import Workload
 from tests.support.campaigns import ROOT, write
 from tests.support.cluster import OPERATOR_NAMESPACE, eventually, sales_campaign, step
+from tests.support.placeholders import plain
 
 pytestmark = pytest.mark.cluster
 
@@ -75,7 +76,9 @@ def test_a_campaign_uses_a_config_map_and_a_secret_only_once_they_have_opted_in(
 
     run = granted.command(tmp_path / "out", "run", write(tmp_path / "sourced.yaml", sourced("sourced")))
     assert (run.code, run.step("baseline")["tasks"]["correct"]) == (0, 4), run.output
-    assert {call["headers"][HEADER] for call in run.events("call") if call.get("entry")} == {"[redacted]"}
+    assert {plain(call["headers"][HEADER]) for call in run.events("call") if call.get("entry")} == {
+        "[redacted]"
+    }
     kept = {path.name: path.read_text() for path in run.folder.rglob("*") if path.is_file()}
     assert "Asia Pacific" in kept["campaign.yaml"]
     kept["output"], kept["status"] = run.output, json.dumps(granted.status("sourced"))

@@ -8,6 +8,7 @@ import pytest
 from chaos_agents.history.events import KitEvent
 from chaos_agents.shim import kit_events
 from chaos_agents.stages.local.ports import free_port, url_of
+from tests.support.placeholders import plain
 from tests.support.shims import NAMES, running_shim, serving
 
 
@@ -30,7 +31,7 @@ async def test_credentials_are_scrubbed_and_texts_cut():
         text = json.dumps({"password": "in-the-input", "rest": "x" * 5000})
         await post(shim, [{"type": "tool", "input": text, "error": "seen-on-a-route or in-the-input?"}])
         (event,) = await shim.wait_for(KitEvent)
-    assert event.error == "[redacted] or [redacted]?"
+    assert plain(event.error) == "[redacted] or [redacted]?"
     assert len(event.input) == 1000 and "in-the-input" not in event.input
 
 

@@ -6,6 +6,7 @@ from xml.etree import ElementTree
 import pytest
 
 from tests.support.campaigns import Run, campaign, chaos_agents
+from tests.support.placeholders import plain
 
 ERRORS = {"match": {"route": "tool"}, "inject": {"httpError": {"status": 503}}}
 CORRUPTION = {"match": {"route": "tool"}, "inject": {"corrupt": {"replace": {"from": "42", "to": "43"}}}}
@@ -133,11 +134,11 @@ def test_credentials_reach_no_file_and_an_answer_stays_text(run):
         env={"MODEL_API_KEY": "sk-planted-in-env"},
     )
     stored = {path.name: path.read_text() for path in done.folder.rglob("*") if path.is_file()}
-    assert "called with [redacted]" in stored["agent-1.log"]
+    assert "called with [redacted]" in plain(stored["agent-1.log"])
     assert not [name for name, text in {**stored, "output": done.output}.items() if "sk-planted" in text]
     shown = r"[red]\x1b[2J<b>\x00 Bearer [redacted]"
-    assert shown in done.output
-    assert shown in ElementTree.parse(done.folder / "junit.xml").find(".//error").text
+    assert shown in plain(done.output)
+    assert shown in plain(ElementTree.parse(done.folder / "junit.xml").find(".//error").text)
 
 
 def test_no_earlier_run_and_no_file_of_the_users_is_overwritten(files, tmp_path):

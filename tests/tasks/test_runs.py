@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.campaigns import Run, campaign, chaos_agents, write
+from tests.support.placeholders import plain
 
 AGENT = ["$(python)", str(Path(__file__).with_name("agent.py"))]
 SLOW_TOOL = {"match": {"route": "tool"}, "inject": {"delay": {"duration": "10ms"}}}
@@ -50,9 +51,9 @@ def test_a_run_with_a_file_of_cases_a_header_from_a_variable_a_warm_up_and_a_ram
     assert gaps == sorted(gaps, reverse=True) and 1 / 8 > gaps[0] > 2 * gaps[-1] > 2 / 24
 
     stored = {path.name: path.read_text() for path in done.folder.rglob("*") if path.is_file()}
-    assert "let in with Word [redacted]" in stored["agent-1.log"]
-    assert any("Word [redacted]" in call.get("request", "") for call in done.events("call"))
-    assert all("Word [redacted]" in task["body"] for task in done.events("taskEnded"))
+    assert "let in with Word [redacted]" in plain(stored["agent-1.log"])
+    assert any("Word [redacted]" in plain(call.get("request", "")) for call in done.events("call"))
+    assert all("Word [redacted]" in plain(task["body"]) for task in done.events("taskEnded"))
     assert not [name for name, text in {**stored, "output": done.output}.items() if "planted" in text]
     assert "casesFrom" not in stored["campaign.yaml"]
 

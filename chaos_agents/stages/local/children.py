@@ -11,7 +11,7 @@ from collections import deque
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from chaos_agents.base.credentials import Scrubber
+from chaos_agents.base.scrubber import Scrubber
 from chaos_agents.stages.local import reaper
 
 _LONGEST_LINE = 64 * 1024
