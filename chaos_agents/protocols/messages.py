@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import AsyncIterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 # A larger body passes through unread and unedited.
@@ -27,6 +27,8 @@ class Message:
     """What has arrived."""
     rest: Chunks | None = None
     """What is still to come."""
+    trailers: Headers = field(default_factory=list)
+    """Filled in when the body has ended. Copies of the message share the list."""
 
     def header(self, lowercase_name: str) -> str:
         for name, value in self.headers:
@@ -49,14 +51,15 @@ class Message:
         """Waits for the whole body, unless it is past the limit."""
         if self.rest is None:
             return
-        body = bytearray(self.body)
-        while len(body) <= BODY_LIMIT:
+        pieces, size = [self.body], len(self.body)
+        while size <= BODY_LIMIT:
             chunk = await anext(self.rest, None)
             if chunk is None:
                 self.rest = None
                 break
-            body += chunk
-        self.body = bytes(body)
+            pieces.append(chunk)
+            size += len(chunk)
+        self.body = b"".join(pieces)
 
     def content(self) -> bytes:
         """The whole body, decompressed."""
@@ -80,13 +83,13 @@ class Message:
 
     def with_content(self, content: bytes) -> Self:
         headers = [*self._headers_for_new_body(), ("Content-Length", str(len(content)))]
-        return replace(self, headers=headers, body=content, rest=None)
+        return replace(self, headers=headers, body=content, rest=None, trailers=[])
 
     def with_stream(self, chunks: Chunks) -> Self:
-        return replace(self, headers=self._headers_for_new_body(), body=b"", rest=chunks)
+        return replace(self, headers=self._headers_for_new_body(), body=b"", rest=chunks, trailers=[])
 
     def _headers_for_new_body(self) -> Headers:
-        stale = ("content-length", "content-encoding", "content-md5", "content-digest")
+        stale = ("content-length", "content-encoding", "content-md5", "content-digest", "trailer")
         return [(name, value) for name, value in self.headers if name.lower() not in stale]
 
 

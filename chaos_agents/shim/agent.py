@@ -11,6 +11,7 @@ from chaos_agents.base.lookup import parse_json
 from chaos_agents.checks.catalog import Checks
 from chaos_agents.checks.ghosts import Capability
 from chaos_agents.checks.leaks import Gauge
+from chaos_agents.control import loopback
 from chaos_agents.control.setup import ShimSetup
 from chaos_agents.faults.interfaces import Ability
 from chaos_agents.grading.conditions import describe, holds, value_at
@@ -32,8 +33,7 @@ class Agent:
         self.routes: dict[int, Listener | Port] = {}
         """The outbound ones, by port."""
         self.inbound: Listener | None = None
-        # A kept connection would count among the agent's descriptors.
-        self._http = aiohttp.ClientSession(connector=aiohttp.TCPConnector(force_close=True))
+        self._http = loopback.client(setup.agent_port)
 
     @property
     def abilities(self) -> list[Ability]:
@@ -53,7 +53,7 @@ class Agent:
         """Straight to the agent, past every fault. The status is 0 where there is no reply."""
         if self.setup.agent_port is None:
             return 0, b""
-        url, body = f"http://127.0.0.1:{self.setup.agent_port}{path}", b""
+        url, body = loopback.url(self.setup.agent_port, path), b""
         try:
             async with (
                 asyncio.timeout(seconds),

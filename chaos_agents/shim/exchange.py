@@ -26,7 +26,7 @@ from chaos_agents.shim.listener import Deliver
 from chaos_agents.shim.matcher import Matcher
 from chaos_agents.shim.recording import Tap, finished, keep_bodies, why_unread
 from chaos_agents.shim.stand_ins import StandIns
-from chaos_agents.shim.upstream import Destination, Forwarder, NotSent, Upstream
+from chaos_agents.shim.upstream import AgentItself, Forwarder, NotSent, Upstream
 
 
 @dataclass
@@ -194,7 +194,7 @@ class Exchange:
         )
 
     async def _to_sender(self, request: Request) -> Response:
-        self._sender = self._sender or Upstream(Destination(f"http://127.0.0.1:{self._traffic.agent_port}"))
+        self._sender = self._sender or Upstream(AgentItself(self._traffic.agent_port, keeps_host=False))
         return await self._sender.forward(request)
 
     async def _forward(self, request: Request) -> Response:

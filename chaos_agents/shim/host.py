@@ -8,6 +8,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AbstractAsyncContextManager
 
 from chaos_agents.base.waiting import until
+from chaos_agents.control import loopback
 from chaos_agents.control.messages import Orders
 from chaos_agents.faults.interfaces import Config, Host, InstanceFault, Refused
 from chaos_agents.history.events import FaultActed, RetirementAsked, UndoFailed
@@ -117,7 +118,7 @@ class AgentHost(Host):
 
     async def connect(self) -> asyncio.StreamWriter:
         async with asyncio.timeout(1):
-            return (await asyncio.open_connection("127.0.0.1", self._agent.setup.agent_port))[1]
+            return (await loopback.connect(self._agent.setup.agent_port))[1]
 
     def leak_inside(self, resource: str) -> AbstractAsyncContextManager[Callable[[int], Awaitable[int]]]:
         return self._probe.leak(resource)

@@ -1,23 +1,30 @@
-"""The port of one route. It turns aiohttp's requests into ours, and our responses into bytes."""
+"""The port of one route. It reads its callers' requests, and writes their replies."""
 
 import asyncio
 import contextlib
+import logging
+import re
+import socket
 from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import dataclass
-from typing import Any, Self
+from http.client import responses
+from typing import Self
 
-from aiohttp import web
-
+from chaos_agents.base.waiting import cancel
 from chaos_agents.protocols.messages import Disconnect, Request, Response
+from chaos_agents.shim.channel import Channel, framed
+from chaos_agents.shim.http1 import BodyDecoder, Head, Malformed, parse_request, render
 from chaos_agents.shim.streams import reset
-from chaos_agents.shim.tunnel import asks_for_websocket, relay
+from chaos_agents.shim.tunnel import relay
 from chaos_agents.shim.upstream import Destination, Forwarder, Upstream
-from chaos_agents.shim.wire import LONGEST_HEADER, end_to_end
+from chaos_agents.shim.wire import has_body
 
 Deliver = Callable[[Response], Awaitable[None]]
 Serve = Callable[[str, Request, Forwarder, Deliver], Awaitable[None]]
 
-_ADDED_BY_AIOHTTP = ("Server", "Date", "Content-Type")
+_ORIGIN = re.compile(r"[^/?]*(?://[^/?]*)?/?")
+# How long a caller may go on sending a body that has had its reply.
+_LINGER_SECONDS = 10
 
 
 @dataclass(eq=False)
@@ -30,119 +37,143 @@ class Lane:
     busiest: int = 0
 
 
-class Listener(web.Server):
-    def __init__(self, lane_of: Callable[[web.BaseRequest], Lane], serve: Serve) -> None:
-        super().__init__(
-            self._handle,
-            handler_cancellation=True,
-            auto_decompress=False,
-            access_log=None,
-            max_field_size=LONGEST_HEADER,
-            max_line_size=LONGEST_HEADER,
-        )
+def path_and_query(target: str) -> str:
+    """A full URL as the target must not lead anywhere but to its lane's upstream."""
+    return target if target[0] == "/" else "/" + _ORIGIN.sub("", target, count=1)
+
+
+class Listener:
+    """A factory of protocols for asyncio. `lane_of` gets a request's target, and gives its lane and path."""
+
+    def __init__(self, lane_of: Callable[[str], tuple[Lane, str]], serve: Serve) -> None:
         self.busiest = 0
         """The most calls that were ever in flight at once, summed over its lanes. No pool needs more."""
-        self._lane_of = lane_of
-        self._serve = serve
-        self._upstreams: dict[object, dict[Lane, Upstream]] = {}
+        self.lane_of = lane_of
+        self.serve = serve
+        self.callers: set[asyncio.Task[None]] = set()
 
     @classmethod
     def of(cls, lane: Lane, serve: Serve) -> Self:
-        return cls(lambda _: lane, serve)
+        return cls(lambda target: (lane, path_and_query(target)), serve)
+
+    def __call__(self) -> asyncio.Protocol:
+        return _Caller(self)
 
     @contextlib.asynccontextmanager
     async def listening(self, port: int, host: str = "127.0.0.1") -> AsyncIterator[None]:
         server = await asyncio.get_running_loop().create_server(self, host, port, backlog=1024)
-        with contextlib.closing(server):
+        for each in server.sockets:
+            each.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+        try:
             yield
+        finally:
+            server.close()
+            await self.close()
 
-    def connection_lost(self, handler: Any, exc: BaseException | None = None) -> None:
-        super().connection_lost(handler, exc)
-        for upstream in self._upstreams.pop(handler, {}).values():
-            upstream.close()
+    async def close(self) -> None:
+        await cancel(*self.callers)
 
-    async def _handle(self, incoming: web.BaseRequest) -> web.StreamResponse:
-        lane, upstreams = self._lane_of(incoming), self._upstreams.setdefault(incoming.protocol, {})
-        upstream = upstreams.get(lane)
-        if upstream is None:
-            upstream = upstreams[lane] = Upstream(lane.destination)
-        outgoing = _Outgoing()
 
-        async def deliver(response: Response) -> None:
-            await outgoing.send(incoming, response)
+class _Caller(Channel):
+    """Serves one connection's requests in turn. The caller's leaving cancels the one in hand."""
 
+    peer = "caller"
+
+    def __init__(self, listener: Listener) -> None:
+        super().__init__()
+        self._listener = listener
+        self._upstreams: dict[Lane, Upstream] = {}
+        self._task: asyncio.Task[None] | None = None
+        self._method = ""
+        self._is_old = self._closes = self._has_replied = False
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        super().connection_made(transport)
+        self._task = self._loop.create_task(self._follow())
+        self._listener.callers.add(self._task)
+        self._task.add_done_callback(self._listener.callers.discard)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        if self._task:
+            self._task.cancel()
+        self._task = None
+        super().connection_lost(exc)
+
+    async def _follow(self) -> None:
+        try:
+            while not self._closes:
+                self._method, self._has_replied = "", False
+                await self._answer(*parse_request(await self.read_head()))
+                await self._finish_request()
+        except Malformed as cause:
+            await self._refuse(400, str(cause))
+        except (Disconnect, OSError):
+            # Once part of a reply is out, a reset would destroy it. The cut shows in the framing.
+            if not self._has_replied:
+                reset(self.transport)
+        except Exception:
+            logging.getLogger(__name__).exception("The shim failed to serve a call.")
+            await self._refuse(500, "the shim failed to serve this call; see its log")
+        finally:
+            self.transport.close()
+            for upstream in self._upstreams.values():
+                upstream.close()
+
+    async def _answer(self, method: str, target: str, head: Head) -> None:
+        listener = self._listener
+        self._method, self._is_old, self._closes = method, head.is_old, head.is_old or head.closes
+        lane, path = listener.lane_of(target)
+        if (upstream := self._upstreams.get(lane)) is None:
+            upstream = self._upstreams[lane] = Upstream(lane.destination)
+        request = Request(method=method, target=lane.destination.target(path), headers=head.headers)
+        self.read_body(request, BodyDecoder(head.length or 0, head.is_chunked))
+        if head.hop.get("expect") == "100-continue" and not head.is_old:
+            self.write(b"HTTP/1.1 100 Continue\r\n\r\n")
         lane.in_flight += 1
         if lane.in_flight > lane.busiest:
-            lane.busiest, self.busiest = lane.in_flight, self.busiest + 1
+            lane.busiest, listener.busiest = lane.in_flight, listener.busiest + 1
         try:
-            request = await self._read(incoming, lane.destination)
-            if asks_for_websocket(incoming):
-                await relay(incoming, request, lane.destination)
+            if head.hop.get("upgrade") == "websocket" and method == "GET":
+                self._closes = True
+                await relay(self, request, lane.destination)
             elif lane.route is None:
-                await deliver(await upstream.forward(request))
+                await self._deliver(await upstream.forward(request))
             else:
-                await self._serve(lane.route, request, upstream, deliver)
-        except (Disconnect, ConnectionError):
-            _reset(incoming, after_writing=outgoing.prepared)
+                await listener.serve(lane.route, request, upstream, self._deliver)
         finally:
             lane.in_flight -= 1
             upstream.release()
-        return outgoing
 
-    async def _read(self, incoming: web.BaseRequest, destination: Destination) -> Request:
-        if incoming.headers.get("Expect", "").lower() == "100-continue":
-            await incoming.writer.write(b"HTTP/1.1 100 Continue\r\n\r\n")
-            incoming.writer.output_size = 0
-        asked = incoming.raw_path
-        if not asked.startswith("/"):
-            # A full URL as the target must not lead anywhere but to this route's upstream.
-            asked = "/" + incoming.rel_url.raw_path_qs.removeprefix("/")
-        request = Request(
-            method=incoming.method,
-            target=destination.target(asked),
-            headers=end_to_end(incoming.raw_headers),
-        )
-        if incoming.content.is_eof():
-            request.body = incoming.content.read_nowait()
-        else:
-            request.rest = incoming.content.iter_any()
-        return request
+    async def _finish_request(self) -> None:
+        """Closing on a body that is still coming would reset the connection, and lose the reply."""
+        if not self.body.is_done and not self.body.ends_with_close:
+            async with asyncio.timeout(_LINGER_SECONDS):
+                async for _ in self.chunks(self.body):
+                    pass
+        if not self._is_writing:
+            await self.drain()
 
-
-class _Outgoing(web.StreamResponse):
-    """A response with no header that the upstream did not send."""
-
-    async def send(self, incoming: web.BaseRequest, response: Response) -> None:
-        self.set_status(response.status, response.reason)
-        self.headers.extend(response.headers)
-        self._unwanted = [name for name in _ADDED_BY_AIOHTTP if name not in self.headers]
-        # A whole reply leaves in one packet; a stream's head must not wait for its first chunk.
-        self._send_headers_immediately = response.rest is not None
-        await self.prepare(incoming)
-        if response.rest is None:
-            await self.write_eof(response.body)
+    async def _deliver(self, response: Response) -> None:
+        status, reason = response.status, response.reason
+        first_line = f"HTTP/1.1 {status} {responses.get(status, '') if reason is None else reason}"
+        headers = [*response.headers, ("Connection", "close")] if self._closes else response.headers
+        if not has_body(self._method, status):
+            self.write(render(first_line, headers))
+            self._has_replied = True
             return
-        async for chunk in response.chunks():
-            await self.write(chunk)
-        await self.write_eof()
+        headers, is_chunked = framed(headers, response, may_chunk=not self._is_old)
+        if response.rest is None:
+            self.write_whole(first_line, headers, response, is_chunked)
+            self._has_replied = True
+        else:
+            # A stream's head must not wait for its first chunk.
+            self.write(render(first_line, headers))
+            self._has_replied = True
+            await self.write_stream(response, is_chunked)
 
-    async def _write_headers(self) -> None:
-        for name in self._unwanted:
-            self.headers.popall(name, None)
-        await super()._write_headers()
-
-    async def prepare(self, request: web.BaseRequest) -> Any:
-        if request.transport is None or request.transport.is_closing():
-            raise ConnectionResetError
-        return await super().prepare(request)
-
-
-def _reset(incoming: web.BaseRequest, after_writing: bool) -> None:
-    transport = incoming.transport
-    if transport is None or transport.is_closing():
-        return
-    if after_writing:
-        # A reset would destroy what the caller has not read yet. The cut shows in the framing.
-        transport.close()
-        return
-    reset(transport)
+    async def _refuse(self, status: int, cause: str) -> None:
+        if not self._has_replied:
+            self._closes = True
+            refusal = Response(status=status, headers=[("Content-Type", "text/plain")])
+            with contextlib.suppress(OSError):
+                await self._deliver(refusal.with_content(cause.encode()))

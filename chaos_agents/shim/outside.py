@@ -42,7 +42,7 @@ class Outside:
 
     def proxy_for(self, url: URL) -> URL | None:
         proxy, host = self._proxies[url.scheme], url.raw_host or ""
-        if not is_http_url(proxy) or _is_loopback(host) or is_exempt(host, url.port, self._no_proxy):
+        if not is_http_url(proxy) or is_loopback(host) or is_exempt(host, url.port, self._no_proxy):
             return None
         return URL(proxy)
 
@@ -83,7 +83,7 @@ def _with_scheme(proxy: str) -> str:
     return f"http://{proxy}" if proxy and "://" not in proxy else proxy
 
 
-def _is_loopback(host: str) -> bool:
+def is_loopback(host: str) -> bool:
     try:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:

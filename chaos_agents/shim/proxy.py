@@ -8,15 +8,14 @@ import ssl
 from collections.abc import AsyncIterator, Mapping
 from functools import lru_cache
 
-from aiohttp import web
 from yarl import URL
 
 from chaos_agents.base.waiting import cancel
-from chaos_agents.shim.listener import Lane, Listener, Serve
+from chaos_agents.shim.http1 import LONGEST_HEAD, Malformed
+from chaos_agents.shim.listener import Lane, Listener, Serve, path_and_query
 from chaos_agents.shim.outside import Outside
 from chaos_agents.shim.streams import Port, splice
 from chaos_agents.shim.upstream import Destination, NotSent
-from chaos_agents.shim.wire import LONGEST_HEADER
 from chaos_agents.spec.wiring import host_and_port
 
 _CONNECT = b"CONNECT "
@@ -53,6 +52,8 @@ class ForwardProxy(Port):
             finally:
                 await cancel(accepting)
                 await self.close()
+                for listener in (self._plain, *self._inside.values()):
+                    await listener.close()
 
     async def _accept(self, server: socket.socket) -> None:
         """Bare sockets, since only they let us look at the first bytes and leave them unread."""
@@ -103,12 +104,12 @@ class ForwardProxy(Port):
     def _new_lane(self, origin: URL) -> Lane:
         return Lane(self._route(origin), Destination(str(origin), self._outside, keeps_host=True))
 
-    def _lane_of(self, incoming: web.BaseRequest) -> Lane:
+    def _lane_of(self, target: str) -> tuple[Lane, str]:
         """One connection may carry plain requests for many hosts."""
         with contextlib.suppress(ValueError):
-            if (url := URL(incoming.raw_path)).scheme in ("http", "https"):
-                return self._lane(url.origin())
-        raise web.HTTPBadRequest(text="this is a proxy; ask it for a whole http:// URL")
+            if (url := URL(target)).scheme in ("http", "https"):
+                return self._lane(url.origin()), path_and_query(target)
+        raise Malformed("this is a proxy; ask it for a whole http:// URL")
 
 
 async def _peek(caller: socket.socket) -> bytes:
@@ -127,7 +128,7 @@ async def _read_head(caller: socket.socket) -> bytes:
     """And not a byte more, since the rest belongs to the tunnel."""
     head = b""
     while not head.endswith(_END_OF_HEAD):
-        if len(head) > LONGEST_HEADER:
+        if len(head) > LONGEST_HEAD:
             return b""
         before, end, _ = (head + await _peek(caller)).partition(_END_OF_HEAD)
         head += caller.recv(len(before + end) - len(head))

@@ -11,9 +11,10 @@ from chaos_agents.control.setup import STDIO_WRAPPER, RouteSetup, ShimSetup
 from chaos_agents.shim.exchange import Traffic
 from chaos_agents.shim.in_process import ProbeRoute
 from chaos_agents.shim.interception import prepare_interception, publish
-from chaos_agents.shim.listener import Lane, Listener, Serve
+from chaos_agents.shim.listener import Listener, Serve
 from chaos_agents.shim.outside import Outside
 from chaos_agents.shim.proxy import ForwardProxy
+from chaos_agents.shim.relocation import relocating_listener
 from chaos_agents.shim.stdio import StdioRoute
 from chaos_agents.shim.streams import Port
 from chaos_agents.shim.tcp import TcpRoute
@@ -36,7 +37,7 @@ async def open_routes(
         elif route.protocol == "stdio":
             ports[route.port] = StdioRoute(route.name, serve)
         else:
-            ports[route.port] = Listener.of(Lane(route.name, _destination(route, outside)), serve)
+            ports[route.port] = relocating_listener(route.name, _destination(route, outside), serve)
     if setup.wrapper_folder:
         wrapper = files("chaos_agents.shim").joinpath("stdio_wrapper.py").read_text()
         publish(Path(setup.wrapper_folder, STDIO_WRAPPER), f"#!/usr/bin/env python3\n{wrapper}", 0o755)

@@ -11,17 +11,16 @@ from chaos_agents.base.matching import INBOUND
 from chaos_agents.base.waiting import cancel
 from chaos_agents.control.messages import Orders, ShimStatus
 from chaos_agents.control.setup import ShimSetup
-from chaos_agents.protocols.a2a import asks_for_card
 from chaos_agents.protocols.messages import Request
 from chaos_agents.shim.agent import Agent
-from chaos_agents.shim.cards import with_card_moved
 from chaos_agents.shim.desk import open_desk
 from chaos_agents.shim.exchange import Exchange, Traffic
 from chaos_agents.shim.kit_events import KitEvents
 from chaos_agents.shim.listener import Deliver, Lane, Listener
+from chaos_agents.shim.relocation import Relocation
 from chaos_agents.shim.routes import open_routes
 from chaos_agents.shim.session import Session
-from chaos_agents.shim.upstream import Destination, Forwarder, Upstream
+from chaos_agents.shim.upstream import AgentItself, Forwarder, Upstream
 
 
 class Busy(Exception):
@@ -72,7 +71,7 @@ class Shim:
                 services = [KitEvents(self._traffic).route()]
                 await ports.enter_async_context(open_desk(setup.desk_port, services))
             if setup.inbound:
-                itself = Destination(f"http://127.0.0.1:{setup.agent_port}", keeps_host=True)
+                itself = AgentItself(setup.agent_port)
                 listener = agent.inbound = Listener.of(Lane(INBOUND, itself), self._serve)
                 await ports.enter_async_context(listener.listening(setup.inbound.port, setup.inbound.host))
             yield
@@ -87,9 +86,8 @@ class Shim:
     async def _serve(self, route: str, request: Request, upstream: Forwarder, deliver: Deliver) -> None:
         self.calls[route] += 1
         is_health = route == INBOUND and request.target == self._setup.health
-        # A caller that uses the upstream's own name needs no other in the card.
-        if isinstance(upstream, Upstream) and not upstream.destination.keeps_host and asks_for_card(request):
-            deliver = with_card_moved(deliver, request, upstream.destination)
+        if isinstance(upstream, Upstream) and not upstream.destination.keeps_host:
+            deliver = Relocation(request, upstream.destination, deliver).deliver
         if self._session is None or is_health:
             # Where tasks come in through the shim, a call that no task came in for is no loss.
             self._missed_calls += not is_health and (route == INBOUND or not self._setup.inbound)

@@ -2,13 +2,14 @@
 
 import asyncio
 import contextlib
+import time
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator
 from urllib.parse import unquote, urlsplit
 
-from multidict import CIMultiDict
 from yarl import URL
 
+from chaos_agents.control import loopback
 from chaos_agents.protocols.messages import Disconnect, Headers, Request, Response
 from chaos_agents.shim.outside import Outside, basic_login
 from chaos_agents.shim.streams import Connection
@@ -28,9 +29,15 @@ class Destination:
         parts = urlsplit(url)
         self.authority = parts.netloc.rpartition("@")[2]
         self.origin = f"{parts.scheme}://{self.authority}"
+        self.url = URL(self.origin)
+        self._host_header = self.authority if self.authority.isascii() else self.url.raw_authority
+        self.is_detour = False
+        """It is not the route's own URL, but another on the same host."""
+        self.named_ports = {(self.url.scheme, self.url.port)}
+        """The schemes and ports on its host that it has named as its own. A caller reaches no others."""
         self.is_tls = parts.scheme == "https"
         self.outside = outside or Outside({})
-        self.proxy = self.outside.proxy_for(URL(self.origin))
+        self.proxy = self.outside.proxy_for(self.url)
         self.plain_proxy = None if self.is_tls else self.proxy
         """It is sent the requests themselves. Many proxies tunnel only to port 443."""
         self.keeps_host = keeps_host
@@ -43,6 +50,13 @@ class Destination:
             else []
         )
 
+    def on_port(self, scheme: str, port: int) -> "Destination":
+        other = Destination(str(self.url.with_scheme(scheme).with_port(port)), self.outside)
+        other.is_detour, other.named_ports = True, self.named_ports
+        if (scheme, port) == (self.url.scheme, self.url.port):
+            other.authorization, other.credentials = self.authorization, self.credentials
+        return other
+
     def target(self, asked: str) -> str:
         """The path and query that the agent would have used without the shim."""
         if not self.added_path and not self._query:
@@ -52,19 +66,24 @@ class Destination:
         query = "&".join(filter(None, (self._query, query)))
         return f"{path}?{query}" if query else path
 
-    def headers(self, request: Request) -> CIMultiDict[str]:
-        headers = CIMultiDict(request.headers)
-        if not self.keeps_host or "Host" not in headers:
-            headers["Host"] = self.authority
-        if self.authorization:
-            headers.setdefault("Authorization", self.authorization)
+    def headers(self, request: Request) -> Headers:
+        headers = list(request.headers)
+        for position, (name, _) in enumerate(headers):
+            if name.lower() == "host":
+                if not self.keeps_host:
+                    headers[position] = (name, self._host_header)
+                break
+        else:
+            headers.insert(0, ("Host", self._host_header))
+        if self.authorization and not request.header("authorization"):
+            headers.append(("Authorization", self.authorization))
         return headers
 
     async def connect(self) -> Connection:
         reader, writer = await self.open_tunnel()
         if self.is_tls:
             try:
-                await writer.start_tls(self.outside.tls, server_hostname=URL(self.origin).raw_host)
+                await writer.start_tls(self.outside.tls, server_hostname=self.url.raw_host)
             except OSError as error:
                 writer.close()
                 raise NotSent(f"cannot connect to {self.authority}: {error}") from None
@@ -72,7 +91,7 @@ class Destination:
 
     async def open_tunnel(self) -> Connection:
         """A bare connection, through the agent's own proxy where it had one."""
-        url, proxy = URL(self.origin), self.proxy
+        url, proxy = self.url, self.proxy
         if proxy is None:
             return await self._open(url, is_tls=False)
         connection = await self.reach_proxy()
@@ -93,6 +112,17 @@ class Destination:
                 url.raw_host, url.port, ssl=self.outside.tls if is_tls else None
             )
         except (OSError, UnicodeError) as error:
+            raise NotSent(f"cannot connect to {self.authority}: {error}") from None
+
+
+class AgentItself(Destination):
+    def __init__(self, port: int | None, keeps_host: bool = True) -> None:
+        super().__init__(f"http://127.0.0.1:{port}", keeps_host=keeps_host)
+
+    async def open_tunnel(self) -> Connection:
+        try:
+            return await loopback.connect(self.url.port)
+        except OSError as error:
             raise NotSent(f"cannot connect to {self.authority}: {error}") from None
 
 
@@ -152,7 +182,7 @@ class Upstream(Forwarder):
         if proxy := destination.plain_proxy:
             target = destination.origin + target
             if proxy.user:
-                headers["Proxy-Authorization"] = basic_login(proxy.user, proxy.password or "")
+                headers.append(("Proxy-Authorization", basic_login(proxy.user, proxy.password or "")))
         wire = self._reuse() or Wire(await (destination.reach_proxy() if proxy else destination.connect()))
         try:
             response = await wire.exchange(request, target, headers)
@@ -164,7 +194,7 @@ class Upstream(Forwarder):
 
     def _reuse(self) -> Wire | None:
         while self._idle:
-            if (wire := self._idle.pop()).is_reusable:
+            if (wire := self._idle.pop()).is_reusable and wire.is_fresh:
                 return wire
             wire.close()
         return None
@@ -173,6 +203,7 @@ class Upstream(Forwarder):
         """Hangs up on replies that nobody will read to their end."""
         while self._busy:
             if (wire := self._busy.pop()).is_reusable:
+                wire.idle_since = time.monotonic()
                 self._idle.append(wire)
             else:
                 wire.close()

@@ -1,124 +1,75 @@
-"""One HTTP/1.1 connection to an upstream, on aiohttp's parser and writer.
-
-Its client would retry a GET or PUT, add and merge headers, and cost a quarter of the shim's time.
-"""
+"""One connection to an upstream. A client library would retry a GET or PUT, and add and merge headers."""
 
 import asyncio
 import time
 
-import aiohttp
-from aiohttp.client_proto import ResponseHandler
-from aiohttp.http import HttpProcessingError, StreamWriter
-from multidict import CIMultiDict
-
-from chaos_agents.protocols.messages import Chunks, Disconnect, Headers, Request, Response
+from chaos_agents.protocols.messages import Disconnect, Headers, Request, Response
+from chaos_agents.shim.channel import Channel, framed
+from chaos_agents.shim.http1 import BodyDecoder, Malformed, parse_response, render
 from chaos_agents.shim.streams import Connection
 
-LONGEST_HEADER = 256 * 1024
-# They describe one connection, not the message. `Expect` is answered by the listener.
-_HOP_BY_HOP = frozenset(
-    {b"connection", b"keep-alive", b"proxy-connection", b"transfer-encoding", b"upgrade", b"expect"}
-)
-_BODILESS = ("GET", "HEAD", "OPTIONS", "TRACE")
-_BREAKS = (aiohttp.ClientError, aiohttp.EofStream, HttpProcessingError, OSError)
 # A gateway on the way may have forgotten an older one without a word.
 _IDLE_SECONDS = 15.0
 
 
-def end_to_end(raw_headers: tuple[tuple[bytes, bytes], ...]) -> Headers:
-    return [
-        (name.decode(), value.decode(errors="replace"))
-        for name, value in raw_headers
-        if name.lower() not in _HOP_BY_HOP
-    ]
+def has_body(method: str, status: int) -> bool:
+    return method != "HEAD" and status not in (204, 304)
 
 
-class Wire:
+class Wire(Channel):
     def __init__(self, connection: Connection) -> None:
-        self._loop = asyncio.get_running_loop()
+        super().__init__()
         # The stream's writer closes the socket when it is collected.
         self._owner = connection[1]
-        self._handler = ResponseHandler(self._loop)
-        self._owner.transport.set_protocol(self._handler)
-        self._handler.connection_made(self._owner.transport)
+        self._owner.transport.set_protocol(self)
+        self.connection_made(self._owner.transport)
+        self.is_closed = self.transport.is_closing() or connection[0].at_eof()
         self._upload: asyncio.Task[None] | None = None
-        self._used_at = 0.0
+        self._may_be_kept = False
+        self.idle_since = 0.0
 
     @property
     def is_reusable(self) -> bool:
-        is_fresh = time.monotonic() - self._used_at < _IDLE_SECONDS
-        return (
-            is_fresh and not self._upload and self._handler.is_connected() and not self._handler.should_close
-        )
+        return self._may_be_kept and not self._upload and self.is_between_messages
+
+    @property
+    def is_fresh(self) -> bool:
+        return time.monotonic() - self.idle_since < _IDLE_SECONDS
 
     def close(self) -> None:
         if self._upload:
             self._upload.cancel()
         # A peer that reads no more must not keep the socket open.
-        self._owner.transport.abort()
+        self.transport.abort()
 
-    async def exchange(self, request: Request, target: str, headers: CIMultiDict[str]) -> Response:
-        handler = self._handler
-        handler.set_response_params(
-            skip_payload=request.method == "HEAD",
-            read_until_eof=True,
-            auto_decompress=False,
-            max_line_size=LONGEST_HEADER,
-            max_field_size=LONGEST_HEADER,
-        )
+    async def exchange(self, request: Request, target: str, headers: Headers) -> Response:
         try:
-            await self._send(request, target, headers)
-            head, content = await handler.read()
-            while head.code < 200 and head.code != 101:
-                head, content = await handler.read()
-        except _BREAKS as error:
-            raise _broken(error) from None
-        self._used_at = time.monotonic()
-        response = Response(status=head.code, reason=head.reason, headers=end_to_end(head.raw_headers))
-        if content.is_eof() and content.exception() is None:
-            response.body = content.read_nowait()
-        else:
-            response.rest = self._chunks(content)
+            self._send(request, f"{request.method} {target} HTTP/1.1", headers)
+            status = 100
+            while status < 200:
+                status, reason, head = parse_response(await self.read_head())
+            response = Response(status=status, reason=reason, headers=head.headers)
+            is_sent = has_body(request.method, status)
+            self.read_body(response, BodyDecoder(head.length, head.is_chunked) if is_sent else BodyDecoder(0))
+        except (Malformed, OSError) as cause:
+            raise self._broken(str(cause) or type(cause).__name__) from None
+        self._may_be_kept = not head.closes
         return response
 
-    async def _send(self, request: Request, target: str, headers: CIMultiDict[str]) -> None:
-        writer = StreamWriter(self._handler, self._loop)
-        if "Content-Length" not in headers:
-            if request.rest is not None:
-                headers["Transfer-Encoding"] = "chunked"
-                writer.enable_chunking()
-            elif request.body or request.method not in _BODILESS:
-                headers["Content-Length"] = str(len(request.body))
-        await writer.write_headers(f"{request.method} {target} HTTP/1.1", headers)
+    def _send(self, request: Request, first_line: str, headers: Headers) -> None:
+        has_content = request.rest is not None or bool(request.body or request.trailers)
+        headers, is_chunked = framed(headers, request, may_chunk=has_content)
         if request.rest is None:
-            await writer.write(request.body, drain=False)
-            writer.set_eof()
+            self.write_whole(first_line, headers, request, is_chunked)
         else:
             # The upstream may answer before it has read all of it.
-            writer.send_headers()
-            self._upload = asyncio.create_task(self._stream(request, writer))
+            self.write(render(first_line, headers))
+            self._upload = asyncio.create_task(self._stream(request, is_chunked))
 
-    async def _stream(self, request: Request, writer: StreamWriter) -> None:
+    async def _stream(self, request: Request, is_chunked: bool) -> None:
         try:
-            async for chunk in request.chunks():
-                await writer.write(chunk)
-            await writer.write_eof()
+            await self.write_stream(request, is_chunked)
             self._upload = None
-        except (*_BREAKS, Disconnect):
+        except (OSError, Disconnect):
             # Either side broke off. The upstream must not take what it has for the whole.
-            self._owner.transport.abort()
-
-    async def _chunks(self, content: aiohttp.StreamReader) -> Chunks:
-        try:
-            while chunk := await content.readany():
-                yield chunk
-        except _BREAKS as error:
-            # What arrived before the break is the caller's; the public methods would only raise again.
-            if arrived := content._read_nowait(-1):
-                yield arrived
-            raise _broken(error) from None
-        self._used_at = time.monotonic()
-
-
-def _broken(error: Exception) -> Disconnect:
-    return Disconnect(f"the upstream broke off: {type(error).__name__}")
+            self.transport.abort()

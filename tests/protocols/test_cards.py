@@ -8,7 +8,6 @@ from tests.support.shims import running_shim, serving
     ("named", "stays"),
     [
         ("http://0.0.0.0:8080/a2a?v=1", False),
-        ("https://localhost/a2a?v=1", False),
         ("https://other.example/a2a", True),
     ],
 )
@@ -26,3 +25,16 @@ async def test_an_idle_shim_keeps_a_client_on_itself_where_the_card_names_the_up
     url = named if stays else f"{shim.url()}/a2a?v=1"
     assert public == extended["result"]
     assert public == {"url": url, "additionalInterfaces": [grpc], "supportedInterfaces": [{"url": url}]}
+
+
+async def test_a_card_that_names_another_port_leads_there_and_stays_on_the_route():
+    async def serve_card(_):
+        return web.json_response({"url": f"{worker.url}/a2a"})
+
+    async with serving() as worker, serving(serve_card) as peer, running_shim({"peer": peer.url}) as shim:
+        await shim.post(f"/.chaos-agents/http-{worker.url.rpartition(':')[2]}/unnamed")
+        card = await (await shim.http.get(f"{shim.url()}/.well-known/agent-card.json")).json()
+        assert await (await shim.http.post(card["url"], data="hello")).text() == "hello"
+        calls = await shim.calls(3)
+    assert [each.target for each in worker.received] == ["/a2a"]
+    assert (calls[2].route, calls[2].path) == ("peer", "/a2a")

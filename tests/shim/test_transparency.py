@@ -1,7 +1,4 @@
-"""The same bytes go to a bare socket directly and through the shim, and both ends must see the same.
-
-This guards the private parts of aiohttp that the shim relies on. Run it before raising that version.
-"""
+"""The same bytes go to a bare socket directly and through the shim, and both ends must see the same."""
 
 import asyncio
 import contextlib
@@ -14,6 +11,7 @@ from urllib.parse import urlsplit
 import pytest
 
 from chaos_agents.protocols.messages import BODY_LIMIT
+from chaos_agents.stages.local.ports import free_port
 from tests.support.shims import PATIENCE, running_shim
 
 # They describe a connection, or say where the body ends.
@@ -49,14 +47,15 @@ class Seen:
 
 
 async def read_message(reader, has_body=True):
-    line, *lines = (await reader.readuntil(b"\r\n\r\n")).decode().split("\r\n")[:-2]
+    line, *lines = (await reader.readuntil(b"\r\n\r\n")).decode("latin-1").split("\r\n")[:-2]
     seen = Seen(
         line, [(name, value.strip()) for name, _, value in (row.partition(":") for row in lines)], b""
     )
     if has_body and seen.header("transfer-encoding"):
         while size := int(await reader.readline(), 16):
             seen.body += (await reader.readexactly(size + 2))[:-2]
-        await reader.readline()
+        while (trailer := await reader.readline()) != b"\r\n":
+            seen.headers.append(("(trailer)", trailer))
     elif has_body:
         seen.body = await reader.readexactly(int(seen.header("content-length") or 0))
     return seen
@@ -111,9 +110,8 @@ def cut_up(chance, data):
 def random_message(chance, line, headers=(), has_body=True, sends_body=True):
     headers = list(headers)
     for name in chance.choices(NAMES, k=chance.randrange(6)):
-        if name != "User-Agent" or not any(name == other for other, _ in headers):
-            value = chance.choices(string.ascii_letters + ' ;=,"/é', k=chance.choice([0, 5, 40, 12_000]))
-            headers.append((name, "".join(value).strip()))
+        value = chance.choices(string.ascii_letters + ' ;=,"/é\x85\xff', k=chance.choice([0, 5, 40, 12_000]))
+        headers.append((name, "".join(value).strip()))
     body = chance.choice(
         [
             b"",
@@ -131,11 +129,12 @@ def random_message(chance, line, headers=(), has_body=True, sends_body=True):
         body = b""
     elif sends_body and chance.random() < 0.5:
         headers.append(("Transfer-Encoding", "chunked"))
-        body = b"".join(b"%x\r\n%b\r\n" % (len(piece), piece) for piece in [*cut_up(chance, body), b""])
+        body = b"".join(b"%x\r\n%b\r\n" % (len(piece), piece) for piece in cut_up(chance, body))
+        body += chance.choice([b"0\r\n\r\n", b"0\r\nX-Sum: caf\xe9\r\nX-Sum: 2\r\n\r\n"])
     else:
         headers.append(("Content-Length", str(len(body))))
     head = "\r\n".join([line, *(f"{name}: {value}" for name, value in headers), "", ""])
-    return cut_up(chance, head.encode() + (body if sends_body else b""))
+    return cut_up(chance, head.encode("latin-1") + (body if sends_body else b""))
 
 
 @pytest.mark.parametrize("state", ["idle", "recording", "armed"])
@@ -212,6 +211,63 @@ async def test_a_cut_reply_is_cut_at_the_same_place(upstream, framing, faults):
         assert (await reader.read()).rstrip().endswith(b"the start")
         (call,) = await shim.calls()
     assert (call.status, call.upstream_status) == (0, 200)
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        b"Content-Length: 2\r\nTransfer-Encoding: chunked\r\n\r\n0\r\n\r\n",
+        b"Content-Length: 1\r\nContent-Length: 2\r\n\r\nhi",
+        b"Content-Length: +2\r\n\r\nhi",
+        b"Content-Length : 2\r\n\r\nhi",
+        b"Transfer-Encoding: gzip, chunked\r\n\r\n0\r\n\r\n",
+        b"Transfer-Encoding: chunked\r\n\r\n0x2\r\nhi\r\n0\r\n\r\n",
+        b"Transfer-Encoding: chunked\r\n\r\n1\r\nhi\r\n0\r\n\r\n",
+        b"X-A: 1\nX-B: 2\r\n\r\n",
+        b"X-A: 1\rX-B: 2\r\n\r\n",
+        b"X-A: 1\r\n folded\r\n\r\n",
+    ],
+)
+async def test_a_request_whose_end_is_in_doubt_is_refused(upstream, rest):
+    async with (
+        running_shim({"tools": upstream.url}, join=False) as shim,
+        connection(shim.url()) as (reader, writer),
+    ):
+        writer.write(b"POST / HTTP/1.1\r\nHost: shim\r\n" + rest)
+        assert (await reader.read()).startswith(b"HTTP/1.1 400 ")
+    assert upstream.connections == 0
+
+
+async def test_an_old_caller_and_an_old_upstream_get_bodies_that_end_with_the_connection(upstream):
+    upstream.reply = [b"HTTP/1.0 200 OK\nX-A: one\n two\n\n", b"to the ", b"end", None]
+    async with running_shim({"tools": upstream.url}) as shim, connection(shim.url()) as (reader, writer):
+        writer.write(b"GET / HTTP/1.0\r\n\r\n")
+        assert (
+            await reader.read() == b"HTTP/1.1 200 OK\r\nX-A: one two\r\nConnection: close\r\n\r\nto the end"
+        )
+
+
+async def test_requests_that_are_sent_together_are_answered_in_turn(upstream):
+    upstream.reply = [b"HTTP/1.1 204 No Content\r\n\r\n"]
+    offer = b"Connection: Upgrade\r\nUpgrade: h2c\r\n"
+    async with running_shim({"tools": upstream.url}) as shim, connection(shim.url()) as (reader, writer):
+        writer.write(
+            b"".join(b"PUT / HTTP/1.1\r\n%bContent-Length: 1\r\n\r\n%d" % (offer, n) for n in range(3))
+        )
+        assert [(await read_message(reader)).line[9:12] for _ in range(3)] == ["204"] * 3
+    assert [seen.body for seen in upstream.seen] == [b"0", b"1", b"2"]
+
+
+async def test_an_agent_that_listens_only_on_ipv6_is_reached(upstream):
+    upstream.reply = [b"HTTP/1.1 204 No Content\r\n\r\n"]
+    try:
+        server = await asyncio.start_server(upstream.serve, "::1", free_port())
+    except OSError:
+        pytest.skip("needs IPv6 on loopback")
+    url = f"http://[::1]:{server.sockets[0].getsockname()[1]}"
+    async with server, running_shim(inbound=url, health="/health") as shim:
+        assert (await shim.post(route="inbound")).status == 204
+        assert await shim.inside._agent.is_healthy()
 
 
 async def test_expect_is_answered(upstream):

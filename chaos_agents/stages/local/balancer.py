@@ -5,6 +5,7 @@ import contextlib
 from collections.abc import Callable
 
 from chaos_agents.base.waiting import cancel
+from chaos_agents.control import loopback
 from chaos_agents.stages.local.ports import LOOPBACK
 
 
@@ -33,7 +34,7 @@ class Balancer:
         with contextlib.closing(writer), contextlib.suppress(OSError):
             if ports := self._ready_ports():
                 self._turn += 1
-                replies, requests = await asyncio.open_connection(LOOPBACK, ports[self._turn % len(ports)])
+                replies, requests = await loopback.connect(ports[self._turn % len(ports)])
                 asking = asyncio.create_task(_pass_on(reader, requests))
                 with contextlib.closing(requests):
                     try:

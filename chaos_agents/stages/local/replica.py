@@ -9,10 +9,10 @@ import aiohttp
 
 from chaos_agents.base.errors import CannotRun
 from chaos_agents.base.waiting import cancel
+from chaos_agents.control import loopback
 from chaos_agents.spec.local_agents import Process
 from chaos_agents.stages.local.children import Child, Children
 from chaos_agents.stages.local.launch import Surroundings, plan_launch
-from chaos_agents.stages.local.ports import LOOPBACK, url_of
 
 _GRACE_SECONDS = 30.0
 _SHIM_GRACE_SECONDS = 3.0
@@ -113,9 +113,11 @@ class Replica:
             self.is_ready, self.failed_starts = True, 0
             return
         failures = 0
-        async with aiohttp.ClientSession(connector=aiohttp.TCPConnector(force_close=True)) as http:
+        async with loopback.client(self.launch.port) as http:
             while True:
-                failures = 0 if await _is_healthy(http, url_of(self.launch.port) + path) else failures + 1
+                failures = (
+                    0 if await _is_healthy(http, loopback.url(self.launch.port, path)) else failures + 1
+                )
                 if not failures:
                     self.is_ready, self.failed_starts = True, 0
                 elif failures > 1:
@@ -125,7 +127,7 @@ class Replica:
 
 async def _accepts_connections(port: int) -> bool:
     try:
-        _, writer = await asyncio.open_connection(LOOPBACK, port)
+        _, writer = await loopback.connect(port)
     except OSError:
         return False
     writer.close()
