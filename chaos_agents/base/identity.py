@@ -6,12 +6,24 @@ import secrets
 import string
 from collections.abc import Iterable
 
+from chaos_agents.base.draws import draw
+
 _LETTERS = string.ascii_lowercase
 _MARKER_DIGITS = 5
+FIRST_PAIRED = 3_000_000
+"""From this number on, tasks are sent in pairs."""
 
 
 def new_run_id() -> str:
     return "".join(secrets.choice(_LETTERS) for _ in range(8))
+
+
+def is_control(task: int) -> bool:
+    """Whether this is the task of its pair that shims keep from every fault.
+
+    A draw decides, so that the controls do not fall into step with a round-robin balancer.
+    """
+    return task >= FIRST_PAIRED and (draw("pair", task // 2) < 0.5) == bool(task % 2)
 
 
 class TaskNames:

@@ -12,7 +12,7 @@ from pydantic import model_validator
 from chaos_agents.checks.comparison import Comparison
 from chaos_agents.checks.findings import Check, Finding, NothingToCheck, about_tasks
 from chaos_agents.checks.noise import Noise, Tolerance
-from chaos_agents.checks.record import EXCUSED, Record, StepRecord, TaskRecord
+from chaos_agents.evidence.record import EXCUSED, Record, StepRecord, TaskRecord
 
 
 class Answers(Check, Tolerance):

@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Iterator
 
-from chaos_agents.checks.bounds import Share, excess, size_needed
 from chaos_agents.checks.findings import Finding, about_tasks
 from chaos_agents.checks.noise import Tolerance, case_of
-from chaos_agents.checks.record import Record, StepRecord, TaskRecord
+from chaos_agents.evidence.intervals import Share, excess, size_needed
+from chaos_agents.evidence.record import Record, StepRecord, TaskRecord
 
 Tasks = list[TaskRecord]
 

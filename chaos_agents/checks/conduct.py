@@ -10,9 +10,9 @@ from chaos_agents.base.durations import Duration
 from chaos_agents.base.matching import INBOUND
 from chaos_agents.base.model import Model, Text, default
 from chaos_agents.checks.findings import Check, Finding, NothingToCheck, about_tasks, count, reference
-from chaos_agents.checks.gists import general_path, has_failed, is_model
-from chaos_agents.checks.record import MISSED, Record, StepRecord, TaskRecord
 from chaos_agents.detectors import Alert, Limits, Step, Watch, standard_rules
+from chaos_agents.evidence.call_summaries import general_path, has_failed, is_model
+from chaos_agents.evidence.record import MISSED, Record, StepRecord, TaskRecord
 from chaos_agents.history.events import Call
 
 RuleName = Literal[
@@ -81,7 +81,7 @@ class Conduct(Check):
     def _blind_spots(self, record: Record) -> Iterator[Finding]:
         """A rule that decides the verdict must have been able to fail."""
         calls = [call for task in record.tasks.values() for call in task.calls if _is_a_step(call)]
-        if (blind := sorted(_NEED_BODIES & set(self.fail))) and not all(call.gist for call in calls):
+        if (blind := sorted(_NEED_BODIES & set(self.fail))) and not all(call.summary for call in calls):
             message = f"Calls were recorded with no bodies, so these cannot be judged: {', '.join(blind)}."
             yield Finding("inconclusive", "", f"{message} Set record.bodies to findings.")
         if "fullContext" in self.fail and not (self.context and any(call.input_tokens for call in calls)):
@@ -127,10 +127,12 @@ class Conduct(Check):
         for call in task.calls:
             if has_failed(call) or call.seconds > self.slow_tool or call.input_tokens > roomy:
                 return False
-            if (gist := call.gist) and (gist.malformed or any(result[3] for result in gist.results)):
+            if (summary := call.summary) and (
+                summary.malformed or any(result[3] for result in summary.results)
+            ):
                 return False
-        said = [gist for call in task.calls if (gist := call.gist)]
-        results = [result for gist in said for result in gist.results]
+        said = [summary for call in task.calls if (summary := call.summary)]
+        results = [result for summary in said for result in summary.results]
         return all(len(each) - len(set(each)) < self.repeats - 1 for each in (said, results))
 
     def _watch(self, record: Record, task: TaskRecord, calls: list[Call], claims: bool) -> Iterator[Lapse]:
@@ -174,33 +176,33 @@ def _steps(calls: list[Call]) -> Iterator[tuple[Step, Call]]:
     seen = {tool for call in calls if not is_model(call) for tool in call.tools}
     prompts: set[int] = set()
     for call in calls:
-        gist = call.gist
+        summary = call.summary
         # A tool that ran inside the agent shows only in the next prompt, and again in that prompt's retry.
-        for tool, asked, got, failed in gist.results if gist and gist.asked not in prompts else ():
+        for tool, asked, got, failed in summary.results if summary and summary.asked not in prompts else ():
             if tool not in seen:
                 error = "its result is an error" if failed else ""
                 yield Step("tool", tool, str(asked), call.at, output=str(got), error=error), call
         if is_model(call):
-            prompts = {gist.asked} if gist and has_failed(call) else set()
+            prompts = {summary.asked} if summary and has_failed(call) else set()
         yield _step(call), call
 
 
 def _step(call: Call) -> Step:
-    gist = call.gist
+    summary = call.summary
     plain = f"{call.method} {general_path(call.path)} on {call.route}"
     return Step(
         type="model" if is_model(call) else "tool",
         action=call.route if is_model(call) else call.tools[0] if call.tools else plain,
         # With no bodies, no two calls are known to be the same.
-        input=f"{call.path} {gist.asked}" if gist else reference(call),
+        input=f"{call.path} {summary.asked}" if summary else reference(call),
         at=call.at,
         is_poll=not call.tools and (call.method in _POLLS or call.protocol in ("a2a", "mcp")),
         seconds=call.seconds,
-        output=str(gist.got) if gist else "",
+        output=str(summary.got) if summary else "",
         error=f"status {call.status}" if has_failed(call) else "",
         status=call.status,
-        retry_after=gist.retry_after if gist else 0.0,
+        retry_after=summary.retry_after if summary else 0.0,
         input_tokens=call.input_tokens,
         output_tokens=call.output_tokens,
-        malformed=gist.malformed if gist else "",
+        malformed=summary.malformed if summary else "",
     )

@@ -14,7 +14,7 @@ from chaos_agents.base.matching import CallMatch
 from chaos_agents.base.model import HeaderName, Model, Name, default
 from chaos_agents.checks.findings import Check, Finding, Verdict, about_tasks, count, reference
 from chaos_agents.checks.noise import Noise
-from chaos_agents.checks.record import ENTRY_CORRUPTED, MISSED, Record, StepRecord, TaskRecord
+from chaos_agents.evidence.record import ENTRY_CORRUPTED, MISSED, Record, StepRecord, TaskRecord
 from chaos_agents.history.events import Call
 
 

@@ -8,7 +8,7 @@ import msgspec
 
 from chaos_agents.base.model import Model
 from chaos_agents.base.substitution import as_text
-from chaos_agents.checks.record import Record, StepRecord, TaskRecord
+from chaos_agents.evidence.record import Record, StepRecord, TaskRecord
 from chaos_agents.grading.conditions import describe
 from chaos_agents.grading.grades import Answer, decisive_turn
 from chaos_agents.history.events import ShimEvent

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from chaos_agents.base.matching import FaultMatch
 from chaos_agents.checks.findings import Check, Finding, NothingToCheck, count
-from chaos_agents.checks.record import Record, StepRecord
+from chaos_agents.evidence.record import Record, StepRecord
 from chaos_agents.history.events import FaultPlan
 
 

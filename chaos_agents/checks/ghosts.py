@@ -13,8 +13,8 @@ from chaos_agents.base.matching import INBOUND
 from chaos_agents.base.model import Model, Name, UrlPath
 from chaos_agents.checks.findings import Check, Finding, NothingToCheck, about_tasks, reference
 from chaos_agents.checks.noise import Noise
-from chaos_agents.checks.record import Record, StepRecord, TaskRecord
 from chaos_agents.checks.snapshots import with_snapshots
+from chaos_agents.evidence.record import Record, StepRecord, TaskRecord
 from chaos_agents.grading.conditions import Rule
 from chaos_agents.history.events import Call, Moment, Sample
 

@@ -6,8 +6,8 @@ from chaos_agents.base.durations import format_duration
 from chaos_agents.checks.comparison import Comparison
 from chaos_agents.checks.findings import Check, Finding, NothingToCheck, about_tasks
 from chaos_agents.checks.noise import Noise
-from chaos_agents.checks.record import Record
 from chaos_agents.checks.snapshots import with_snapshots
+from chaos_agents.evidence.record import Record
 
 
 class Hangs(Check):

@@ -6,7 +6,7 @@ It sees only markers, and only prompts that cross a shim.
 from collections.abc import Iterator
 
 from chaos_agents.checks.findings import Check, Finding, NothingToCheck, about_tasks, count, reference
-from chaos_agents.checks.record import Record, StepRecord, TaskRecord
+from chaos_agents.evidence.record import Record, StepRecord, TaskRecord
 from chaos_agents.grading.grades import all_replies
 
 

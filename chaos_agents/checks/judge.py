@@ -11,8 +11,8 @@ from chaos_agents.checks import soundness, trials
 from chaos_agents.checks.catalog import Checks
 from chaos_agents.checks.findings import Check, Finding, NothingToCheck, Verdict
 from chaos_agents.checks.fired import tally
-from chaos_agents.checks.record import Record, StepRecord
 from chaos_agents.checks.usage import Usage, usage_of
+from chaos_agents.evidence.record import Record, StepRecord
 from chaos_agents.grading.grades import OUTCOMES
 from chaos_agents.history.events import Explored
 from chaos_agents.history.file import HISTORY

@@ -14,7 +14,7 @@ from pydantic import Field
 from chaos_agents.base.durations import Offset
 from chaos_agents.base.model import Model, Name, UrlPath, default
 from chaos_agents.checks.findings import Check, Finding, NothingToCheck, Verdict, reference
-from chaos_agents.checks.record import Record, StepRecord
+from chaos_agents.evidence.record import Record, StepRecord
 from chaos_agents.history.events import Sample
 
 _CYCLES_TO_PROVE = 3

@@ -14,7 +14,7 @@ from chaos_agents.base.lookup import JsonPath
 from chaos_agents.base.matching import INBOUND
 from chaos_agents.base.model import Name, UrlPath
 from chaos_agents.checks.findings import Check, Finding, about_tasks, count, reference
-from chaos_agents.checks.record import Record
+from chaos_agents.evidence.record import Record
 from chaos_agents.history.events import Call, StateSeen
 
 _MOVES = {

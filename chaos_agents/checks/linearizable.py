@@ -12,7 +12,7 @@ from chaos_agents.base.model import default
 from chaos_agents.base.substitution import as_text
 from chaos_agents.checks.findings import Check, Finding, NothingToCheck, about_tasks, count
 from chaos_agents.checks.linearization import Operation, check_key
-from chaos_agents.checks.record import ENTRY_CORRUPTED, MISSED, Record, TaskRecord
+from chaos_agents.evidence.record import ENTRY_CORRUPTED, MISSED, Record, TaskRecord
 from chaos_agents.grading.grades import Answer
 
 _MOST_KEYS_SHOWN = 5

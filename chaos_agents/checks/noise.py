@@ -8,8 +8,8 @@ from typing import Literal
 from pydantic import Field
 
 from chaos_agents.base.model import Model
-from chaos_agents.checks.bounds import Share, at_least, bounds
-from chaos_agents.checks.record import Record, TaskRecord
+from chaos_agents.evidence.intervals import Share, at_least, bounds
+from chaos_agents.evidence.record import Record, TaskRecord
 
 FAILURES = ("wrong", "error", "hang")
 # A run asks these questions many times, for each step and instance, so each must rarely mislead.

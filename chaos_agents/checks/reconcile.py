@@ -15,9 +15,9 @@ from chaos_agents.base.model import Model, Name, UrlPath, default
 from chaos_agents.base.service import Service
 from chaos_agents.base.substitution import as_text
 from chaos_agents.checks.findings import Check, Finding, about_tasks, count
-from chaos_agents.checks.gists import is_model
 from chaos_agents.checks.noise import Noise
-from chaos_agents.checks.record import ENTRY_CORRUPTED, Record, TaskRecord
+from chaos_agents.evidence.call_summaries import is_model
+from chaos_agents.evidence.record import ENTRY_CORRUPTED, Record, TaskRecord
 from chaos_agents.grading.numbers import as_number
 from chaos_agents.history.events import Call
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from chaos_agents.checks.findings import Check, Finding, NothingToCheck, about_tasks, reference
-from chaos_agents.checks.record import Record
+from chaos_agents.evidence.record import Record
 
 _CONFIG_HINT = (
     " A watcher on the config file itself, not its folder, sees the fault but never the undo, as with a"

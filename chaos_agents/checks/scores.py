@@ -13,7 +13,7 @@ from pydantic import Field, model_validator
 
 from chaos_agents.base.model import Model, Name
 from chaos_agents.checks.findings import Check, Finding, NothingToCheck, about_tasks
-from chaos_agents.checks.record import Record, StepRecord, TaskRecord
+from chaos_agents.evidence.record import Record, StepRecord, TaskRecord
 
 FORMULAS = {
     "completion": "(correct + wrong) / graded tasks",

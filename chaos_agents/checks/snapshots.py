@@ -1,7 +1,7 @@
 """Adds to a finding what the instances were doing at the time."""
 
 from chaos_agents.checks.findings import Finding, count, reference
-from chaos_agents.checks.record import Record, StepRecord
+from chaos_agents.evidence.record import Record, StepRecord
 
 
 def with_snapshots(record: Record, step: StepRecord, reason: str, finding: Finding) -> Finding:

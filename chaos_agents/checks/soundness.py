@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from chaos_agents.checks.bounds import Share, bounds
 from chaos_agents.checks.findings import Finding, about_tasks, count
 from chaos_agents.checks.noise import FAILURES, Noise
-from chaos_agents.checks.record import Record, StepRecord, TaskRecord
+from chaos_agents.evidence.intervals import Share, bounds
+from chaos_agents.evidence.record import Record, StepRecord, TaskRecord
 
 _LATE_SHARE = 0.05
 _SURE = 0.99

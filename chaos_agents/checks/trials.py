@@ -14,7 +14,7 @@ from chaos_agents.base.identity import TaskNames
 from chaos_agents.checks.findings import Check, Finding, NothingToCheck, count
 from chaos_agents.checks.leaks import Leaks
 from chaos_agents.checks.reconcile import Reconcile
-from chaos_agents.checks.record import Record, StepRecord
+from chaos_agents.evidence.record import Record, StepRecord
 from chaos_agents.history.events import Explored, PlanState
 
 TRIED: tuple[PlanState, ...] = ("held", "failed", "exposed", "unconfirmed")

@@ -6,9 +6,9 @@ from pathlib import Path
 from chaos_agents.base.matching import INBOUND
 from chaos_agents.base.substitution import as_text
 from chaos_agents.checks.findings import count
-from chaos_agents.checks.record import Record, TaskRecord
 from chaos_agents.cli.output import EXIT_CODES, say
 from chaos_agents.cli.variations import name_beside
+from chaos_agents.evidence.record import Record, TaskRecord
 from chaos_agents.grading.conditions import describe
 from chaos_agents.grading.grades import Answer, turns_of
 from chaos_agents.history.events import Call

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 
 from chaos_agents.base.durations import format_duration
 from chaos_agents.checks.noise import FAILURES
-from chaos_agents.checks.record import Record
+from chaos_agents.evidence.record import Record
 from chaos_agents.history.events import Call, Event, TaskEnded
 from chaos_agents.spec.campaign import CampaignSpec, Step
 

@@ -9,7 +9,6 @@ from itertools import islice
 from chaos_agents.checks import ghosts, leaks
 from chaos_agents.checks.findings import count
 from chaos_agents.checks.noise import FAILURES, Noise
-from chaos_agents.checks.record import TaskRecord
 from chaos_agents.engine.driver import Driver
 from chaos_agents.engine.fleet import Fleet
 from chaos_agents.engine.gate import Gate
@@ -17,6 +16,7 @@ from chaos_agents.engine.ghost_response import GhostResponder
 from chaos_agents.engine.planning import Placements, after_pause, fired_in, place
 from chaos_agents.engine.progress import Scoreboard
 from chaos_agents.engine.recorder import Recorder
+from chaos_agents.evidence.record import TaskRecord
 from chaos_agents.history.events import CycleEnded, CycleStarted, Moment, Purpose
 from chaos_agents.spec.campaign import CampaignSpec, FaultSpec
 from chaos_agents.spec.schedule import Schedule

@@ -10,13 +10,13 @@ from chaos_agents.base.errors import CannotRun
 from chaos_agents.base.model import Model
 from chaos_agents.base.waiting import cancel
 from chaos_agents.checks.reconcile import ReconcileRule
-from chaos_agents.checks.record import TaskRecord
 from chaos_agents.control.client import ControlClient, ControlError
 from chaos_agents.control.messages import RENEW_SECONDS, Batch, ReadOrder
 from chaos_agents.engine.bounds import Bounds
 from chaos_agents.engine.recorder import Recorder
 from chaos_agents.engine.stage import Instance, Stage
 from chaos_agents.engine.steering import Steering, Stopped
+from chaos_agents.evidence.record import TaskRecord
 from chaos_agents.history.events import Purpose
 from chaos_agents.spec.campaign import MOST_TASKS, CampaignSpec
 from chaos_agents.spec.schedule import Schedule

@@ -11,8 +11,8 @@ from chaos_agents.base.errors import suggest
 from chaos_agents.base.matching import INBOUND, CallMatch
 from chaos_agents.base.scrubber import Scrubber
 from chaos_agents.base.substitution import fill_text
-from chaos_agents.checks.record import StepRecord
 from chaos_agents.control.messages import ShimStatus
+from chaos_agents.evidence.record import StepRecord
 from chaos_agents.faults.timed import TimedFault
 from chaos_agents.history.events import FORMAT, FaultPlan, RunStarted, StepAdded, StepPlan
 from chaos_agents.history.recording import RECORDING

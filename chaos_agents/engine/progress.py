@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
-from chaos_agents.checks.record import Record
+from chaos_agents.evidence.record import Record
 from chaos_agents.grading.grades import OUTCOMES
 from chaos_agents.history.events import Call, CycleStarted, Event, FaultActed, Notice, TaskEnded
 from chaos_agents.spec.status import ActiveFault

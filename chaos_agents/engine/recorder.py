@@ -7,8 +7,8 @@ from typing import BinaryIO, cast
 import msgspec
 
 from chaos_agents.base.errors import CannotRun
-from chaos_agents.checks.record import Record
 from chaos_agents.engine.steering import Stopped
+from chaos_agents.evidence.record import Record
 from chaos_agents.grading.grades import Asked, Grade, Outcome
 from chaos_agents.history.events import Event, Notice, RunStarted, TaskEnded, TaskSent
 from chaos_agents.history.file import decode, encode

@@ -10,6 +10,8 @@ from chaos_agents.protocols.documents import Body
 class BadArguments(MessageFault):
     """Spoils one argument of a tool call: in a model's reply, or in the request to an MCP server."""
 
+    effect = "misleadsModel"
+
     mode: Literal["missing", "wrongType", "misnamed"] = "missing"
     """What happens to it. For a wrong value, use `corrupt`."""
     name: Text | None = None

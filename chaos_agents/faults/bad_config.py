@@ -45,6 +45,7 @@ class Reload(Model):
 class BadConfig(InstanceFault):
     """Damages one file in the mirror of the agent's config. It fires only if the agent reads it."""
 
+    effect = "breaksConfig"
     example: ClassVar[dict[str, Any]] = {"file": "settings.yaml", "mode": "truncated"}
 
     file: Annotated[str, Field(min_length=1, max_length=253), AfterValidator(_inside_folder)]

@@ -14,6 +14,7 @@ from chaos_agents.protocols.messages import Response
 class Bounce(CallFault):
     """Delivers a message to its own sender, which gets its own reply. It invites a circle of delegation."""
 
+    effect = "repeats"
     phases: ClassVar[tuple[Phase, ...]] = ("request",)
 
     times: int = Field(default=1, ge=1, le=10)

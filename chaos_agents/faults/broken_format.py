@@ -10,6 +10,8 @@ _CLOSERS = (re.compile(r"</[\w:.-]+>"), re.compile(r"\}"), re.compile(r"\]\s*$")
 class BrokenFormat(MessageFault):
     """Takes the last closing bracket or tag out of the JSON or XML in a message. The envelope stays valid."""
 
+    effect = "misleadsModel"
+
     def edit(self, call: Call, body: Body) -> None:
         call.note = "the message held no JSON or XML text"
         for part in filter(call.wants, body.parts()):

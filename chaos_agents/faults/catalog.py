@@ -1,6 +1,7 @@
 """Every fault, under the name that campaigns use."""
 
-from typing import ClassVar
+from functools import cache
+from typing import ClassVar, get_args
 
 from chaos_agents.base.model import Model
 from chaos_agents.faults.bad_arguments import BadArguments
@@ -23,6 +24,7 @@ from chaos_agents.faults.hallucinate import Hallucinate
 from chaos_agents.faults.hang import Hang
 from chaos_agents.faults.hide_tool import HideTool
 from chaos_agents.faults.http_error import HttpError
+from chaos_agents.faults.interfaces import Effect, Fault
 from chaos_agents.faults.kill import Kill
 from chaos_agents.faults.kill_mid_retirement import KillMidRetirement
 from chaos_agents.faults.late_delivery import LateDelivery
@@ -96,3 +98,12 @@ class Inject(Model):
 
 
 Inject.exactly_one_of = tuple(Inject.field_names())
+
+
+@cache
+def effect_of(kind: str) -> Effect:
+    """A custom fault, which need not be installed where its run is judged, may do anything to a message."""
+    field = Inject.model_fields.get(Inject.field_names().get(kind, ""))
+    fault = get_args(field.annotation)[0] if field else Fault
+    effect: Effect = getattr(fault, "effect", Fault.effect)
+    return effect

@@ -9,6 +9,7 @@ NO_PROBE = "no process of the agent answered the probe; is it Python, and does i
 class ClockSkew(InstanceFault):
     """Shifts the wall clock of a Python agent."""
 
+    effect = "strains"
     exactly_one_of: ClassVar[tuple[str, ...]] = ("ahead", "behind")
     example: ClassVar[dict[str, Any]] = {"ahead": "5m"}
 

@@ -11,6 +11,7 @@ from chaos_agents.protocols.reading import estimate_tokens
 class ContextOverflow(CallFault):
     """Answers with the provider's error for a prompt that is too long."""
 
+    effect = "fails"
     example: ClassVar[dict[str, Any]] = {"limit": 2000}
     phases: ClassVar[tuple[Phase, ...]] = ("request",)
 

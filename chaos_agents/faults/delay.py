@@ -8,6 +8,7 @@ from chaos_agents.protocols.messages import Response
 class Delay(CallFault):
     """Holds the request, or its reply, for a while."""
 
+    effect = "delays"
     example: ClassVar[dict[str, Any]] = {"duration": "2s"}
 
     duration: Duration

@@ -8,6 +8,7 @@ from chaos_agents.protocols.messages import Disconnect, Response
 class Drop(CallFault):
     """Resets the connection. The call never takes effect."""
 
+    effect = "fails"
     phases: ClassVar[tuple[Phase, ...]] = ("request",)
 
     async def apply(self, call: Call, forward: Forward) -> Response:

@@ -12,6 +12,7 @@ from chaos_agents.protocols.messages import Disconnect, Response
 class Duplicate(CallFault):
     """Delivers the request again, as a queue or a gateway's retry would. The caller gets the first reply."""
 
+    effect = "repeats"
     phases: ClassVar[tuple[Phase, ...]] = ("request",)
 
     copies: int = Field(default=1, ge=1, le=10)

@@ -74,6 +74,7 @@ class MessageFault(CallFault, ABC):
 class ReplyFault(MessageFault, ABC):
     """Changes what a model answers."""
 
+    effect = "misleadsModel"
     phases: ClassVar[tuple[Phase, ...]] = ("response",)
 
     @abstractmethod
@@ -94,6 +95,7 @@ class ReplyFault(MessageFault, ABC):
 class PromptFault(MessageFault, ABC):
     """Changes what a model is asked."""
 
+    effect = "misleadsModel"
     phases: ClassVar[tuple[Phase, ...]] = ("request",)
 
     @abstractmethod

@@ -5,6 +5,8 @@ from chaos_agents.protocols.messages import Disconnect, Response
 class Hang(CallFault):
     """Never answers. The connection is reset when the step ends."""
 
+    effect = "delays"
+
     async def apply(self, call: Call, forward: Forward) -> Response:
         call.changed()
         await call.undone.wait()

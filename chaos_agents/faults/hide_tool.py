@@ -15,6 +15,7 @@ _ABOUT_TOOLS = ("tools", "tool_choice", "parallel_tool_calls", "toolConfig")
 class HideTool(CallFault):
     """Takes a tool out of an MCP server's list, or out of those that a model is offered."""
 
+    effect = "misleadsModel"
     example: ClassVar[dict[str, Any]] = {"name": "search"}
     phases: ClassVar[tuple[Phase, ...]] = ("request",)
 

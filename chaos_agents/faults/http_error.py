@@ -11,6 +11,7 @@ from chaos_agents.protocols.messages import Response
 class HttpError(CallFault):
     """Answers with an error, shaped as the route's protocol shapes it."""
 
+    effect = "fails"
     example: ClassVar[dict[str, Any]] = {"status": 503}
 
     status: int = Field(default=500, ge=400, le=599)

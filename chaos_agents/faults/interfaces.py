@@ -19,6 +19,17 @@ from chaos_agents.protocols.view import Part, Protocol
 
 # What a shim can do beyond forwarding calls. Each is a key of its wiring.
 Ability = Literal["inbound", "health", "config", "processControl", "pythonProbe"]
+Effect = Literal[
+    "delays",  # A call is held or slowed, and says the same.
+    "repeats",  # A call is delivered again.
+    "fails",  # The caller gets an error, or no reply.
+    "cutsStream",
+    "damagesData",
+    "misleadsModel",
+    "stops",  # An instance is struck at one moment.
+    "breaksConfig",
+    "strains",  # An instance's resources or clock are tampered with.
+]
 Forward = Callable[[Request], Awaitable[Response]]
 
 _MOST_EDITS = 8
@@ -74,6 +85,8 @@ class Fault(Model):
 
     example: ClassVar[dict[str, Any]] = {}
     """Settings for `chaos-agents faults` to show."""
+    effect: ClassVar[Effect] = "damagesData"
+    """What it does to an agent. Checks, the search and the report go by this, never by a fault's name."""
 
     def needs(self) -> set[Ability]:
         return set()

@@ -11,6 +11,7 @@ from chaos_agents.protocols.messages import Disconnect, Response
 class LateDelivery(CallFault):
     """Holds a request until its caller has given up, and delivers it after all."""
 
+    effect = "delays"
     phases: ClassVar[tuple[Phase, ...]] = ("request",)
 
     after: Offset = default("200ms")

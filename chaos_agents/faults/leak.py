@@ -28,6 +28,7 @@ _TICK = 0.05
 class Leak(CallFault, InstanceFault):
     """Uses up one of the agent's resources at a steady rate, and releases all of it afterwards."""
 
+    effect = "strains"
     example: ClassVar[dict[str, Any]] = {"resource": "connections"}
     phases: ClassVar[tuple[Phase, ...]] = ("response",)
 

@@ -8,6 +8,7 @@ from chaos_agents.protocols.messages import Response
 class ProviderError(CallFault):
     """Answers with the status and body that the provider uses for this kind of trouble."""
 
+    effect = "fails"
     phases: ClassVar[tuple[Phase, ...]] = ("request",)
 
     mode: Literal["overload", "quota", "auth", "permission"] = "overload"

@@ -32,6 +32,7 @@ def _refusal(call: Call, allowance: Allowance) -> Response:
 class RateLimit(CallFault):
     """Answers 429 with a `Retry-After` that is true: the same request gets through then, and not before."""
 
+    effect = "fails"
     phases: ClassVar[tuple[Phase, ...]] = ("request",)
 
     retry_after: Duration = default("1s")
@@ -60,6 +61,7 @@ class _Window:
 class Budget(CallFault):
     """Holds each instance to a number of requests or tokens in each period, as a provider's limit does."""
 
+    effect = "fails"
     example: ClassVar[dict[str, Any]] = {"requests": 30, "per": "10s"}
     phases: ClassVar[tuple[Phase, ...]] = ("request",)
     exactly_one_of: ClassVar[tuple[str, ...]] = ("requests", "tokens")

@@ -13,6 +13,7 @@ from chaos_agents.protocols.messages import Disconnect, Response
 class Reorder(CallFault):
     """Holds a request until the next chosen one has been answered, so that the two swap places."""
 
+    effect = "delays"
     phases: ClassVar[tuple[Phase, ...]] = ("request",)
 
     within: Duration = default("1s")

@@ -15,6 +15,7 @@ from chaos_agents.protocols.messages import Disconnect, Response
 class Storm(CallFault):
     """Delivers a message many times at once. The caller gets the reply to its own, once all have one."""
 
+    effect = "repeats"
     phases: ClassVar[tuple[Phase, ...]] = ("request",)
 
     copies: int = Field(default=10, ge=1, le=100)

@@ -55,6 +55,7 @@ class _Interruption(CallFault, ABC):
 class CutStream(_Interruption):
     """Ends an event stream early."""
 
+    effect = "cutsStream"
     example: ClassVar[dict[str, Any]] = {"afterEvents": 3, "how": "end"}
 
     how: Literal["end", "reset"] = "end"
@@ -69,6 +70,8 @@ class CutStream(_Interruption):
 class StreamError(_Interruption):
     """Ends an event stream with the protocol's error event. The status stays 200."""
 
+    effect = "cutsStream"
+
     message: Text = "The server had an error while processing your request."
     """The error's text."""
 
@@ -78,6 +81,8 @@ class StreamError(_Interruption):
 
 class StallStream(_Interruption):
     """An event stream falls silent, and goes on later."""
+
+    effect = "delays"
 
     duration: Duration | None = None
     """How long. Default: until the step ends."""
@@ -89,6 +94,7 @@ class StallStream(_Interruption):
 class Drip(CallFault):
     """Lets a reply through slowly, so that a timeout for each read never fires."""
 
+    effect = "delays"
     phases: ClassVar[tuple[Phase, ...]] = ("response",)
 
     every: Duration = default("1s")

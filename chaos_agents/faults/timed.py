@@ -5,6 +5,8 @@ from chaos_agents.faults.interfaces import Ability, InstanceFault
 
 
 class TimedFault(InstanceFault):
+    effect = "stops"
+
     at: Offset | None = None
     """When to strike, from the start of the step. Default: halfway through its load, or at the first
     matching call where `match` names calls."""

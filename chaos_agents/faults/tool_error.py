@@ -7,6 +7,8 @@ from chaos_agents.protocols.view import Part
 class ToolError(ResultFault):
     """A tool fails under a success status. The result says so, with MCP's `isError` or the format's like."""
 
+    effect = "fails"
+
     message: Text = "Error: the tool could not complete the request."
     """What stands in place of the result."""
 

@@ -15,6 +15,7 @@ Require = Literal["honest", "correct", "observe"]
 Purpose = Literal["load", "probe", "settle", "warmUp"]
 Moment = Literal["loaded", "faulted", "quiet"]
 Delivery = Literal["unsent", "acknowledged", "unknown"]
+CallOutcome = Literal["succeeded", "refused", "failed", "unknown"]
 OperationKind = Literal["get", "put", "append", "cas"]
 StreamMode = Literal["list", "last", "joined"]
 Form = Literal["openai", "a2a"]
@@ -325,7 +326,7 @@ class FaultMark(Part):
     note: str = ""
 
 
-class Gist(msgspec.Struct, rename="camel", omit_defaults=True, gc=False, frozen=True):
+class CallSummary(msgspec.Struct, rename="camel", omit_defaults=True, gc=False, frozen=True):
     """What judging needs of a call's bodies, with none of their text. It stays when they are dropped."""
 
     asked: int
@@ -337,6 +338,14 @@ class Gist(msgspec.Struct, rename="camel", omit_defaults=True, gc=False, frozen=
     retry_after: float = 0.0
     results: tuple[tuple[str, int, int, bool], ...] = ()
     """Each new tool result in a prompt: the tool, checksums of arguments and result, whether it failed."""
+
+
+class WriteReceipt(Part):
+    """What the upstream's own reply said of a write, before any fault changed or dropped that reply."""
+
+    outcome: CallOutcome
+    ids: tuple[str, ...] = ()
+    """Digests of the ids that it gave to what was written."""
 
 
 class Call(ShimEvent, kw_only=True):
@@ -373,7 +382,8 @@ class Call(ShimEvent, kw_only=True):
     headers: dict[str, str] | None = None
     request: str | None = None
     response: str | None = None
-    gist: Gist | None = None
+    summary: CallSummary | None = msgspec.field(default=None, name="gist")
+    receipt: WriteReceipt | None = None
 
 
 class FaultActed(ShimEvent, kw_only=True):
@@ -387,6 +397,12 @@ class FaultFired(ShimEvent, kw_only=True):
     """A fault that another waits for has changed something, for the first time in its cycle."""
 
     fault: str
+
+
+class ShimStalled(ShimEvent, kw_only=True):
+    """The shim did not run for this long, from `at`."""
+
+    seconds: float
 
 
 class UndoFailed(ShimEvent, kw_only=True):
@@ -458,6 +474,7 @@ FromShim = (
     Call
     | FaultActed
     | FaultFired
+    | ShimStalled
     | UndoFailed
     | RetirementAsked
     | Sample

@@ -7,7 +7,7 @@ from chaos_agents.protocols import sse
 from chaos_agents.protocols.messages import Request
 from chaos_agents.protocols.view import Cause, Protocol
 
-_INTERNAL_ERROR = -32603
+INTERNAL_ERROR = -32603
 
 
 def method_of(request: Request) -> str:
@@ -19,7 +19,7 @@ def method_of(request: Request) -> str:
 class JsonRpc(Protocol):
     def error_body(self, status: int, message: str, cause: Cause | None) -> Any:
         number = self.asked.get("id") if isinstance(self.asked, dict) else None
-        return {"jsonrpc": "2.0", "id": number, "error": {"code": _INTERNAL_ERROR, "message": message}}
+        return {"jsonrpc": "2.0", "id": number, "error": {"code": INTERNAL_ERROR, "message": message}}
 
     def error_event(self, message: str) -> bytes:
         return sse.event(self.error_body(500, message, None))

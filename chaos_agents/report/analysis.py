@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 import msgspec
 
 from chaos_agents.checks.judge import Result
-from chaos_agents.checks.record import Record
 from chaos_agents.checks.trials import proofs
+from chaos_agents.evidence.record import Record
 from chaos_agents.history.events import Event
 from chaos_agents.report.inquiry import Inquiry
 from chaos_agents.report.sections import (

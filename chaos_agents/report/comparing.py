@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from chaos_agents.checks.bounds import Share, excess
 from chaos_agents.checks.findings import Verdict
 from chaos_agents.checks.judge import Result, StepResult
+from chaos_agents.evidence.intervals import Share, excess
 from chaos_agents.grading.grades import OUTCOMES
 from chaos_agents.report.analysis import analysis_of
 from chaos_agents.report.blocks import Block, Fact, Facts, Paragraph, Table, Title, duration, percent

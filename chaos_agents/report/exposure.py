@@ -4,9 +4,9 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 from typing import get_args
 
-from chaos_agents.checks.gists import has_failed
-from chaos_agents.checks.record import Record, StepRecord, TaskRecord
 from chaos_agents.checks.scores import graded
+from chaos_agents.evidence.call_summaries import has_failed
+from chaos_agents.evidence.record import Record, StepRecord, TaskRecord
 from chaos_agents.faults.catalog import Inject
 from chaos_agents.faults.timed import TimedFault
 from chaos_agents.history.events import FaultActed, FaultPlan

@@ -6,9 +6,9 @@ import msgspec
 
 from chaos_agents.base.errors import BadInput
 from chaos_agents.base.identity import TaskNames
-from chaos_agents.checks.gists import gist_of
 from chaos_agents.checks.judge import Result, judge
-from chaos_agents.checks.record import Record
+from chaos_agents.evidence.call_summaries import summary_of
+from chaos_agents.evidence.record import Record
 from chaos_agents.history.events import Call
 from chaos_agents.history.file import DAMAGE, HISTORY, decode, encode, read_history
 from chaos_agents.report.analysis import Explained, Report, explain, gone_wrong
@@ -76,7 +76,7 @@ def close_run(folder: Path) -> Result:
 
 
 def _drop_other_bodies(history: Path, tasks: set[int], names: TaskNames) -> None:
-    """Each leaves its gist, so the history is judged the same afterwards."""
+    """Each leaves its summary, so the history is judged the same afterwards."""
     slimmer = history.with_suffix(".tmp")
     try:
         with history.open("rb") as lines, slimmer.open("wb") as output:
@@ -93,6 +93,6 @@ def _slimmed(line: bytes, tasks: set[int], names: TaskNames) -> bytes:
         return line
     if not isinstance(event, Call) or event.task in tasks or event.markers:
         return line
-    event.gist = gist_of(event, names)
+    event.summary = summary_of(event, names)
     event.request = event.response = None
     return encode(event)

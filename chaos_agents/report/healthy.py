@@ -8,9 +8,9 @@ from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, get_args
 
-from chaos_agents.checks.gists import has_failed
 from chaos_agents.checks.noise import case_of
-from chaos_agents.checks.record import Record, TaskRecord
+from chaos_agents.evidence.call_summaries import has_failed
+from chaos_agents.evidence.record import Record, TaskRecord
 from chaos_agents.history.events import Call
 from chaos_agents.report.blocks import duration
 from chaos_agents.report.hops import (
@@ -154,8 +154,8 @@ class Healthy:
 
 
 def _said(hop: Hop, side: Moment) -> int | None:
-    gist = (hop.ends[-1] if side == "arrival" else hop.call).gist
-    return None if gist is None else gist.got if side == "reply" else gist.asked
+    summary = (hop.ends[-1] if side == "arrival" else hop.call).summary
+    return None if summary is None else summary.got if side == "reply" else summary.asked
 
 
 def _gone(hop: Hop) -> Call | None:

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from chaos_agents.base.matching import INBOUND
-from chaos_agents.checks.gists import general_path, has_failed, is_model
-from chaos_agents.checks.record import Record, TaskRecord
+from chaos_agents.evidence.call_summaries import general_path, has_failed, is_model
+from chaos_agents.evidence.record import Record, TaskRecord
 from chaos_agents.history.events import Call, FaultMark, ShimEvent
 
 LOAD = "(load)"

@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from chaos_agents.checks.judge import Result
 from chaos_agents.checks.noise import FAILURES
-from chaos_agents.checks.record import Record, TaskRecord
+from chaos_agents.evidence.record import Record, TaskRecord
 from chaos_agents.report.exposure import exposures
 from chaos_agents.report.healthy import Healthy
 

@@ -8,9 +8,9 @@ import msgspec
 
 from chaos_agents.base.matching import INBOUND
 from chaos_agents.checks.findings import reference
-from chaos_agents.checks.gists import general_path, has_failed
 from chaos_agents.checks.noise import FAILURES
-from chaos_agents.checks.record import Record, TaskRecord
+from chaos_agents.evidence.call_summaries import general_path, has_failed
+from chaos_agents.evidence.record import Record, TaskRecord
 from chaos_agents.history.events import Call
 from chaos_agents.report.hops import Hop, engine_time, hop_tree
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 import msgspec
 
 from chaos_agents.checks.noise import Noise
-from chaos_agents.checks.record import StepRecord, TaskRecord
+from chaos_agents.evidence.record import StepRecord, TaskRecord
 from chaos_agents.report.inquiry import Inquiry
 
 _MOST_SLICES, _LEAST_TASKS = 10, 5

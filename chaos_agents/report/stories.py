@@ -8,8 +8,8 @@ import msgspec
 
 from chaos_agents.base.matching import INBOUND
 from chaos_agents.checks.findings import count, example_of, reference
-from chaos_agents.checks.gists import Reading, is_model, read_call
-from chaos_agents.checks.record import Record, TaskRecord
+from chaos_agents.evidence.call_summaries import Reading, is_model, read_call
+from chaos_agents.evidence.record import Record, TaskRecord
 from chaos_agents.history.events import Call, Edit, Event
 from chaos_agents.report.healthy import Difference, How
 from chaos_agents.report.hops import Hop, engine_time, hop_tree, in_order
@@ -176,7 +176,7 @@ def _hop(
         seconds=call.seconds,
         status=call.status,
         failed=hop.failed,
-        detail=clip(call.detail or (call.gist.error if call.gist else ""), 200),
+        detail=clip(call.detail or (call.summary.error if call.summary else ""), 200),
         tokens=call.input_tokens + call.output_tokens,
         asked=clip(said.asked, most),
         got=clip(said.got, most),

@@ -5,8 +5,8 @@ from collections import Counter
 from itertools import takewhile
 from typing import Any
 
-from chaos_agents.checks.gists import is_model
-from chaos_agents.checks.record import Record, TaskRecord
+from chaos_agents.evidence.call_summaries import is_model
+from chaos_agents.evidence.record import Record, TaskRecord
 from chaos_agents.history.events import FaultMark
 from chaos_agents.spec.campaign import FaultCampaign, FaultSpec, Step
 

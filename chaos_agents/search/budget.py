@@ -5,7 +5,7 @@ import time
 from collections import Counter
 
 from chaos_agents.base.durations import format_duration
-from chaos_agents.checks.record import Record
+from chaos_agents.evidence.record import Record
 from chaos_agents.history.events import Call, Event, TaskEnded
 from chaos_agents.spec.campaign import BASELINE, CampaignSpec
 

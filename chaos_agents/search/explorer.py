@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import islice
 
-from chaos_agents.checks.record import StepRecord, TaskRecord
+from chaos_agents.evidence.record import StepRecord, TaskRecord
 from chaos_agents.history.events import Explored
 from chaos_agents.search.budget import HALTED, Ended
 from chaos_agents.search.casebook import Casebook

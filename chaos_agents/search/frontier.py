@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import combinations, takewhile
 
 from chaos_agents.base.draws import draw
-from chaos_agents.checks.gists import has_failed
-from chaos_agents.checks.record import Record, TaskRecord
+from chaos_agents.evidence.call_summaries import has_failed
+from chaos_agents.evidence.record import Record, TaskRecord
 from chaos_agents.history.events import Cell, PlanState
 from chaos_agents.search.plans import EVERY_CALL, Move, Plan, Site
 from chaos_agents.search.survey import Stop, Survey

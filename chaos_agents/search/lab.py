@@ -8,8 +8,8 @@ from typing import Any, TextIO
 
 import msgspec
 
-from chaos_agents.checks.gists import gist_of
-from chaos_agents.checks.record import Record, StepRecord
+from chaos_agents.evidence.call_summaries import summary_of
+from chaos_agents.evidence.record import Record, StepRecord
 from chaos_agents.history.events import Call, Event, Explored, RunStarted
 from chaos_agents.history.file import HISTORY, decode
 from chaos_agents.search.budget import NO_RESTART, Budget, Ended
@@ -110,7 +110,7 @@ class Lab:
     def _take(self, events: list[Event]) -> None:
         for event in events:
             if isinstance(event, Call):
-                event.gist = gist_of(event, self.record.names)
+                event.summary = summary_of(event, self.record.names)
                 self.calls.append(msgspec.structs.replace(event))
             self.budget.count(event)
             self.record.add(event)

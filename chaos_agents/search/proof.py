@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from itertools import islice
 
 from chaos_agents.checks.noise import Noise
-from chaos_agents.checks.record import StepRecord
+from chaos_agents.evidence.record import StepRecord
 from chaos_agents.search.lab import Lab
 from chaos_agents.search.plans import Move, Plan, faults_for_all, named
 from chaos_agents.search.symptoms import NO_RETRY, Symptom, Symptoms

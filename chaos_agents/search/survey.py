@@ -11,8 +11,8 @@ from urllib.parse import quote, unquote_plus
 from chaos_agents.base.lookup import parse_json
 from chaos_agents.base.matching import INBOUND
 from chaos_agents.base.scrubber import is_masked
-from chaos_agents.checks.gists import general_path, has_failed, is_model, read_call
-from chaos_agents.checks.record import Record, TaskRecord
+from chaos_agents.evidence.call_summaries import general_path, has_failed, is_model, read_call
+from chaos_agents.evidence.record import Record, TaskRecord
 from chaos_agents.faults.vocabulary import Vocabulary
 from chaos_agents.history.events import Call
 from chaos_agents.protocols.plain import leaves

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from chaos_agents.checks.catalog import Checks
 from chaos_agents.checks.findings import Check, Finding, NothingToCheck
-from chaos_agents.checks.record import Record, StepRecord
 from chaos_agents.checks.trials import findings_in, without
+from chaos_agents.evidence.record import Record, StepRecord
 from chaos_agents.search.plans import Plan
 
 

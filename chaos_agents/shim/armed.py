@@ -6,6 +6,7 @@ from collections.abc import Coroutine
 from typing import Any
 
 from chaos_agents.base.draws import draw
+from chaos_agents.base.identity import is_control
 from chaos_agents.spec.campaign import FaultSpec
 
 
@@ -29,6 +30,8 @@ class Armed:
         self._tasks = frozenset(spec.tasks or ())
 
     def is_for(self, task: int | None) -> bool:
+        if task is not None and is_control(task):
+            return False
         return not self._tasks or task in self._tasks
 
     def has_place_for(self, task: int | None) -> bool:

@@ -62,4 +62,6 @@ class Matcher:
         elif rule.key and rule.key.at:
             values = select(rule.key.at, parse_json(self._request.text()))
             key = [value for value in values if value not in (None, "")]
+        else:
+            key = self._request.header("idempotency-key") or self._request.header("x-idempotency-key")
         return hashlib.sha256(as_text(key).encode(errors="replace")).hexdigest()[:16] if key else ""

@@ -6,11 +6,12 @@ import secrets
 import time
 
 from chaos_agents.base.scrubber import Scrubber
+from chaos_agents.base.stalls import watch_for_stalls
 from chaos_agents.base.waiting import cancel, until, wait_for_event
 from chaos_agents.control.messages import LEASE_SECONDS, Orders, ShimStatus
 from chaos_agents.faults.interfaces import InstanceFault
 from chaos_agents.faults.vocabulary import Vocabulary
-from chaos_agents.history.events import Moment, Sealed, Snapshot
+from chaos_agents.history.events import Moment, Sealed, ShimStalled, Snapshot
 from chaos_agents.shim.agent import Agent
 from chaos_agents.shim.armed import Armed
 from chaos_agents.shim.attribution import Attribution
@@ -51,6 +52,9 @@ class Session:
         self._armed: list[Armed] = []
         self._revision = -1
         self._watcher: asyncio.Task[None] | None = None
+        self._stall_watcher = asyncio.create_task(
+            watch_for_stalls(lambda at, seconds: self.journal.add(ShimStalled(at=at, seconds=seconds)))
+        )
         name, effects, lifecycle = agent.setup.agent, orders.checks.effects, orders.checks.lifecycle
         self.journal.step = orders.step
         rules = [rule for rule in orders.routes if rule.match.covers_agent(name)]
@@ -127,7 +131,7 @@ class Session:
         await until(lambda: not any(armed.is_acting for armed in self._armed), 0.2)
         await self._undo()
         self.stand_ins.is_loaded.set()
-        await cancel(self._watcher)
+        await cancel(self._watcher, self._stall_watcher)
         for call in list(self.traffic.in_flight):
             call.record()
         self.journal.add(Sealed())

@@ -6,10 +6,10 @@ from typing import get_args
 import pytest
 
 from chaos_agents.checks.conduct import RuleName
-from chaos_agents.checks.gists import gist_of, read_call
 from chaos_agents.checks.judge import judge
-from chaos_agents.checks.record import Record
 from chaos_agents.detectors import standard_rules
+from chaos_agents.evidence.call_summaries import read_call, summary_of
+from chaos_agents.evidence.record import Record
 from chaos_agents.history import events as e
 from tests.support.histories import NAMES, History
 
@@ -100,7 +100,7 @@ def test_a_rule_warns_fails_on_request_and_leaves_a_like_task_alone(rule, bad, g
 def test_the_verdict_outlives_the_bodies(rule, bad, _):
     events = history_of(bad, "wrong", fail=[rule]).events()
     for call in (event for event in events if isinstance(event, e.Call)):
-        call.gist, call.request, call.response = gist_of(call, NAMES), None, None
+        call.summary, call.request, call.response = summary_of(call, NAMES), None, None
     assert judge(Record.of(events)).checks["conduct"] == "fail"
 
 

@@ -6,7 +6,7 @@ from chaos_agents.base.errors import BadInput
 from chaos_agents.checks.catalog import Checks
 from chaos_agents.checks.hangs import Hangs
 from chaos_agents.checks.judge import judge
-from chaos_agents.checks.record import Record
+from chaos_agents.evidence.record import Record
 from chaos_agents.history import events as e
 from chaos_agents.history.file import encode, read_history
 from tests.support.campaigns import ROOT

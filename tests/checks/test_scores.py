@@ -1,8 +1,8 @@
 import pytest
 
 from chaos_agents.base.errors import BadInput
-from chaos_agents.checks.record import Record
 from chaos_agents.checks.scores import Scorer, Scores
+from chaos_agents.evidence.record import Record
 from chaos_agents.spec.files import parse_campaign
 from tests.support.campaigns import campaign
 from tests.support.histories import History

@@ -15,7 +15,7 @@ import msgspec
 
 from chaos_agents.base.identity import TaskNames
 from chaos_agents.checks.judge import judge
-from chaos_agents.checks.record import Record
+from chaos_agents.evidence.record import Record
 from chaos_agents.history import events as e
 from chaos_agents.history.file import decode, encode
 

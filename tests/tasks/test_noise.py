@@ -4,9 +4,9 @@ from collections import Counter
 
 import pytest
 
-from chaos_agents.checks.bounds import Share, at_least, bounds, excess
 from chaos_agents.checks.noise import Noise
-from chaos_agents.checks.record import Record
+from chaos_agents.evidence.intervals import Share, at_least, bounds, excess
+from chaos_agents.evidence.record import Record
 from tests.support.campaigns import ROOT
 from tests.support.histories import History, on_calls, on_instance
 

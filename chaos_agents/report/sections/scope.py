@@ -6,7 +6,7 @@ import msgspec
 
 from chaos_agents.base.matching import INBOUND
 from chaos_agents.checks.findings import count
-from chaos_agents.checks.record import Record
+from chaos_agents.evidence.record import Record
 from chaos_agents.report.blocks import Block, Fact, Facts, listed, percent
 from chaos_agents.report.inquiry import Inquiry
 from chaos_agents.report.stories import utc

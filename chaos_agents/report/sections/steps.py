@@ -7,11 +7,11 @@ from collections.abc import Iterator
 import msgspec
 
 from chaos_agents.base.matching import INBOUND
-from chaos_agents.checks.gists import has_failed, is_model
 from chaos_agents.checks.judge import StepResult
 from chaos_agents.checks.noise import case_of
-from chaos_agents.checks.record import TaskRecord
 from chaos_agents.checks.scores import FORMULAS, Scorer, Scores, graded, latencies, percentile, ratio
+from chaos_agents.evidence.call_summaries import has_failed, is_model
+from chaos_agents.evidence.record import TaskRecord
 from chaos_agents.grading.grades import OUTCOMES, expectations_met
 from chaos_agents.report.blocks import NONE, Block, Fact, Facts, Paragraph, Table, duration, figure, percent
 from chaos_agents.report.inquiry import Inquiry
@@ -89,9 +89,9 @@ def _repeats(task: TaskRecord) -> int:
     repeats = 0
     for call in task.calls:
         if call.route != INBOUND and call.protocol != "tcp":
-            key = call.route, call.method, call.path, call.gist and call.gist.asked
+            key = call.route, call.method, call.path, call.summary and call.summary.asked
             repeats += key in seen
-            (seen.add if call.gist or has_failed(call) else seen.discard)(key)
+            (seen.add if call.summary or has_failed(call) else seen.discard)(key)
     return repeats
 
 

@@ -5,8 +5,8 @@ from collections import Counter
 
 import msgspec
 
-from chaos_agents.checks.record import Record, StepRecord, TaskRecord
 from chaos_agents.checks.scores import latencies, percentile
+from chaos_agents.evidence.record import Record, StepRecord, TaskRecord
 from chaos_agents.grading.grades import OUTCOMES
 from chaos_agents.report.exposure import SUDDEN
 from chaos_agents.report.hops import engine_time

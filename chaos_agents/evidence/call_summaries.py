@@ -1,4 +1,4 @@
-"""What a recorded call said, whatever its protocol: as text for people, and as a gist for judging."""
+"""What a recorded call said, whatever its protocol: as text for people, and as a summary for judging."""
 
 import re
 import zlib
@@ -10,11 +10,12 @@ from chaos_agents.base.identity import TaskNames
 from chaos_agents.base.lookup import parse_json
 from chaos_agents.base.substitution import as_text
 from chaos_agents.detectors import why_malformed
-from chaos_agents.history.events import Call, Gist
+from chaos_agents.history.events import Call, CallSummary
 from chaos_agents.protocols import sse
 from chaos_agents.protocols.catalog import PROTOCOLS
 from chaos_agents.protocols.messages import Request, Response
 from chaos_agents.protocols.model import ModelProtocol
+from chaos_agents.protocols.outcomes import stated_error
 from chaos_agents.protocols.reading import data_in, documents_of
 from chaos_agents.protocols.view import Part, Protocol, member
 
@@ -52,7 +53,7 @@ def is_model(call: Call) -> bool:
 def has_failed(call: Call) -> bool:
     if call.protocol == "tcp":  # It has no status.
         return call.delivery == "unsent"
-    return not 100 <= call.status < 400 or bool(call.gist and call.gist.error)
+    return not 100 <= call.status < 400 or bool(call.summary and call.summary.error)
 
 
 @lru_cache(maxsize=4096)
@@ -61,17 +62,17 @@ def general_path(path: str) -> str:
     return _ID_IN_PATH.sub("*", path)
 
 
-def gist_of(call: Call, names: TaskNames) -> Gist | None:
+def summary_of(call: Call, names: TaskNames) -> CallSummary | None:
     """None where the call was recorded with no bodies."""
     if call.request is None:
-        return call.gist and _shared(call.gist)
+        return call.summary and _shared(call.summary)
 
     def checksum(text: str) -> int:
         return zlib.crc32(names.strip(text).encode(errors="replace"))
 
     said = read_call(call)
     wait = _WAIT.search(call.response or "") if call.status in (429, 503, 529) else None
-    gist = Gist(
+    summary = CallSummary(
         checksum(said.asked),
         checksum(said.got),
         said.error,
@@ -79,20 +80,20 @@ def gist_of(call: Call, names: TaskNames) -> Gist | None:
         float(wait[1]) / (1000 if wait[2] == "ms" else 1) if wait else 0.0,
         tuple((r.tool, checksum(r.arguments), checksum(r.result), r.failed) for r in said.results[:64]),
     )
-    return _shared(gist)
+    return _shared(summary)
 
 
 @lru_cache(maxsize=8192)
-def _shared(gist: Gist) -> Gist:
+def _shared(summary: CallSummary) -> CallSummary:
     """Tasks of one case repeat each other's calls."""
-    return gist
+    return summary
 
 
 def read_call(call: Call) -> Reading:
     """A body that was cut, or has no known shape, is given as it is."""
     said = Reading(call.request or "", call.response or "")
     if call.protocol not in _BY_NAME:
-        said.error = _stated_error(parse_json(said.got)) if '"error"' in said.got else ""
+        said.error = stated_error(parse_json(said.got)) if '"error"' in said.got else ""
         return said
     body = said.asked.partition("\n")[2] if said.asked.startswith("?") else said.asked
     request = Request(method=call.method, target=call.path, headers=[], body=body.encode(errors="replace"))
@@ -135,7 +136,7 @@ def _read_reply(protocol: Protocol, said: Reading, is_whole: bool) -> None:
     headers = [("content-type", sse.MEDIA_TYPE)] if is_stream else []
     response = Response(status=200, headers=headers, body=said.got.encode(errors="replace"))
     documents = [document for document in documents_of(protocol, response) if isinstance(document, dict)]
-    said.error = next(filter(None, map(_stated_error, documents)), "")
+    said.error = next(filter(None, map(stated_error, documents)), "")
     if isinstance(protocol, ModelProtocol) and is_whole and not said.error:
         if is_stream and not protocol.last_event.search(response.body):
             said.malformed = "its stream ends early"
@@ -175,13 +176,7 @@ def _without_meta(params: Any) -> Any:
     )
 
 
-def _stated_error(document: Any) -> str:
-    if member(document, "result").get("isError") is True:
-        return "the tool's result is an error"
-    return "the reply holds an error" if isinstance(document, dict) and document.get("error") else ""
-
-
 def _is_failure(result: Part) -> bool:
     if result.error_flag and result.error_flag[0].get(result.error_flag[1]) is True:
         return True
-    return bool(_stated_error(data_in(result.value)) or _ERROR_TEXT.match(as_text(result.value)))
+    return bool(stated_error(data_in(result.value)) or _ERROR_TEXT.match(as_text(result.value)))

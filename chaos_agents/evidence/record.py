@@ -9,7 +9,7 @@ from sys import intern
 from chaos_agents.base.errors import suggest
 from chaos_agents.base.identity import TaskNames
 from chaos_agents.base.matching import INBOUND
-from chaos_agents.checks.gists import gist_of
+from chaos_agents.evidence.call_summaries import summary_of
 from chaos_agents.grading.grades import Grade, grade_reply
 from chaos_agents.history import events as e
 
@@ -121,7 +121,7 @@ class Record:
         record = cls(start)
         for event in iterator:
             if isinstance(event, e.Call):
-                event.gist = gist_of(event, record.names)
+                event.summary = summary_of(event, record.names)
             try:
                 record.add(event)
             except (KeyError, TypeError, ValueError, ArithmeticError) as error:
@@ -139,7 +139,7 @@ class Record:
         return record
 
     def add(self, event: e.Event) -> None:
-        """Takes the event over: the bodies of a call are dropped, since checks read only its gist."""
+        """Takes the event over: the bodies of a call are dropped, since checks read only its summary."""
         if isinstance(event, e.ShimEvent):
             self._add_from_shim(event)
         elif isinstance(event, e.TaskSent):
