@@ -21,6 +21,7 @@ _SURE = re.compile(
     r"|(api|access|auth|refresh|id|session|bearer|security) ?token\b"
 )
 _IF_RANDOM = re.compile(r"\b(authorization|cookie|signature|token)\b|\b(auth|jwt|sig|session ?key)$")
+_SOME_KEY = re.compile(r"_KEY$|^(?i:x-.*-key)$")
 # A name such as `password_file` or `next_page_token` speaks of a credential, and holds none.
 _ABOUT = re.compile(
     r" (name|file|path|dir|url|uri|endpoint|type|ref|header|method|mode|policy|version|scheme|provider|scope"
@@ -69,7 +70,7 @@ _QUOTED = re.compile(r"""b?(?:"((?:[^"\\\n]|\\.){0,8192})|'((?:[^'\\\n]|\\.){0,8
 _BARE = re.compile(rf"""(?:{_SCHEME.pattern})?[^\s"'&,;\\(){{}}\[\]<>]{{1,8192}}+(?![(\[])""")
 _TO_END_OF_LINE = re.compile(r"""[^\r\n"'\\]{1,8192}""")
 _SETTING = re.compile(r"\S[^\r\n]*?(?=\s+#|\s*$)", re.MULTILINE)
-_LAST_WORD = re.compile(r"""[^\s"']{0,4096}""")
+_WORD_END = re.compile(r"""[^\s"'&,]*(?=[\s"'&,])""")
 
 
 class Found(NamedTuple):
@@ -92,7 +93,7 @@ def certainty_of(name: str) -> Certainty:
         return "no"
     if _SURE.search(words) or name in ("pwd", "Pwd") or name.endswith("_TOKEN"):
         return "sure"
-    return "ifRandom" if _IF_RANDOM.search(words) or words.endswith(" key") else "no"
+    return "ifRandom" if _IF_RANDOM.search(words) or _SOME_KEY.search(name) else "no"
 
 
 def is_credential(name: str) -> bool:
@@ -110,9 +111,9 @@ def is_value(text: str) -> bool:
     return MASK not in text and not _NO_VALUE.fullmatch(text)
 
 
-def secrets_under(name: str, value: str, certainty: Certainty | None = None) -> list[str]:
+def secrets_under(name: str, value: str) -> list[str]:
     """The credentials in a named value. Of `Bearer KEY` that is the key, and of cookies their values."""
-    certainty, value, lowered = certainty or certainty_of(name), value.strip(), name.lower()
+    certainty, value, lowered = certainty_of(name), value.strip(), name.lower()
     if certainty == "no":
         # Google's APIs take theirs as ?key=, where a store takes a short name.
         return [value] if name == "key" and len(value) >= 32 and looks_random(value) else []
@@ -242,8 +243,8 @@ def _unescaped(written: str) -> str:
 
 
 def shortened(text: str, longest: int) -> str:
-    """Cuts between words, since half of a credential would no longer be recognised."""
+    """Cuts between words where it can, since half of a credential is harder to recognise."""
     if len(text) <= longest:
         return text
-    word = _LAST_WORD.match(text[max(0, longest - 4096) : longest + 1][::-1])
-    return text[: max(0, longest + 1 - word.end()) if word and word.end() else longest] + "…"
+    last_word = _WORD_END.match(text[max(0, longest - 256) : longest + 1][::-1])
+    return text[: longest - max(0, last_word.end() - 1) if last_word else longest] + "…"

@@ -12,12 +12,16 @@ Span = tuple[int, int, str]
 
 # No URL, JSON or HTML encoder changes these.
 _STABLE = re.compile(r"[A-Za-z0-9_.-]+")
-_WORD_BEFORE = re.compile(r"(?<=[A-Za-z0-9])(?<!\\[nrt])(?<!%[0-9A-Fa-f]{2})|(?<=\d[.,])(?=\d)")
+# The end of an escape or of a colour code is no word.
+_WORD_BEFORE = re.compile(r"(?<=[A-Za-z0-9])(?<!\\[nrt])(?<!%[0-9A-Fa-f]{2})(?<!\dm)|(?<=\d[.,])(?=\d)")
 _WORD_AFTER = re.compile(r"[A-Za-z0-9]|(?<=\d)[.,]\d")
 _AS_JSON_NUMBER = re.compile(r'(?:":|[\[,])\s*-?$')
 _LETTER_ESCAPES = {"\n": "n", "\r": "r", "\t": "t"}
 _SHORTEST_BASE64 = 5
 _FEW = 12
+_CUT = re.compile(r"…|\.\.\.")
+_SHORTEST_START = 8
+_LONGEST_START = 2048
 
 
 def is_ordinary(secret: str) -> bool:
@@ -67,8 +71,11 @@ class KnownSecrets:
         self._tiny: list[str] = []
         self._forms: dict[str, list[tuple[str, str]]] = {}
         """For each anchor, the forms that hold it, each with its secret."""
+        self._starts: dict[str, list[str]] = {}
 
     def add(self, secret: str, with_base64: bool) -> None:
+        if not is_ordinary(secret):
+            self._starts.setdefault(secret[:_SHORTEST_START], []).append(secret)
         for form in (secret, *(_base64_forms(secret) if with_base64 else ())):
             anchor = max(_STABLE.findall(form), key=len, default="")
             if anchor not in self._forms:
@@ -85,6 +92,18 @@ class KnownSecrets:
                 for start, end in _places(form, anchor, text):
                     if not stands_alone or _is_whole_value(text, start, end):
                         yield start, end, secret
+        if self._starts and ("…" in text or "..." in text):
+            yield from self._find_cut_off(text)
+
+    def _find_cut_off(self, text: str) -> Iterator[Span]:
+        """The start of a secret, where a text was shortened."""
+        for cut in _CUT.finditer(text):
+            word = text[max(0, cut.start() - _LONGEST_START) : cut.start()].rpartition(" ")[2]
+            for at in range(len(word) - _SHORTEST_START + 1):
+                for secret in self._starts.get(word[at : at + _SHORTEST_START], ()):
+                    if secret.startswith(word[at:]):
+                        yield cut.start() - len(word) + at, cut.start(), secret
+                        break
 
 
 def _places(form: str, anchor: str, text: str) -> Iterator[tuple[int, int]]:

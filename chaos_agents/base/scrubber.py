@@ -17,6 +17,8 @@ from chaos_agents.base.credentials import (
     find_credentials,
     find_formats,
     is_value,
+    looks_random,
+    secrets_in_path,
     secrets_under,
 )
 from chaos_agents.base.known_secrets import KnownSecrets, Span, is_ordinary
@@ -29,7 +31,12 @@ _LONGEST = 16 * 1024
 _MOST_WITH_BASE64 = 2000
 # No digits, which a reader of answers would take for numbers.
 _LETTERS = bytes(b"bcdfghjklmnpqrstvwxz"[byte % 20] for byte in range(256))
-_PLACEHOLDER = re.compile(re.escape(MASK) + r"(?:-[a-z]{8})?\]")
+_PLACEHOLDER = re.compile(re.escape(MASK) + r"(?:_[a-z]{8})?\]")
+_URL = re.compile(r"[a-z][\w+]*://(?:\S*@)?([^/:?#\s]*)[^/?#\s]*([^?#\s]*)")
+# Stand-ins and well-known defaults. Masking `postgres` in every text would only give it away.
+_COMMON = (
+    "test dummy fake mock demo local example default ollama admin root user guest postgres password secret"
+)
 _STREAM = re.compile(r"\ndata:|\}\r?\n\{")
 _PIECE = re.compile(r'"(\w{1,32})": ?"((?:[^"\\\n]|\\.)*+)"|^data: ?(?![ {\[])"?([^\r\n"]*)', re.MULTILINE)
 
@@ -53,7 +60,7 @@ class Scrubber:
         self._secrets: dict[str, None] = {}
         self._known = KnownSecrets()
         self._unfiled: list[str] = []
-        self._public_words: set[str] = set()
+        self._public_words: set[str] = set(_COMMON.split())
         self._public: re.Pattern[str] | None = None
         self.count = 0
         """How many it has learned. A text that was scrubbed at a lower count may hold the later ones."""
@@ -96,12 +103,31 @@ class Scrubber:
     def learn(self, pairs: Iterable[tuple[str, str]]) -> None:
         """From headers, parameters or variables."""
         for name, value in pairs:
-            certainty = "sure" if self._names and name.lower() in self._names else certainty_of(name)
-            if certainty != "no" or name == "key":
-                for secret in secrets_under(name, value, certainty):
+            if self._names and name.lower() in self._names:
+                self.add(value.rpartition(" ")[2])
+            elif name == "key" or certainty_of(name) != "no":
+                for secret in secrets_under(name, value):
                     self.add(secret)
             if "://" in value or value.startswith("{") or "assword=" in value:
                 self.learn_text(value)
+
+    def learn_variable(self, name: str, value: str, is_from_secret: bool = False) -> None:
+        """A base URL may hold a token in its path. A Secret also holds settings that all may know."""
+        self.learn([(name, value)])
+        if url := _URL.match(value):
+            for segment in secrets_in_path(url[2], is_from_secret):
+                self.add(segment)
+            if is_from_secret and "." in url[1] and url[1] != "127.0.0.1":
+                self.add(url[1])
+        elif is_from_secret and len(value) >= 12 and looks_random(value.strip()):
+            self.add(value.strip())
+
+    def learn_file(self, path: str, content: bytes) -> None:
+        """A file of settings, or one that is named for the credential that it holds."""
+        text, name = content.decode(errors="replace"), path.rpartition("/")[2]
+        self.learn_text(text, is_settings=True)
+        if not re.search(r"\s|[:=].*[^=]", text.strip()):
+            self.learn([(name, text)])
 
     def learn_query(self, target: str) -> None:
         if query := target.partition("?")[2]:
@@ -182,7 +208,7 @@ class Scrubber:
     def placeholder(self, secret: str) -> str:
         """The key is never stored, so a placeholder cannot be used to try guesses."""
         digest = hashlib.blake2b(secret.encode(errors="replace"), key=self._key, digest_size=8).digest()
-        return f"{MASK}-{digest.translate(_LETTERS).decode()}]"
+        return f"{MASK}_{digest.translate(_LETTERS).decode()}]"
 
     def _is_private(self, found: Found) -> bool:
         return found.end > found.start and self._is_own(found.secrets[0])

@@ -11,6 +11,9 @@ from chaos_agents.control.model import Internal
 
 # Before the name of a variable as the agent had it. Without it, its PYTHONPATH would act on the shim.
 ORIGINAL_PREFIX = "CHAOS_AGENTS_ORIGINAL_"
+# Before the names of the agent's variables that may hold a credential, and of those that a Secret fills.
+AGENT_PREFIX = "CHAOS_AGENTS_AGENT_"
+AGENT_SECRET_PREFIX = "CHAOS_AGENTS_FROM_SECRET_"
 STDIO_VARIABLE = "CHAOS_AGENTS_STDIO"
 PROBES_VARIABLE = "CHAOS_AGENTS_PROBES"
 # The loopback URL at which an agent reaches its own shim.

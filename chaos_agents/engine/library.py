@@ -7,6 +7,7 @@ from pathlib import Path
 import msgspec
 
 from chaos_agents.base.errors import CannotRun
+from chaos_agents.base.scrubber import Scrubber
 from chaos_agents.control.messages import Replies
 from chaos_agents.history.recording import (
     HEADER,
@@ -22,7 +23,8 @@ _PAGE_BYTES = 2**20
 
 
 class Library:
-    def __init__(self, spec: CampaignSpec, folder: Path) -> None:
+    def __init__(self, spec: CampaignSpec, folder: Path, scrubber: Scrubber) -> None:
+        self._scrubber = scrubber
         self._path = folder / RECORDING
         self._lines: list[bytes] = []
         self._known: set[tuple[str, int]] = set()
@@ -63,6 +65,19 @@ class Library:
                 self._size += len(line)
         try:
             with self._path.open("ab") as file:
-                file.writelines(self._lines[known:])
+                file.write(self._storable(self._lines[known:]))
         except OSError as error:
             raise CannotRun(f"The recording cannot be written: {error.strerror}.") from None
+
+    def drop_secrets(self) -> None:
+        """Writes the file again, now that all the run's credentials are known."""
+        if self._is_used:
+            self._path.write_bytes(HEADER + self._storable(self._lines))
+
+    def _storable(self, lines: list[bytes]) -> bytes:
+        """A reply with a credential is left out: a masked one would be a fault that nobody asked for."""
+        scrubber, replies = self._scrubber, decode_replies(b"".join(lines))
+        kept = (reply for reply in replies if not scrubber.holds_secret(reply.body))
+        return encode_replies(
+            [msgspec.structs.replace(each, call=scrubber.scrub(each.call)) for each in kept]
+        )

@@ -1,25 +1,18 @@
 """What a campaign means for the instances at hand. Nothing here acts."""
 
 import time
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Set
-from itertools import product
-from typing import Any
 
 from chaos_agents.base.draws import draw
 from chaos_agents.base.errors import suggest
 from chaos_agents.base.matching import INBOUND, CallMatch
-from chaos_agents.base.scrubber import Scrubber
-from chaos_agents.base.substitution import fill_text
 from chaos_agents.control.messages import ShimStatus
 from chaos_agents.evidence.record import StepRecord
 from chaos_agents.faults.timed import TimedFault
 from chaos_agents.history.events import FORMAT, FaultPlan, RunStarted, StepAdded, StepPlan
-from chaos_agents.history.recording import RECORDING
 from chaos_agents.spec.campaign import BASELINE, CampaignSpec, FaultCampaign, FaultSpec, Step
 from chaos_agents.spec.safety import count_of
 from chaos_agents.spec.tcp_faults import why_not_on_tcp
-from chaos_agents.spec.yaml_text import write_document
 
 Shims = Mapping[str, ShimStatus]
 Placements = dict[str, tuple[FaultSpec, set[str] | None]]
@@ -61,26 +54,6 @@ def _step_plan(step: Step, rate: float) -> StepPlan:
         for name, fault in step.named_faults().items()
     )
     return StepPlan(step.name, step.require, step.task_count(rate), step.repeat, faults)
-
-
-def stored_campaign(campaign: FaultCampaign) -> str:
-    """The campaign as YAML, with the credentials in its requests masked."""
-    scrubber = Scrubber()
-    load = campaign.spec.load
-    for task in load.tasks:
-        exchanges = [exchange for _, exchange in task.script()]
-        polls = [exchange.poll.request for exchange in exchanges if exchange.poll]
-        requests = [task.openai, task.a2a, *polls, *(exchange.request for exchange in exchanges)]
-        for case, request in product(task.cases or [{}], filter(None, requests)):
-            values: dict[str, Any] = defaultdict(str, case)
-            scrubber.learn((name, fill_text(value, values)) for name, value in request.headers.items())
-            scrubber.learn_query(fill_text(request.path, values))
-    scrubber.learn_query(load.judge.url if load.judge else "")
-    # kubectl keeps a second, unmasked copy of the spec in an annotation.
-    written: dict[str, Any] = campaign.written() | {"metadata": {"name": campaign.metadata.name}}
-    if campaign.spec.replays:
-        written["spec"].setdefault("recordingFrom", {})["file"] = RECORDING
-    return write_document(scrubber.scrub_data(written))
 
 
 def _has_route(shim: ShimStatus, route: str | None) -> bool:

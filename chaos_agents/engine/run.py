@@ -26,10 +26,10 @@ from chaos_agents.engine.guide import Controls, Guide
 from chaos_agents.engine.library import Library
 from chaos_agents.engine.progress import Progress, Scoreboard
 from chaos_agents.engine.recorder import Recorder, unwritable
+from chaos_agents.engine.run_folder import open_run_folder
 from chaos_agents.engine.stage import Stage
 from chaos_agents.engine.steering import Steering, Stopped
 from chaos_agents.history.events import Event, Obstacle, RunEnded, TaskEnded
-from chaos_agents.history.file import HISTORY
 from chaos_agents.spec.campaign import BASELINE, CampaignSpec, FaultCampaign, Step
 
 _log = logging.getLogger(__name__)
@@ -52,13 +52,9 @@ async def run_campaign(
     Where the run was stopped early, `steering` holds the cause afterwards.
     """
     steering = steering or Steering()
-    stored = await asyncio.to_thread(planning.stored_campaign, campaign)
+    start = planning.first_event(campaign, new_run_id(), stage.name)
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        (folder / "campaign.yaml").write_text(stored, encoding="utf-8")
-        with (folder / HISTORY).open("wb") as history:
-            recorder = Recorder(history, planning.first_event(campaign, new_run_id(), stage.name))
-            library = Library(campaign.spec, folder)
+        async with open_run_folder(folder, campaign, start, stage.scrubber) as (recorder, library):
             await _Run(campaign.spec, stage, recorder, on_progress, steering, library).execute(guide)
     except OSError as error:
         steering.stop(unwritable(error))

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
+from chaos_agents.base.scrubber import Scrubber
 from chaos_agents.base.service import Service
 from chaos_agents.control.client import Credentials
 
@@ -30,6 +31,8 @@ class Stage(Protocol):
 
     name: str
     credentials: Credentials
+    scrubber: Scrubber
+    """The one of the whole run. The stage teaches it what it knows, and passes its logs through it."""
 
     async def start(self) -> None:
         """Also raises where the selector matches nothing, and names the labels that it did see."""

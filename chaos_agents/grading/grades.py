@@ -126,6 +126,9 @@ def all_replies(sent: TaskSent, ended: TaskEnded) -> str:
 
 def grade_reply(sent: TaskSent, ended: TaskEnded, names: TaskNames) -> Grade:
     """All but `tool` expectations, which rest on calls."""
+    if ended.grade_before_masking:
+        grade = Grade._make(ended.grade_before_masking)
+        return CORRECT if grade == CORRECT else grade
     grade, _ = _grade_turns(sent, ended, names)
     if grade is not CORRECT or not 200 <= ended.status < 300:
         return grade
@@ -150,12 +153,15 @@ def expectations_met(sent: TaskSent, ended: TaskEnded, names: TaskNames) -> Iter
     """Each expectation of each turn that was made, but for `tool`. One that was not ruled on is not met."""
     turns = turns_of(sent, ended)
     prepared = [asked for asked, _ in turns if isinstance(asked, Turn) and asked.label.startswith("before")]
+    was_correct = ended.grade_before_masking is not None and ended.grade_before_masking[0] == "correct"
     upheld = {(ruling.turn, ruling.expectation) for ruling in ended.rulings if ruling.holds}
     for turn, (asked, reply) in enumerate(turns):
         has_reply = turn < len(turns) - 1 or _grade_ending(sent, ended) is None
         for index, expected in enumerate(asked.expect):
             if expected.kind == "judge":
                 yield expected, (turn, index) in upheld
+            elif expected.kind != "tool" and was_correct:
+                yield expected, True
             elif expected.kind != "tool":
                 alone = replace(asked, expect=(expected,))
                 yield expected, has_reply and _grade_answer(alone, reply, prepared, names) is CORRECT

@@ -282,9 +282,11 @@ class TaskEnded(Tagged):
     polls: int = 0
     rulings: tuple[Ruling, ...] = ()
     grade: tuple[str, str, bool] | None = None
-    """The load's own, by which the engine steers. A verdict never rests on it."""
+    """The load's own, by which the engine steers."""
     grade_rule: str = ""
     """The rule that decided `grade`."""
+    grade_before_masking: tuple[str, str, bool, str] | None = None
+    """`grade` and its rule, where masking changed the task's texts. They cannot be graded again then."""
     address_wait: float = 0.0
     """The part of `seconds` that the load spent on looking up the target's name."""
 

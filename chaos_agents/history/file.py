@@ -6,7 +6,7 @@ from pathlib import Path
 import msgspec
 
 from chaos_agents.base.errors import BadInput
-from chaos_agents.history.events import FORMAT, Event, Obstacle, RunStarted
+from chaos_agents.history.events import FORMAT, Event, Obstacle, RunStarted, Tagged
 
 HISTORY = "history.jsonl"
 DAMAGE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
@@ -17,7 +17,7 @@ _decoder: msgspec.json.Decoder[Event] = msgspec.json.Decoder(Event)
 decode = _decoder.decode
 
 
-def encode(event: Event) -> bytes:
+def encode(event: Tagged) -> bytes:
     try:
         return _encoder.encode(event) + b"\n"
     except UnicodeEncodeError:

@@ -1,19 +1,16 @@
-"""Headers whose values the campaign does not hold, and keeping credentials out of a task's events."""
+"""Headers whose values the campaign does not hold, and the credentials that only the load gets to see."""
 
 import os
-from collections.abc import Iterable
-from typing import Any
-
-import msgspec
+from collections.abc import Callable, Iterable
 
 from chaos_agents.base.scrubber import Scrubber
-from chaos_agents.base.substitution import as_text
-from chaos_agents.history.events import TaskEnded, TaskSent, Turn
+from chaos_agents.control.learned import Learned
+from chaos_agents.grading.grades import Matter
 from chaos_agents.load.conversation import Conversation
 from chaos_agents.load.messages import one_line
 from chaos_agents.spec.sources import HeaderSource
 
-_FREE_TEXT = ("path", "body", "question", "reply")
+_MOST_SECRETS = 5000
 
 
 def headers_from(sources: Iterable[HeaderSource]) -> dict[str, str]:
@@ -25,41 +22,33 @@ def _value(source: HeaderSource) -> str:
     return one_line(os.environ[source.variable])
 
 
-class Masker:
+class LoadSecrets:
+    """The load grades replies as they came. It tells the engine what to mask in them."""
+
     def __init__(self) -> None:
-        self._scrubber = Scrubber()
+        self._news: list[str] = []
+        self._scrubber = Scrubber(most=_MOST_SECRETS, on_learn=self._news.append)
 
-    def learn(self, sources: Iterable[HeaderSource], conversation: Conversation | None = None) -> None:
-        """Call it just before masking: the scrubber remembers only the latest credentials."""
-        scrubber = self._scrubber
-        for request in conversation.requests if conversation else ():
-            scrubber.learn(request.headers.items())
-            scrubber.learn_query(request.path)
-        if conversation:
-            scrubber.learn((name, as_text(value)) for name, value in conversation.saved.items())
-        scrubber.learn((source.variable, _value(source)) for source in sources)
+    def learn_sources(self, sources: Iterable[HeaderSource]) -> None:
+        self._scrubber.learn(("secret", _value(source)) for source in sources)
 
-    def text(self, text: str) -> str:
-        return self._scrubber.scrub(text).encode(errors="replace").decode()
+    def learn_cookie(self, header: str) -> None:
+        self._scrubber.learn([("set-cookie", header)])
 
-    def mask(self, event: TaskSent | TaskEnded | Turn) -> None:
-        for name in _FREE_TEXT:
-            if text := getattr(event, name, ""):
-                setattr(event, name, self.text(text))
-        if isinstance(event, TaskEnded):
-            event.detail = self.text(event.detail)
-            for turn in event.turns:
-                self.mask(turn)
-                turn.expect, turn.error_when = (
-                    self._conditions(turn.expect),
-                    self._conditions(turn.error_when),
-                )
+    def learn_requests(self, conversation: Conversation) -> None:
+        self._scrubber.learn_data(conversation.saved)
+        for request in conversation.requests:
+            self._scrubber.learn(request.headers.items())
+            self._scrubber.learn_text(f"{request.path} {request.body}")
 
-    def _conditions(self, conditions: tuple[Any, ...]) -> tuple[Any, ...]:
-        """They may hold saved values."""
-        return tuple(
-            msgspec.structs.replace(each, value=self.text(each.value))
-            if isinstance(each.value, str)
-            else each
-            for each in conditions
+    def tell(self, emit: Callable[[Learned], None]) -> None:
+        """Call it before an event that may hold what was learned."""
+        while self._news:
+            emit(Learned(self._news.pop()))
+
+    def for_the_judge(self, matter: Matter) -> Matter:
+        """The judge model may be a third party's."""
+        scrub = self._scrubber.scrub
+        return matter._replace(
+            question=scrub(matter.question), answer=scrub(matter.answer), criterion=scrub(matter.criterion)
         )

@@ -13,6 +13,7 @@ from gevent.queue import Queue
 from locust import FastHttpUser, task
 
 from chaos_agents.base.identity import TaskNames
+from chaos_agents.control.learned import Learned
 from chaos_agents.control.messages import Batch, ReadOrder
 from chaos_agents.grading.grades import Grade, grade_reply, next_matter, turns_of
 from chaos_agents.history.events import FromLoad, Obstacle, StateRead, TaskEnded, TaskSent
@@ -20,12 +21,12 @@ from chaos_agents.load.addresses import address_wait
 from chaos_agents.load.http import Connection
 from chaos_agents.load.judging import rule_on
 from chaos_agents.load.messages import Fetched, Outgoing
-from chaos_agents.load.secrecy import Masker, headers_from
+from chaos_agents.load.secrecy import LoadSecrets, headers_from
 from chaos_agents.load.tasks import Prepared, TaskMaker
 from chaos_agents.protocols.messages import BODY_LIMIT
 from chaos_agents.spec.schedule import Schedule
 
-Emit = Callable[[FromLoad], None]
+Emit = Callable[[FromLoad | Learned], None]
 
 _LONGEST_REPLY = 1024 * 1024
 # A hung task keeps its connection this much longer, so that the snapshot still finds it stuck.
@@ -52,7 +53,7 @@ class TaskSender(FastHttpUser):
         self.hold = Event()
         """Ends the batch early. Tasks in flight keep their deadline."""
         self._makers: dict[str, TaskMaker] = {}
-        self._masker = Masker()
+        self._secrets = LoadSecrets()
 
     @task
     def start_next_job(self) -> None:
@@ -63,6 +64,8 @@ class TaskSender(FastHttpUser):
         schedule = Schedule.of(batch.count, batch.load.rate, batch.ramp)
         running, began = Group(), time.monotonic() - schedule.start_of(batch.origin)
         self.hold.clear()
+        self._secrets.learn_sources(batch.load.header_sources)
+        self._secrets.tell(emit)
         try:
             for index in range(batch.start, batch.count, batch.stride):
                 planned = began + schedule.start_of(index)
@@ -77,10 +80,8 @@ class TaskSender(FastHttpUser):
             running.kill(block=False)
 
     def _send(self, batch: Batch, maker: TaskMaker, number: int, planned: float, emit: Emit) -> None:
-        prepared, load, masker = maker.prepare(batch, number, _EPOCH + planned), batch.load, self._masker
+        prepared, load, secrets = maker.prepare(batch, number, _EPOCH + planned), batch.load, self._secrets
         sent, conversation = prepared.event, prepared.conversation
-        masker.learn(load.header_sources, conversation)
-        masker.mask(sent)
         sent.lag = round(time.monotonic() - planned, 6)
         emit(sent)
         talk = gevent.spawn(self._converse, batch, prepared)
@@ -94,26 +95,29 @@ class TaskSender(FastHttpUser):
                 gevent.spawn_later(_LINGER_SECONDS, talk.kill)
         ended = conversation.ending(number, round(time.monotonic() - planned, 6))
         ended.address_wait = address_wait(talk)
-        masker.learn(load.header_sources, conversation)
-        masker.mask(ended)
+        # The engine knows from the campaign what a request holds, unless a reply has filled it.
+        if conversation.saved or load.judge:
+            secrets.learn_requests(conversation)
         maker.learn(sent, ended)
-        # The judge sees what the history will hold, and its time is not the task's.
+        # The judge's time is not the task's.
         while load.judge and sent.purpose != "warmUp" and (matter := next_matter(sent, ended, maker.names)):
-            ruling = rule_on(load.judge, matter)
-            masker.learn(load.header_sources)
-            ruling.reason = masker.text(ruling.reason)
-            ended.rulings += (ruling,)
+            ended.rulings += (rule_on(load.judge, secrets.for_the_judge(matter)),)
         grade = _grade(sent, ended, maker.names)
         ended.grade, ended.grade_rule = (grade.outcome, grade.reason, grade.is_cut_short), grade.rule
+        secrets.tell(emit)
         emit(ended)
 
     def _converse(self, batch: Batch, prepared: Prepared) -> None:
         always = headers_from(batch.load.headers_from) | prepared.headers
         with contextlib.closing(Connection(self, batch.url, _LONGEST_REPLY)) as connection:
-            prepared.conversation.run(
-                lambda request: connection.fetch(replace(request, headers=always | request.headers)),
-                gevent.sleep,
-            )
+
+            def send(request: Outgoing) -> Fetched:
+                fetched = connection.fetch(replace(request, headers=always | request.headers))
+                if cookie := fetched.headers.get("set-cookie"):
+                    self._secrets.learn_cookie(cookie)
+                return fetched
+
+            prepared.conversation.run(send, gevent.sleep)
 
     def read_state(self, order: ReadOrder, emit: Emit) -> None:
         fetched = Fetched(broke="no reply in time")
@@ -126,7 +130,6 @@ class TaskSender(FastHttpUser):
             fetched = connection.fetch(Outgoing("GET", "", headers, ""))
         if fetched.too_large:
             fetched = Fetched(broke="a reply larger than 8 MiB")
-        self._masker.learn(order.headers_from)
-        emit(
-            StateRead(order.rule, order.when, fetched.status, self._masker.text(fetched.body), fetched.broke)
-        )
+        self._secrets.learn_sources(order.headers_from)
+        self._secrets.tell(emit)
+        emit(StateRead(order.rule, order.when, fetched.status, fetched.body, fetched.broke))

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
+from chaos_agents.base.credentials import shortened
 from chaos_agents.base.matching import INBOUND
 from chaos_agents.base.scrubber import Scrubber
 from chaos_agents.checks.effects import EffectRule
@@ -24,7 +25,7 @@ from chaos_agents.shim.identification import identify, number_attempt
 from chaos_agents.shim.journal import Journal
 from chaos_agents.shim.listener import Deliver
 from chaos_agents.shim.matcher import Matcher
-from chaos_agents.shim.recording import Tap, finished, keep_bodies, why_unread
+from chaos_agents.shim.recording import Tap, finished, keep_bodies, learn_credentials, why_unread
 from chaos_agents.shim.stand_ins import StandIns
 from chaos_agents.shim.upstream import AgentItself, Forwarder, NotSent, Upstream
 
@@ -84,7 +85,7 @@ class Exchange:
         event, age = self.event, time.monotonic() - self._began
         held = ", ".join(mark.name for mark, _ in self._marks if mark.applied)
         task = "no known task" if event.task is None else f"task {event.task}"
-        call = self._traffic.scrubber.scrub(f"{event.method} {event.path}")
+        call = f"{event.method} {event.path}"
         return f"{call} on {event.route} for {task}, {age:.1f}s old" + (f", under {held}" if held else "")
 
     async def serve(self, deliver: Deliver) -> None:
@@ -254,9 +255,10 @@ class Exchange:
                 traffic.vocabulary.learn(fields_of(self._protocol, message))
         event.seconds = round(time.monotonic() - self._began, 4)
         event.detail = event.detail or why_unread(self._request, self._text, self._tap)
+        learn_credentials(self._protocol, self._text, self._tap, scrubber, self._keeps_bodies)
         if self._keeps_bodies:
-            keep_bodies(event, self._request, self._text, self._tap, scrubber)
-        event.path = scrubber.scrub(event.path)[:512]
+            keep_bodies(event, self._request, self._text, self._tap)
+        event.path = shortened(event.path, 512)
         event.faults = tuple(finished(mark, call, scrubber, self._keeps_bodies) for mark, call in self._marks)
         traffic.journal.add(event)
 

@@ -7,9 +7,9 @@ from typing import Annotated
 import msgspec
 from aiohttp import web
 
+from chaos_agents.base.credentials import shortened
 from chaos_agents.history.events import KitEvent
 from chaos_agents.shim.exchange import Traffic
-from chaos_agents.shim.recording import JSON_FIELD
 
 MOST_IN_A_SECOND = 1000
 # Endings have an allowance of their own, so that a flood of steps costs the report no figures.
@@ -75,9 +75,8 @@ class KitEvents:
 
 def _event(posted: _Posted, traffic: Traffic) -> KitEvent:
     def kept(text: str, length: int) -> str:
-        return traffic.scrubber.scrub(text)[:length]
+        return shortened(text, length - 1) if length else ""
 
-    traffic.scrubber.learn(JSON_FIELD.findall(posted.input))
     longest = _LONGEST_TEXT if traffic.keeps_bodies else 0
     return KitEvent(
         task=traffic.attribution.by_name(posted.trace, lambda: f"{posted.task} {posted.input}")[0],

@@ -51,6 +51,10 @@ class Mirror(Config):
                 if (stamps := self._look()) != self._stamps:
                     self._load(stamps)
 
+    @property
+    def files(self) -> dict[str, bytes]:
+        return self._originals
+
     def original(self, file: str) -> bytes:
         if file not in self._originals:
             raise Refused(f"its config has no file {file}; {suggest(file, self._originals)}")

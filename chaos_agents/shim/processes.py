@@ -27,6 +27,13 @@ class Processes:
         first = self.first()
         return str(first.pid) if first else ""
 
+    def environment(self) -> dict[str, str]:
+        """What the agent was started with, which includes its image's variables."""
+        with contextlib.suppress(psutil.Error):
+            if first := self.first():
+                return first.environ()
+        return {}
+
     def _candidates(self) -> Iterator[psutil.Process]:
         if self._setup.pid_file:
             with contextlib.suppress(OSError, ValueError, psutil.Error):

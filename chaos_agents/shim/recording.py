@@ -1,28 +1,24 @@
 """What is kept of a call's headers and bodies."""
 
-import re
 import zlib
 from collections.abc import Callable
 from dataclasses import replace
 
+from chaos_agents.base.credentials import shortened
 from chaos_agents.base.scrubber import Scrubber
 from chaos_agents.faults.interfaces import Call
 from chaos_agents.history import events
 from chaos_agents.protocols.messages import BODY_LIMIT, Chunks, Request, Response, Unreadable
 from chaos_agents.protocols.model import ModelProtocol
-from chaos_agents.protocols.reading import FORM
 from chaos_agents.protocols.view import Protocol
 
 _LONGEST_TEXT = 16 * 1024
-# More is captured than kept, so that a credential at the cut is still recognised.
+# More is captured than kept, so that the cut can fall between words.
 _CAPTURED = _LONGEST_TEXT + 4096
 # A model's stream is read for its tool calls, and spends some 200 bytes on each token.
 _CAPTURED_OF_MODEL = 512 * 1024
 _BLOCK = 8 * 1024
 _KEPT_HEADERS = frozenset({"content-type", "content-encoding", "traceparent", "x-stainless-retry-count"})
-# A JSON member or a form field whose value could be a credential.
-JSON_FIELD = re.compile(r'"([\w-]{1,64})": ?"([^"\s]{8,})"')
-_FORM_FIELD = re.compile(r"(?:^|&)([\w-]{1,64})=([^&\s]{8,})")
 
 
 class _Capture:
@@ -108,35 +104,30 @@ def why_unread(request: Request, text: str, tap: Tap | None) -> str:
     return "the reply is larger than 8 MiB" if tap and tap.size > BODY_LIMIT else ""
 
 
-def learn_credentials(request: Request, text: str, reply: str, scrubber: Scrubber) -> None:
-    scrubber.learn((_FORM_FIELD if request.media_type == FORM else JSON_FIELD).findall(text))
-    scrubber.learn(JSON_FIELD.findall(reply))
-
-
-def keep_bodies(event: events.Call, request: Request, text: str, tap: Tap | None, scrubber: Scrubber) -> None:
-    text, reply = text[:_CAPTURED], tap.text()[:_CAPTURED] if tap else ""
-    learn_credentials(request, text, reply, scrubber)
+def learn_credentials(protocol: Protocol, text: str, tap: Tap | None, scrubber: Scrubber, kept: bool) -> None:
+    """From what the engine does not get: a reply's headers, and bodies that are not `kept`."""
     if tap:
         scrubber.learn(tap.response.headers)
-        event.response = _kept(reply, scrubber)
+    if not kept and not protocol.is_model:
+        scrubber.learn_text(f"{text[:_CAPTURED]}\n{tap.text()[:_CAPTURED] if tap else ''}")
+
+
+def keep_bodies(event: events.Call, request: Request, text: str, tap: Tap | None) -> None:
+    if tap:
+        event.response = shortened(tap.text(), _LONGEST_TEXT)
     query = request.target.partition("?")[2]
-    event.request = _kept(f"?{query}\n{text}" if query else text, scrubber)
+    event.request = shortened(f"?{query}\n{text[:_CAPTURED]}" if query else text, _LONGEST_TEXT)
     lowered = ((name.lower(), value) for name, value in request.headers)
-    event.headers = {name: scrubber.scrub(value)[:256] for name, value in lowered if name in _KEPT_HEADERS}
+    event.headers = {name: shortened(value, 256) for name, value in lowered if name in _KEPT_HEADERS}
 
 
 def finished(mark: events.FaultMark, call: Call | None, scrubber: Scrubber, edits: bool) -> events.FaultMark:
     if call is not None:
-        scrub = scrubber.scrub
-        mark.changed, mark.note = call.has_changed, "" if call.has_changed else scrub(call.note)
+        mark.changed, mark.note = call.has_changed, "" if call.has_changed else call.note
         mark.altered_request = call.phase == "request" and bool(call.edits)
+        for edit in call.edits:
+            # A damaged credential is still most of the real one.
+            scrubber.learn((edit.at.rpartition(".")[2], value) for value in (edit.before, edit.after))
         if edits:
-            mark.edits = tuple(
-                events.Edit(scrub(edit.before), scrub(edit.after), scrub(edit.at)) for edit in call.edits
-            )
+            mark.edits = tuple(call.edits)
     return mark
-
-
-def _kept(text: str, scrubber: Scrubber) -> str:
-    text = scrubber.scrub(text)
-    return text if len(text) <= _LONGEST_TEXT else text[:_LONGEST_TEXT] + "…"

@@ -1,7 +1,6 @@
 """A shim's part in one run. It lasts as long as the engine renews its lease."""
 
 import asyncio
-import os
 import secrets
 import time
 
@@ -13,16 +12,16 @@ from chaos_agents.faults.interfaces import InstanceFault
 from chaos_agents.faults.vocabulary import Vocabulary
 from chaos_agents.history.events import Moment, Sealed, ShimStalled, Snapshot
 from chaos_agents.shim.agent import Agent
+from chaos_agents.shim.agent_secrets import learn_from
 from chaos_agents.shim.armed import Armed
 from chaos_agents.shim.attribution import Attribution
 from chaos_agents.shim.chains import Chains
 from chaos_agents.shim.exchange import Traffic
 from chaos_agents.shim.host import AgentHost
-from chaos_agents.shim.journal import Journal
+from chaos_agents.shim.journal import MOST_SECRETS, Journal
 from chaos_agents.shim.stand_ins import StandIns
 from chaos_agents.shim.states import watch_states
 from chaos_agents.spec.campaign import BASELINE
-from chaos_agents.spec.sources import SECRET_PREFIX
 
 _RELEASE_SECONDS = 0.5
 # A dying pod leaves the shim 2 s at worst.
@@ -42,8 +41,8 @@ class Session:
             agent.setup.agent_port,
             keeps_bodies=orders.bodies,
         )
-        self.traffic.scrubber = Scrubber(orders.secret_headers)
-        self.traffic.scrubber.learn(pair for pair in os.environ.items() if pair[0].startswith(SECRET_PREFIX))
+        self.traffic.scrubber = Scrubber(orders.secret_headers, MOST_SECRETS, self.journal.add_secret)
+        learn_from(agent, self.traffic.scrubber)
         self.hosts: dict[str, AgentHost] = {}
         self.expires = 0.0
         self._agent = agent
@@ -134,5 +133,7 @@ class Session:
         await cancel(self._watcher, self._stall_watcher)
         for call in list(self.traffic.in_flight):
             call.record()
+        # The agent may have restarted, or its config changed.
+        learn_from(self._agent, self.traffic.scrubber)
         self.journal.add(Sealed())
         await wait_for_event(self.journal.delivered, _FAREWELL_SECONDS)

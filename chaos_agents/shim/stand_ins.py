@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
+from chaos_agents.base.credentials import shortened
 from chaos_agents.base.identity import TaskNames
 from chaos_agents.base.lookup import parse_json
 from chaos_agents.base.scrubber import Scrubber
@@ -22,7 +23,6 @@ from chaos_agents.protocols.messages import Chunks, Disconnect, Request, Respons
 from chaos_agents.protocols.model import ModelProtocol
 from chaos_agents.protocols.view import Protocol
 from chaos_agents.shim.matcher import Matcher
-from chaos_agents.shim.recording import learn_credentials
 from chaos_agents.spec.routes import Pin, Replay, RouteRule
 
 # No SDK retries it.
@@ -120,17 +120,17 @@ class StandIns:
         except (Unreadable, UnicodeDecodeError):
             return
         response, scrubber = response.with_content(content), self._scrubber
-        # A model's `signature` is no credential, and must go back with its next request.
+        # What a model calls a password is an example, unless it is known from elsewhere.
         if not protocol.is_model:
-            learn_credentials(protocol.request, protocol.request.text(), body, scrubber)
+            scrubber.learn_text(f"{protocol.request.text()}\n{body}")
         said = said_whole(protocol, response)
         # A masked reply would be a fault that nobody asked for.
         has_room = len(body) <= LARGEST_REPLY and self._size + len(body) <= LARGEST_RECORDING
-        if not has_room or scrubber.scrub(said) != said or _broke_off(protocol, response):
+        if not has_room or scrubber.holds_secret(said) or _broke_off(protocol, response):
             return
         reply = RecordedReply(
             key=asked.key,
-            call=scrubber.scrub(f"{event.route} {event.method} {event.path}")[:512],
+            call=shortened(f"{event.route} {event.method} {event.path}", 512),
             status=response.status,
             content_type=response.header("content-type"),
             body=body,

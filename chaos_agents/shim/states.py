@@ -4,6 +4,7 @@ import asyncio
 import time
 from itertools import pairwise
 
+from chaos_agents.base.credentials import shortened
 from chaos_agents.base.lookup import parse_json
 from chaos_agents.base.substitution import as_text
 from chaos_agents.checks.lifecycle import Lifecycle
@@ -57,5 +58,10 @@ def _read(body: bytes, settings: Lifecycle, process: str) -> StateSeen | None:
     states = [as_text(name)[:63] for name in past] if isinstance(past, list) else []
     moves = tuple({(old, new): None for old, new in pairwise(states) if old != new})
     return StateSeen(
-        at=now, since=now, id=as_text(identity)[:200], state=as_text(state)[:63], moves=moves, process=process
+        at=now,
+        since=now,
+        id=shortened(as_text(identity), 200),
+        state=as_text(state)[:63],
+        moves=moves,
+        process=process,
     )

@@ -127,11 +127,9 @@ def test_one_secret_has_one_placeholder_which_another_scrubber_does_not_share():
 
 
 def test_a_short_secret_is_masked_as_a_whole_word_and_never_breaks_json():
-    scrubber = knowing("pw12", "admin", "123456")
-    assert plain(scrubber.scrub("pw12 pw123 admin, administer 123456")) == (
-        f"{MASK} pw123 {MASK}, administer {MASK}"
-    )
-    document = '{"admin": 123456, "mean": 0.123456, "password": 4711}'
+    scrubber = knowing("pw12", "tiger", "123456")
+    assert plain(scrubber.scrub("pw12 pw123 tiger, tigers 123456")) == (f"{MASK} pw123 {MASK}, tigers {MASK}")
+    document = '{"tiger": 123456, "mean": 0.123456, "password": 4711}'
     assert json.loads(plain(scrubber.scrub(document))) == json.loads(document) | {"password": MASK}
 
 
@@ -214,6 +212,12 @@ def test_thousands_of_secrets_are_all_found_and_the_first_outlast_the_limit():
 def test_tokens_in_a_base_url():
     assert secrets_in_path(f"/openai/deployments/gpt-4o-2024-08-06/{TAIL}/v1") == [TAIL]
     assert secrets_in_path("/api/t0k/v1beta", is_confidential=True) == ["t0k"]
+
+
+def test_the_start_of_a_secret_is_masked_where_a_text_was_cut():
+    assert plain(knowing(TAIL).scrub(f"x{TAIL[:20]}… and {TAIL[:9]}... but Zx...")) == (
+        f"x{MASK}… and {MASK}... but Zx..."
+    )
 
 
 def test_a_cut_falls_between_words():

@@ -32,7 +32,7 @@ async def test_credentials_are_scrubbed_and_texts_cut():
         await post(shim, [{"type": "tool", "input": text, "error": "seen-on-a-route or in-the-input?"}])
         (event,) = await shim.wait_for(KitEvent)
     assert plain(event.error) == "[redacted] or [redacted]?"
-    assert len(event.input) == 1000 and "in-the-input" not in event.input
+    assert 900 < len(event.input) < 1020 and "in-the-input" not in event.input
 
 
 async def test_texts_are_bodies_and_kept_only_as_such():

@@ -67,7 +67,7 @@ async def test_a_long_body_is_cut_and_no_half_of_a_credential_stays():
         body = "a" * (16 * 1024 - 12) + KEY + "b" * 100_000
         await (await shim.http.post(shim.url(), data=body, headers={"X-Api-Key": KEY})).read()
         (call,) = await shim.calls()
-    assert call.request == call.response and KEY[:4] not in call.request
+    assert plain(call.request) == plain(call.response) == "a" * (16 * 1024 - 12) + MASK + "…"
 
 
 async def test_bodies_are_kept_decompressed_and_headers_by_allow_list():

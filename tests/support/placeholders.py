@@ -6,4 +6,4 @@ MASK = "[redacted]"
 
 
 def plain(text):
-    return re.sub(r"\[redacted-[a-z]{8}\]", MASK, text)
+    return re.sub(r"\[redacted_[a-z]{8}\]", MASK, text)

@@ -17,14 +17,15 @@ import aiohttp
 from aiohttp import web
 
 from chaos_agents.base.identity import TaskNames
+from chaos_agents.base.scrubber import Scrubber
 from chaos_agents.base.waiting import cancel, until
 from chaos_agents.checks.catalog import Checks
 from chaos_agents.control.client import ControlClient, ControlError, Credentials
 from chaos_agents.control.messages import RENEW_SECONDS, Orders, SnapshotOrder
 from chaos_agents.control.setup import ControlSetup, InboundSetup, RouteSetup, ShimSetup, loopback_url
 from chaos_agents.engine.link import Link
+from chaos_agents.engine.masking import EventMasker
 from chaos_agents.history.events import Call, Snapshot
-from chaos_agents.history.file import decode
 from chaos_agents.shim.commands import taking_commands
 from chaos_agents.shim.shim import Shim
 from chaos_agents.spec.campaign import FaultSpec
@@ -107,6 +108,7 @@ class ShimUnderTest:
         self.control_url = url_of(setup.control.port)
         self.inside = self.link = None
         self.joined = None
+        self.masker = EventMasker(Scrubber(), RUN)
         self.events = []
         self.lines = []
         """The events as the history would hold them."""
@@ -170,8 +172,9 @@ class ShimUnderTest:
         return self.events
 
     def _record(self, lines):
-        events = [decode(line) for line in lines]
-        self.lines += lines
+        masked = self.masker.mask_lines(lines)
+        events = [event for event, _ in masked]
+        self.lines += [line.rstrip() for _, line in masked]
         self.events += events
         return events
 

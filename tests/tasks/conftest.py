@@ -16,11 +16,12 @@ import pytest
 
 from chaos_agents.base.identity import TaskNames
 from chaos_agents.base.model import SETUP_VARIABLE
+from chaos_agents.base.scrubber import Scrubber
 from chaos_agents.control.messages import Batch
 from chaos_agents.control.setup import ControlSetup
+from chaos_agents.engine.masking import EventMasker
 from chaos_agents.grading.grades import Grade, grade_reply
 from chaos_agents.history.events import TaskEnded, TaskSent
-from chaos_agents.history.file import decode
 from chaos_agents.spec.files import parse_campaign
 from chaos_agents.spec.sources import HeaderSource
 from chaos_agents.stages.local.ports import free_port
@@ -44,6 +45,7 @@ class LoadProcess:
 
     def __init__(self):
         self._setup = ControlSetup(host="127.0.0.1", port=free_port(), secret="s")
+        self._masker = EventMasker(Scrubber(), _RUN)
         self._numbers = itertools.count()
         variables = {
             SETUP_VARIABLE: self._setup.to_json(),
@@ -87,7 +89,8 @@ class LoadProcess:
             run=_RUN, seed=0, load=load, step="s", cycle=0, purpose="load", first=number, count=1, url=url
         )
         history = self._ask("/batches", json.dumps(batch.written()).encode())
-        sent, ended = (decode(line) for line in history.splitlines() if line)
+        masked = self._masker.mask_lines([line for line in history.splitlines() if line])
+        (sent, ended), history = (event for event, _ in masked), b"".join(line for _, line in masked)
         return Done(sent, ended, grade_reply(sent, ended, TaskNames(_RUN)), history.decode())
 
 

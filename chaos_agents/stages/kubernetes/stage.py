@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from chaos_agents.base.durations import format_duration
 from chaos_agents.base.errors import CannotRun
+from chaos_agents.base.scrubber import Scrubber
 from chaos_agents.base.service import Service
 from chaos_agents.base.waiting import cancel, until
 from chaos_agents.control.client import Credentials
@@ -45,6 +46,7 @@ class KubernetesStage:
 
     def __init__(self, cluster: Cluster, owner: Owner, target: Target, load: Load) -> None:
         self.credentials = cluster.credentials
+        self.scrubber = Scrubber()
         self._cluster = cluster
         self._api = cluster.api
         self._owner = owner

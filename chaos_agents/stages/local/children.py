@@ -7,54 +7,12 @@ import signal
 import subprocess
 import sys
 import tempfile
-from collections import deque
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from chaos_agents.base.scrubber import Scrubber
 from chaos_agents.stages.local import reaper
-
-_LONGEST_LINE = 64 * 1024
-
-
-class Output:
-    """A process's log, free of the credentials in its variables."""
-
-    def __init__(self, log: Path, environment: Mapping[str, str]) -> None:
-        self._log = log
-        self._scrubber = Scrubber()
-        self._scrubber.learn(environment.items())
-        self._unfinished = b""
-        self._tail: deque[str] = deque(maxlen=15)
-        self._reading, self.writing = os.pipe()
-        os.set_blocking(self._reading, False)
-        asyncio.get_running_loop().add_reader(self._reading, self._read)
-
-    def _read(self) -> bool:
-        try:
-            chunk = os.read(self._reading, 65536)
-        except BlockingIOError:
-            return False
-        if not chunk:
-            asyncio.get_running_loop().remove_reader(self._reading)
-        lines, _, self._unfinished = (self._unfinished + chunk).rpartition(b"\n")
-        if not chunk or len(self._unfinished) > _LONGEST_LINE:
-            lines, self._unfinished = lines + self._unfinished, b""
-        if lines:
-            text = self._scrubber.scrub(lines.decode(errors="replace"))
-            self._tail.extend(line[:300] for line in text.splitlines())
-            with contextlib.suppress(OSError), self._log.open("a", encoding="utf-8") as log:
-                log.write(text + "\n")
-        return bool(chunk)
-
-    def tail(self) -> str:
-        return "Its last output:\n" + "\n".join(self._tail) if self._tail else "It printed nothing."
-
-    def close(self) -> None:
-        while self._read():
-            pass
-        asyncio.get_running_loop().remove_reader(self._reading)
-        os.close(self._reading)
+from chaos_agents.stages.local.output import Output, learn_from_launch, mask_again
 
 
 class Child:
@@ -88,10 +46,12 @@ class Child:
 
 
 class Children:
-    def __init__(self, logs: Path) -> None:
+    def __init__(self, logs: Path, scrubber: Scrubber) -> None:
         self.folder = Path(tempfile.mkdtemp(prefix="chaos-agents-"))
         """Private scratch space, which goes with the processes."""
         self._logs = logs
+        self._scrubber = scrubber
+        self._written: set[Path] = set()
         self._living: set[Child] = set()
         self._reaper = subprocess.Popen(
             [sys.executable, "-P", reaper.__file__, str(self.folder)],
@@ -106,7 +66,9 @@ class Children:
         self, name: str, command: Sequence[str], environment: Mapping[str, str], folder: Path
     ) -> Child:
         """Raises OSError where the program cannot be run."""
-        output = Output(self._logs / f"{name}.log", environment)
+        learn_from_launch(command, environment, self._scrubber)
+        self._written.add(log := self._logs / f"{name}.log")
+        output = Output(log, self._scrubber)
         try:
             process = await asyncio.create_subprocess_exec(
                 *command,
@@ -139,3 +101,5 @@ class Children:
     async def end_all(self) -> None:
         await asyncio.gather(*(child.stop(grace_seconds=0) for child in list(self._living)))
         await asyncio.to_thread(self._reaper.communicate)
+        for log in self._written:
+            mask_again(log, self._scrubber)

@@ -13,6 +13,7 @@ from pathlib import Path
 from chaos_agents.base.durations import format_duration
 from chaos_agents.base.errors import CannotRun, suggest
 from chaos_agents.base.model import SETUP_VARIABLE
+from chaos_agents.base.scrubber import Scrubber
 from chaos_agents.base.service import Service
 from chaos_agents.base.waiting import cancel
 from chaos_agents.control.client import Credentials
@@ -24,6 +25,7 @@ from chaos_agents.stages.local.attached import attached_instances, check_shims, 
 from chaos_agents.stages.local.balancer import Balancer
 from chaos_agents.stages.local.children import Child, Children
 from chaos_agents.stages.local.launch import Surroundings
+from chaos_agents.stages.local.output import learn_from_files
 from chaos_agents.stages.local.ports import LOOPBACK, free_port, url_of
 from chaos_agents.stages.local.replica import Replica
 
@@ -43,7 +45,7 @@ class LocalStage:
         secrets_for_load: Mapping[str, str],
         workers: int = 1,
     ) -> None:
-        """`folder` is where the processes run. All get the load's secrets, so that their logs mask them."""
+        """`folder` is where the processes run."""
         secret = shared_secret(os.environ) if agents.running else secrets.token_urlsafe(24)
         self.credentials = Credentials(secret=secret)
         self._processes = agents.processes
@@ -54,6 +56,8 @@ class LocalStage:
         self._services = {service.name: service.url for service in agents.running}
         environment = {**os.environ, **secrets_for_load}
         self._around = Surroundings(folder.resolve(), environment, self._services, secret, free_port)
+        self.scrubber = Scrubber()
+        learn_from_files(agents, self._around.folder, self.scrubber)
         self._balancers: list[Balancer] = []
         self._replicas: dict[Replica, asyncio.Task[None]] = {}
         self._serials: Counter[str] = Counter()
@@ -65,7 +69,7 @@ class LocalStage:
     async def start(self) -> None:
         self._check_target()
         await check_shims(self._attached, self._around.secret)
-        children = self._children = Children(self._logs)
+        children = self._children = Children(self._logs, self.scrubber)
         for process in self._processes:
             self._balancers.append(Balancer(partial(self._ready_ports, process)))
             self._services[process.name] = url_of(await self._balancers[-1].start())
