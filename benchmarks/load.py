@@ -2,7 +2,8 @@
 
     python -m benchmarks.load
 
-Both send to nginx. A rate is tasks for each second of the process's CPU time. Exits 1 below the target.
+Both send to nginx, on a new connection for each task. A rate is tasks for each second of CPU time.
+Exits 1 below the target.
 """
 
 import asyncio
@@ -85,7 +86,7 @@ async def measure(folder: Path, targets: Targets) -> None:
         ]
     own, kept, closed = map(statistics.median, zip(*rounds, strict=True))
     print(f"Tasks a second: the load {own:,.0f}, Locust {kept:,.0f}, Locust on new connections {closed:,.0f}")
-    targets.at_least("The load's rate, of plain Locust's", own / kept, 0.7)
+    targets.at_least("The load's rate, of plain Locust's on new connections", own / closed, 0.8)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """The base of every model that users write, and the field types that they share."""
 
 import os
+from functools import cache
 from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
@@ -65,6 +66,7 @@ class Model(BaseModel):
         return self
 
     @classmethod
+    @cache
     def field_names(cls) -> dict[str, str]:
         """Each field's attribute, by the name that users write."""
         return {field.alias or name: name for name, field in cls.model_fields.items()}

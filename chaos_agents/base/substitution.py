@@ -7,6 +7,7 @@ from typing import Any
 
 # `$$(` is a literal `$(`, as in a pod's variables.
 _PLACEHOLDER = re.compile(r"\$\$\(|\$\(([^()$]+)\)")
+_as_json = json.JSONEncoder(ensure_ascii=False).encode
 
 
 def names_in(text: str) -> list[str]:
@@ -14,11 +15,13 @@ def names_in(text: str) -> list[str]:
 
 
 def as_text(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return value if isinstance(value, str) else str(value) if type(value) is int else _as_json(value)
 
 
 def fill_text(text: str, values: Mapping[str, Any], escape: Callable[[str], str] = str) -> str:
     """Values are never searched for placeholders, and `escape` keeps them text in a URL or regex."""
+    if "$(" not in text:
+        return text
     return _PLACEHOLDER.sub(lambda found: escape(as_text(values[found[1]])) if found[1] else "$(", text)
 
 

@@ -36,6 +36,7 @@ class Conversation:
         self._polls = 0
         self._stopped = ""
         self._is_abandoned = False
+        self._outlined: list[tuple[Turn, Outgoing]] = []
         self.requests: list[Outgoing] = []
         """Those that were outlined or sent, for the credentials in them."""
         self.saved: dict[str, Any] = {}
@@ -45,6 +46,8 @@ class Conversation:
         unknown = {name: f"$({name})" for _, exchange in self._script for name in exchange.save}
         rendered = [self._render(label, exchange, self._values | unknown) for label, exchange in self._script]
         self.requests += [outgoing for _, outgoing in rendered]
+        # The first turn waits for no reply, so it can be sent as it was outlined.
+        self._outlined = [] if unknown else rendered[:1]
         return [turn for turn, _ in rendered]
 
     def run(self, send: Send, pause: Pause) -> None:
@@ -111,7 +114,9 @@ class Conversation:
     ) -> None:
         # Its own expectations may use what it is about to save.
         unknown = {name: f"$({name})" for name in exchange.save}
-        turn, outgoing = self._render(label, exchange, unknown | self._values)
+        turn, outgoing = (
+            self._outlined.pop() if self._outlined else self._render(label, exchange, unknown | self._values)
+        )
         self._turns.append(turn)
         self._latest = Fetched()
         self._fetch(outgoing, send)
@@ -138,7 +143,7 @@ class Conversation:
         if outgoing not in self.requests[-1:]:
             self.requests.append(outgoing)
         self._latest = send(outgoing)
-        if not 200 <= self._latest.status < 300 or self._latest.too_large:
+        if not 200 <= self._latest.status < 300 or self._latest.too_large or self._latest.broke:
             raise _Stop
 
     def _unless_failed(self, turn: Turn, is_final: bool) -> Answer:

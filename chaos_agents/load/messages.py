@@ -63,6 +63,8 @@ def _headers(content_type: str, own: Mapping[str, str], values: Values) -> dict[
 
 def one_line(value: str) -> str:
     """A line break in a value must not start another header."""
+    if value.isprintable():
+        return value.strip()
     return "".join(letter if letter.isprintable() else " " for letter in " ".join(value.splitlines())).strip()
 
 

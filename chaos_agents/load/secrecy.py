@@ -32,8 +32,8 @@ class LoadSecrets:
     def learn_sources(self, sources: Iterable[HeaderSource]) -> None:
         self._scrubber.learn(("secret", _value(source)) for source in sources)
 
-    def learn_cookie(self, header: str) -> None:
-        self._scrubber.learn([("set-cookie", header)])
+    def learn_cookies(self, header: str) -> None:
+        self._scrubber.learn([("cookie", header)])
 
     def learn_requests(self, conversation: Conversation) -> None:
         self._scrubber.learn_data(conversation.saved)

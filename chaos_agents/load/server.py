@@ -1,6 +1,7 @@
 """The load's control port. Work lasts only as long as the connection that ordered it."""
 
 import contextlib
+import gc
 import json
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -32,6 +33,10 @@ class _QuietServer(WSGIServer):
 class LoadServer:
     def __init__(self, setup: ControlSetup) -> None:
         self._setup = setup
+        # By default gevent keeps the stack that started each greenlet, and each task starts two.
+        gevent.config.track_greenlet_tree = False
+        # What was imported stays for good, so the collector need not walk it again and again.
+        gc.freeze()
         gevent.get_hub().resolver = BriefMemory()  # type: ignore[assignment]
         self._expires = time.monotonic() + _FIRST_CONTACT_SECONDS
         self._runner = Environment(user_classes=[TaskSender]).create_local_runner()

@@ -10,7 +10,7 @@ import gevent
 from gevent.event import Event
 from gevent.pool import Group
 from gevent.queue import Queue
-from locust import FastHttpUser, task
+from locust import User, task
 
 from chaos_agents.base.identity import TaskNames
 from chaos_agents.control.learned import Learned
@@ -33,6 +33,7 @@ _LONGEST_REPLY = 1024 * 1024
 _LINGER_SECONDS = 0.5
 # All tasks are timed on one clock that never steps.
 _EPOCH = time.time() - time.monotonic()
+_BURST = 16
 _TOO_MANY_IN_FLIGHT = "The run was stopped at its limit of tasks in flight; see limits.inFlight."
 
 
@@ -44,9 +45,7 @@ def _grade(sent: TaskSent, ended: TaskEnded, names: TaskNames) -> Grade:
     return grade_reply(sent, ended, names)
 
 
-class TaskSender(FastHttpUser):
-    host = "http://localhost"  # Locust insists on one; every order names its own.
-
+class TaskSender(User):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.jobs: Queue[gevent.Greenlet[..., None]] = Queue()
@@ -63,13 +62,17 @@ class TaskSender(FastHttpUser):
         maker = self._makers.setdefault(batch.run, TaskMaker(batch.run))
         schedule = Schedule.of(batch.count, batch.load.rate, batch.ramp)
         running, began = Group(), time.monotonic() - schedule.start_of(batch.origin)
+        roomy = (batch.most_in_flight or batch.count) // 4
         self.hold.clear()
         self._secrets.learn_sources(batch.load.header_sources)
         self._secrets.tell(emit)
         try:
-            for index in range(batch.start, batch.count, batch.stride):
+            for place, index in enumerate(range(batch.start, batch.count, batch.stride)):
                 planned = began + schedule.start_of(index)
-                if self.hold.wait(max(0.0, planned - time.monotonic())):
+                wait = planned - time.monotonic()
+                # Tasks that are overdue start several to one turn of the event loop, which is cheaper.
+                may_follow = wait < 0 and place % _BURST and len(running) < roomy
+                if not may_follow and self.hold.wait(max(0.0, wait)):
                     break
                 if len(running) == batch.most_in_flight:
                     emit(Obstacle(time.time(), batch.step, _TOO_MANY_IN_FLIGHT))
@@ -113,8 +116,8 @@ class TaskSender(FastHttpUser):
 
             def send(request: Outgoing) -> Fetched:
                 fetched = connection.fetch(replace(request, headers=always | request.headers))
-                if cookie := fetched.headers.get("set-cookie"):
-                    self._secrets.learn_cookie(cookie)
+                if "set-cookie" in fetched.headers:
+                    self._secrets.learn_cookies(str(connection.cookies))
                 return fetched
 
             prepared.conversation.run(send, gevent.sleep)
@@ -130,6 +133,8 @@ class TaskSender(FastHttpUser):
             fetched = connection.fetch(Outgoing("GET", "", headers, ""))
         if fetched.too_large:
             fetched = Fetched(broke="a reply larger than 8 MiB")
+        elif fetched.broke:
+            fetched = Fetched(broke=fetched.broke)
         self._secrets.learn_sources(order.headers_from)
         self._secrets.tell(emit)
         emit(StateRead(order.rule, order.when, fetched.status, fetched.body, fetched.broke))

@@ -17,6 +17,8 @@ def kind_and_case(load: Load, seed: int, number: int) -> tuple[int, int]:
 def _pick(count: int, number: int, *facts: object) -> int:
     """Each run of `count` numbers takes every choice once. The seeded start of each run keeps the
     choices from falling into step with a round-robin balancer."""
+    if count == 1:
+        return 0
     return (number + int(draw(*facts, number // count) * count)) % count
 
 

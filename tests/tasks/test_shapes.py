@@ -1,3 +1,4 @@
+import gzip
 import json
 import time
 
@@ -177,7 +178,33 @@ def test_a_request_whose_reply_is_lost_is_not_sent_again(load, serve, method):
 def test_a_stream_whose_connection_breaks_is_an_open_error(load, serve):
     agent = serve(lambda visit: visit.reply("data: 42\n\n", missing=5))
     task = {"request": {}, "reply": {"stream": {"read": "joined"}}, "expect": [{"number": 42}]}
-    assert load.send(agent.url, task).grade.outcome == "error"
+    done = load.send(agent.url, task)
+    assert (done.grade.outcome, done.ended.status, done.ended.body) == ("error", 200, "data: 42\n\n")
+
+
+def test_a_connection_that_the_agent_closed_while_idle_is_opened_again_with_its_cookies(load, serve):
+    def accept(visit):
+        visit.reply({"done": False}, Set_Cookie="session=abc123")
+        visit.close_connection = True
+
+    agent = serve(accept, {"done": True, "answer": 42})
+    poll = {"request": {}, "until": [{"at": "$.done", "equals": True}], "every": "200ms"}
+    done = load.send(agent.url, {"request": {}, "poll": poll, "expect": [{"number": 42}]})
+    assert done.grade.outcome == "correct"
+    assert [visit.headers["Cookie"] for visit in agent.visits] == [None, "session=abc123"]
+
+
+def test_a_compressed_reply_that_ends_with_its_connection_is_read(load, serve):
+    def answer(visit):
+        visit.wfile.write(
+            b"HTTP/1.1 103 Early Hints\r\n\r\nHTTP/1.0 200 OK\r\nContent-Encoding: gzip\r\n\r\n"
+        )
+        visit.wfile.write(gzip.compress(b"42"))
+        visit.close_connection = True
+
+    assert (
+        load.send(serve(answer).url, {"request": {}, "expect": [{"number": 42}]}).grade.outcome == "correct"
+    )
 
 
 def completion(text):
