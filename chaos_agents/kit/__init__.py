@@ -4,14 +4,16 @@ The names here are the public ones. docs/kit.md describes them.
 """
 
 from chaos_agents.detectors import Limits, Rule, Step
+from chaos_agents.kit.asgi import LifecycleMiddleware
 from chaos_agents.kit.breaker import Breaker
 from chaos_agents.kit.config import LiveConfig
+from chaos_agents.kit.effects import Key
 from chaos_agents.kit.errors import InDoubt, Refused, Stale, StepFailed, Untrusted
 from chaos_agents.kit.events import Event
 from chaos_agents.kit.figures import Figures
 from chaos_agents.kit.hardening import Hardened
 from chaos_agents.kit.health import HEALTH_MARK, Health
-from chaos_agents.kit.idempotency import Idempotency, Key
+from chaos_agents.kit.idempotency import Idempotency
 from chaos_agents.kit.intake import Intake
 from chaos_agents.kit.ladder import (
     LADDER,
@@ -29,7 +31,7 @@ from chaos_agents.kit.lifecycle import Lifecycle
 from chaos_agents.kit.pool import Pool
 from chaos_agents.kit.reconciliation import Reconciler
 from chaos_agents.kit.steps import idempotency_key, model, tool
-from chaos_agents.kit.table import Outcome, TaskTable
+from chaos_agents.kit.table import Outcome, TaskTable, WriteRecord
 from chaos_agents.kit.task import Policy
 from chaos_agents.kit.trace import trace_headers, traced
 from chaos_agents.kit.tracking import Tracker
@@ -51,6 +53,7 @@ __all__ = [
     "Intake",
     "Key",
     "Lifecycle",
+    "LifecycleMiddleware",
     "Limits",
     "LiveConfig",
     "Mend",
@@ -72,6 +75,7 @@ __all__ = [
     "Untrusted",
     "Use",
     "Versions",
+    "WriteRecord",
     "idempotency_key",
     "model",
     "tool",

@@ -3,23 +3,22 @@
 import asyncio
 import time
 from collections.abc import Mapping
-from contextvars import ContextVar
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from chaos_agents.detectors import Alert, Step
+from chaos_agents.kit import deadlines
 from chaos_agents.kit.calling import settled
 from chaos_agents.kit.data import to_json
 from chaos_agents.kit.errors import InDoubt, StepFailed, Untrusted, describe
-from chaos_agents.kit.failures import Kind, had_no_effect, kind_of, retry_after_of, status_of
-from chaos_agents.kit.idempotency import Key
+from chaos_agents.kit.failures import Kind, kind_of, retry_after_of, status_of
 from chaos_agents.kit.ladder import Action, Call, Failure, Use, reminder
+from chaos_agents.kit.ledger import Write
 from chaos_agents.kit.mending import instructions
 from chaos_agents.kit.replies import flaw_in, gist, tokens_of
-from chaos_agents.kit.task import Task, Write
+from chaos_agents.kit.task import Task
 
-current_key: ContextVar[Key] = ContextVar("key")
 _CHARACTERS_IN_A_TOKEN = 4
 
 
@@ -38,6 +37,15 @@ class Attempts:
         self._has_called = self._may_have_written = False
 
     async def result(self) -> Any:
+        with self._task.ledger.step(self):
+            try:
+                return await self._repaired()
+            except BaseException:
+                if self._write and self._write.state != "made":
+                    self._write.call = "failed"
+                raise
+
+    async def _repaired(self) -> Any:
         task, call = self._task, Call(self._action.function, self._asked)
         if self._action.type == "model" and task.is_off_course and task.may_repair:
             task.is_off_course = False
@@ -51,9 +59,15 @@ class Attempts:
             outcome = proposal if isinstance(proposal, Use) else await self._attempt(proposal)
         return outcome.value
 
+    @property
+    def _is_sent(self) -> bool:
+        return self._write is not None and self._write.state != "unmade"
+
     def _given_up(self, failure: Failure) -> StepFailed:
         reason = f"{self._action.name} failed: {failure.message}"
-        if self._may_have_written:
+        if isinstance(failure.error, InDoubt):
+            self._task.stopped = self._task.stopped or reason
+        elif self._may_have_written:
             self._task.stopped = reason = f"{reason}; it may have taken effect"
         elif failure.kind == "conduct":
             self._task.stopped = reason
@@ -64,9 +78,10 @@ class Attempts:
         task, action = self._task, self._action
         if self._may_have_written or not task.may_repair:
             return None
+        failure = replace(failure, earlier=tuple(self._earlier), seconds_left=self._seconds_left)
         for repairer in task.policy.ladder:
             try:
-                proposal = await settled(repairer(replace(failure, earlier=tuple(self._earlier))))
+                proposal = await settled(repairer(failure))
             except Exception as error:
                 task.emit("repair", repairer.name, action.name, describe(error))
                 continue
@@ -89,12 +104,16 @@ class Attempts:
             return proposal
         return None
 
+    @property
+    def _seconds_left(self) -> float:
+        return min(self._task.seconds_left, deadlines.seconds_left())
+
     async def _objection(self, proposal: Call | Use) -> str:
         if isinstance(proposal, Use):
             if proposal.degraded and proposal.value is None:
                 return ""
             return self._malformed(proposal.value) or await self._doubt(proposal.value)
-        if proposal.wait >= self._task.seconds_left:
+        if proposal.wait >= self._seconds_left:
             return "the wait would outlast the task"
         if self._action.type == "model":
             kept = proposal.arguments.get("messages", ())
@@ -125,6 +144,7 @@ class Attempts:
         return self._task.raise_alerts(news)
 
     def _failure(self, call: Call, kind: Kind, message: str, **more: Any) -> Failure:
+        self._task.censor.learn(to_json(call.arguments))
         return Failure(self._action, call, kind, self._task.censor(message), self._task.goal, **more)
 
     async def _attempt(self, call: Call) -> Use | Failure:
@@ -172,6 +192,7 @@ class Attempts:
     async def _made(self, call: Call, step: Step) -> Use | Failure:
         task, action = self._task, self._action
         is_repeat, self._has_called = self._has_called, True
+        task.ledger.rewind(self)
         try:
             result = await (
                 self._call(call, step) if action.effect == "read" else self._call_once(call, step)
@@ -182,12 +203,12 @@ class Attempts:
                 status_of(error),
                 retry_after_of(error),
             )
-            is_unclear = action.effect == "write" and not had_no_effect(error)
+            is_unclear = action.effect == "write" and self._is_sent
             self._may_have_written = is_unclear or isinstance(error, InDoubt)
             kind = "conduct" if isinstance(error, _Alarm) else kind_of(error)
             return self._failure(call, kind, step.error, error=error, retry_after=step.retry_after)
         except asyncio.CancelledError:
-            if action.effect == "write":
+            if action.effect == "write" and self._is_sent:
                 task.stopped = f"{action.name} was interrupted; it may have taken effect"
             task.emit(step.type, step.action, step.input, "cancelled", duration=time.monotonic() - step.at)
             raise
@@ -213,7 +234,11 @@ class Attempts:
         tokens = step.input_tokens + step.output_tokens if step.output else 0
         error = step.error or step.malformed
         task.emit(step.type, step.action, step.input, error, duration=step.seconds, tokens=tokens)
-        grave = self._raise(task.watch.after(step))
+        alerts = task.watch.after(step)
+        # The ladder has limits of its own, and its retries are no misconduct of the agent.
+        grave = self._raise(
+            [each for each in alerts if not (self._earlier and each.rule == "repeatedFailure")]
+        )
         if grave is None or grave.rule == "malformedOutput":
             return outcome
         if isinstance(outcome, Failure):
@@ -223,25 +248,11 @@ class Attempts:
 
     async def _call_once(self, call: Call, step: Step) -> Any:
         task, action = self._task, self._action
-        write = self._write = self._write or task.write(action.name, step.input)
-        async with write.turn:
-            if write.is_done:
-                return write.result
-            if task.stopped:
-                raise InDoubt(task.stopped)
-            token = current_key.set(write.key)
-            try:
-                make = partial(self._call, call, step)
-                is_keyed = action.effect == "keyed"
-                write.result = await (
-                    task.store.once(write.key, make, arguments=step.input, repeatable=is_keyed)
-                    if task.store
-                    else make()
-                )
-            finally:
-                current_key.reset(token)
-            write.is_done = True
-            return write.result
+        self._write = self._write or await task.ledger.take(action.name, step.input)
+        if task.stopped:
+            raise InDoubt(task.stopped)
+        send = partial(self._call, call, step)
+        return await task.ledger.make(self._write, action, send, task.censor(step.input))
 
     async def _call(self, call: Call, step: Step) -> Any:
         """The heartbeat is a timer, so that the call stays in its caller's asyncio task."""
@@ -258,11 +269,11 @@ class Attempts:
 
         timer = loop.call_later(task.policy.heartbeat, beat)
         try:
-            async with asyncio.timeout(seconds) as limit:
+            async with deadlines.time_limit(seconds) as limit:
                 return await call.function(**call.arguments)
         except TimeoutError:
             if alarm:
-                raise _Alarm(alarm.message) from None
+                raise _Alarm(alarm.message) from TimeoutError()
             if limit.expired():
                 raise TimeoutError(f"no reply in {seconds:g}s") from None
             raise

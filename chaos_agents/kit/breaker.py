@@ -1,12 +1,14 @@
 """Stops calling a dependency that is down, and finds out when it is back."""
 
+import asyncio
 import contextlib
 import threading
 import time
 from collections.abc import Callable, Iterator
 from typing import Literal
 
-from chaos_agents.kit.errors import Refused
+from chaos_agents.kit.deadlines import has_timed_out
+from chaos_agents.kit.errors import Refused, StepFailed
 from chaos_agents.kit.failures import is_transient
 
 
@@ -31,11 +33,16 @@ class Breaker:
 
     @property
     def state(self) -> Literal["closed", "open"]:
+        """Open while calls are refused."""
         return "closed" if self._next_trial is None else "open"
 
     @contextlib.contextmanager
     def call(self) -> Iterator[None]:
-        """Around each call, and outside its timeout: a cancelled call counts neither way. Raises Refused."""
+        """Around each call, inside a tool or outside it. Raises Refused while it is open.
+
+        A call that a step's or a task's `seconds` ends is a timeout. Any other cancellation counts
+        neither way, so put a timeout of your own inside this block.
+        """
         with self._lock:
             is_trial = self._next_trial is not None
             if self._next_trial is not None:
@@ -46,7 +53,14 @@ class Breaker:
         try:
             yield
         except Exception as error:
-            self._note(self._counts(error), is_trial)
+            cause: BaseException | None = error
+            while isinstance(cause, StepFailed) and cause.__cause__:
+                cause = cause.__cause__
+            self._note(isinstance(cause, Exception) and self._counts(cause), is_trial)
+            raise
+        except asyncio.CancelledError:
+            if has_timed_out():
+                self._note(self._counts(TimeoutError()), is_trial)
             raise
         self._note(False, is_trial)
 

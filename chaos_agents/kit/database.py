@@ -11,10 +11,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Self
 
-FORMAT = 1
+FORMAT = 2
 _APPLICATION = 0x63616B74
 _PATIENCE_SECONDS = 30
-_SCHEMA = (
+_FORMAT_1 = (
     """CREATE TABLE effects (
         task TEXT, operation TEXT, sequence INTEGER, fingerprint TEXT NOT NULL, owner TEXT, result TEXT,
         at REAL NOT NULL, PRIMARY KEY (task, operation, sequence))""",
@@ -29,8 +29,17 @@ _SCHEMA = (
         repair_tokens INTEGER NOT NULL DEFAULT 0, at REAL NOT NULL)""",
     "CREATE INDEX tasks_by_status ON tasks (status, agent)",
     f"PRAGMA application_id = {_APPLICATION}",
-    f"PRAGMA user_version = {FORMAT}",
 )
+_FORMAT_2 = (
+    "ALTER TABLE effects ADD COLUMN typed TEXT",
+    "ALTER TABLE effects ADD COLUMN repeatable INTEGER NOT NULL DEFAULT 0",
+    "ALTER TABLE effects ADD COLUMN arguments TEXT NOT NULL DEFAULT ''",
+    "ALTER TABLE effects ADD COLUMN within TEXT NOT NULL DEFAULT ''",
+    "ALTER TABLE versions ADD COLUMN typed TEXT",
+    "ALTER TABLE tasks ADD COLUMN typed_input TEXT",
+    "ALTER TABLE tasks ADD COLUMN typed_output TEXT",
+)
+_UPGRADES = (_FORMAT_1, _FORMAT_2)
 
 
 class Store:
@@ -54,6 +63,7 @@ class Store:
             raise
 
     def close(self) -> None:
+        """Closes the file. A `with` block does this too."""
         with self._lock:
             self._db.close()
             if self._owner:
@@ -73,12 +83,14 @@ class Store:
                 db.execute(f"PRAGMA {name}").fetchone()[0] for name in ("application_id", "user_version")
             )
             if not db.execute("SELECT 1 FROM sqlite_master").fetchone():
-                for statement in _SCHEMA:
-                    db.execute(statement)
+                version = 0
             elif application != _APPLICATION:
                 raise sqlite3.DatabaseError("it is another program's database")
             elif version > FORMAT:
                 raise sqlite3.DatabaseError(f"it has format {version}, from a newer kit")
+            for reached, statements in enumerate(_UPGRADES[version:], version + 1):
+                for statement in (*statements, f"PRAGMA user_version = {reached}"):
+                    db.execute(statement)
         # This one statement does not wait for other processes by itself.
         give_up = time.monotonic() + _PATIENCE_SECONDS
         while True:

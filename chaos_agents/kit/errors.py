@@ -16,7 +16,7 @@ class Untrusted(Exception):
 
 
 class InDoubt(Exception):
-    """A write may or may not have happened, so it is not made again."""
+    """A write needs a person: it may have happened, or it does not fit what the task wrote before."""
 
 
 class Stale(Exception):

@@ -6,7 +6,6 @@ import functools
 import http.client
 import json
 import os
-import re
 import threading
 import time
 from collections.abc import Callable
@@ -14,19 +13,16 @@ from dataclasses import dataclass
 from typing import Literal
 from urllib.parse import urlsplit
 
-from chaos_agents.base.scrubber import Scrubber
-
 SHIM_VARIABLE = "CHAOS_AGENTS_SHIM_URL"
-LONGEST_TEXT = 1000
 _MOST_WAITING = 5000
 # Its texts then fit into a request of 1 MiB, however they are escaped.
 _BATCH = 40
-_PAIR = re.compile(r"""\b([\w-]{1,64})\\?["']?\s?[:=]\s?\\?["']?((?:Bearer |Basic )?[^\s"'&,\\]{8,})""")
-_URL = re.compile(r"://\S+")
 
 
 @dataclass(frozen=True)
 class Event:
+    """One step of a task, or its end, with credentials masked."""
+
     time: float
     task: str
     agent: str
@@ -46,29 +42,11 @@ class Event:
     trace: str = ""
 
     def to_json(self) -> str:
+        """As one line."""
         return json.dumps(vars(self))
 
 
 Sink = Callable[[Event], object]
-
-
-class Censor:
-    """Masks the credentials of the environment, and those that a text names as such."""
-
-    def __init__(self) -> None:
-        self._environment, self._seen = Scrubber(), Scrubber()
-        self._environment.learn(os.environ.items())
-        self._lock = threading.Lock()
-
-    def __call__(self, text: str, longest: int = LONGEST_TEXT) -> str:
-        # More is read than kept, so that a credential at the cut is still recognised.
-        text = text[: longest + 4096].encode(errors="replace").decode()
-        with self._lock:
-            self._seen.learn(_PAIR.findall(text))
-            for url in _URL.findall(text):
-                self._seen.learn([("url", url)])
-                self._seen.learn_query(url.rstrip("'\",)"))
-            return self._seen.scrub(self._environment.scrub(text))[:longest]
 
 
 def to_shim(event: Event) -> None:

@@ -5,18 +5,17 @@ import math
 import re
 import time
 from email.utils import parsedate_to_datetime
-from typing import Literal
+from typing import Any, Literal
 
 from chaos_agents.kit.errors import Refused, Untrusted
 
 Kind = Literal["format", "parameters", "untrusted", "transient", "context", "conduct", "permanent"]
 
 _BROKEN = re.compile("Connect|Timeout|Transport|Network|ClientPayload|URLError|IncompleteRead")
-_UNCONNECTED = re.compile("ConnectionRefusedError|ConnectError|ConnectTimeout|ClientConnectorError")
 _TOO_LONG = re.compile(r"context[ _](length|window)|prompt is too long|exceeds the maximum number of tokens")
 
 
-def status_of(error: BaseException) -> int:
+def status_of(error: object) -> int:
     for holder in (error, getattr(error, "response", None)):
         for name in ("status_code", "status", "code"):
             if isinstance(status := getattr(holder, name, None), int) and 100 <= status < 600:
@@ -24,38 +23,54 @@ def status_of(error: BaseException) -> int:
     return 0
 
 
+def request_of(error: BaseException) -> Any:
+    # httpx raises where an error has no request.
+    with contextlib.suppress(RuntimeError):
+        return getattr(error, "request", None) or getattr(error, "request_info", None)
+    return None
+
+
+def _header(holder: object, name: str) -> str:
+    headers: Any = getattr(holder, "headers", None)
+    pairs = headers.items() if hasattr(headers, "items") else ()
+    return next((str(value) for key, value in pairs if str(key).lower() == name), "")
+
+
+def _reply_header(error: BaseException, name: str) -> str:
+    return _header(error, name) or _header(getattr(error, "response", None), name)
+
+
 def retry_after_of(error: BaseException) -> float:
     if isinstance(seconds := getattr(error, "retry_after", None), int | float):
         return seconds
-    headers = getattr(error, "headers", None) or getattr(getattr(error, "response", None), "headers", None)
-    text = str(headers.get("Retry-After", "")) if headers else ""
+    for name, in_a_second in (("retry-after-ms", 1000), ("retry-after", 1)):
+        with contextlib.suppress(ValueError):
+            if 0 <= (number := float(_reply_header(error, name))) < math.inf:
+                return number / in_a_second
     with contextlib.suppress(ValueError):
-        return max(0.0, float(text)) if math.isfinite(float(text)) else 0.0
-    with contextlib.suppress(ValueError):
-        return max(0.0, parsedate_to_datetime(text).timestamp() - time.time())
+        return max(0.0, parsedate_to_datetime(_reply_header(error, "retry-after")).timestamp() - time.time())
     return 0.0
+
+
+def calls_behind(error: BaseException | None) -> int:
+    """How often the request was sent. The SDKs of OpenAI and Anthropic count their retries in a header."""
+    retries = _header(request_of(error), "x-stainless-retry-count") if error else ""
+    return 1 + int(retries) if retries.isdecimal() else 1
 
 
 def is_transient(error: Exception) -> bool:
     if status := status_of(error):
         return status in (408, 429) or (status >= 500 and status != 501)
-    return isinstance(error, Refused) or _is_named(error, _BROKEN)
-
-
-def had_no_effect(error: BaseException) -> bool:
-    """Whether a write that ended so has surely not happened."""
-    status = status_of(error)
-    is_rejected = 400 <= status < 500 and status not in (408, 409, 499)
-    return is_rejected or isinstance(error, Refused) or _is_named(error, _UNCONNECTED)
+    return isinstance(error, Refused) or is_named(error, _BROKEN)
 
 
 def kind_of(error: Exception) -> Kind:
     if isinstance(error, Untrusted):
         return "untrusted"
-    if is_transient(error):
+    if is_transient(error) and _reply_header(error, "x-should-retry") != "false":
         return "transient"
     return "context" if status_of(error) == 413 or _TOO_LONG.search(str(error).lower()) else "permanent"
 
 
-def _is_named(error: BaseException, names: re.Pattern[str]) -> bool:
+def is_named(error: BaseException, names: re.Pattern[str]) -> bool:
     return any(names.search(kind.__name__) for kind in type(error).__mro__)

@@ -2,23 +2,28 @@
 
 import asyncio
 import contextlib
+import inspect
 import time
 import uuid
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from chaos_agents.detectors import Alert
-from chaos_agents.kit.calling import log, settled
+from chaos_agents.kit.calling import annotation_of, log, settled
+from chaos_agents.kit.censor import Censor
 from chaos_agents.kit.data import to_json
-from chaos_agents.kit.errors import StepFailed, Untrusted, describe
-from chaos_agents.kit.events import Censor
+from chaos_agents.kit.deadlines import time_limit
+from chaos_agents.kit.effects import Effects
+from chaos_agents.kit.errors import InDoubt, StepFailed, Untrusted, describe
 from chaos_agents.kit.health import HEALTH_MARK
-from chaos_agents.kit.idempotency import Idempotency
+from chaos_agents.kit.jobs import Worker
+from chaos_agents.kit.ledger import Ledger
 from chaos_agents.kit.table import Outcome, Status, TaskTable
 from chaos_agents.kit.task import Policy, Task, current_task
 from chaos_agents.kit.trace import traced
+from chaos_agents.kit.values import Stored, Unrestorable
 
 _LONGEST_GOAL = 4000
 
@@ -28,7 +33,7 @@ def _as_text(value: object) -> str:
 
 
 class Hardened:
-    """An async function of one input, whose models and tools are marked with `model` and `tool`.
+    """Wraps an async function of one input, whose models and tools are marked with `model` and `tool`.
 
     `check` gets the output and the input, and refuses by raising or by giving False.
     `goal` gives the words by which a model is reminded of its task.
@@ -49,11 +54,14 @@ class Hardened:
         self.name: str = name or str(getattr(agent, "__name__", "agent"))
         self._agent, self._policy, self._check, self._goal = agent, policy or Policy(), check, goal
         self._table, self._hand_over = table, hand_over
-        self._store = Idempotency(table.path) if table else None
+        self._store = Effects(table.path) if table else None
         self._censor = Censor()
 
     async def __call__(self, input: Any, id: str | None = None, trace: str | None = None) -> Outcome:
-        """The agent's errors are in the outcome. With a table, an id that has succeeded is not run again."""
+        """Runs one task. The agent's errors are in the outcome. `trace` is the request's traceparent.
+
+        With a table, an id that has succeeded or is manual is not run again, and gives its stored outcome.
+        """
         id = id or uuid.uuid4().hex
         with traced(trace):
             if self._table is None or id.startswith(HEALTH_MARK):
@@ -66,38 +74,65 @@ class Hardened:
             while not self._table.claim(self.name, id):
                 known = self._table.get(id)
                 if known.status in ("success", "manual") or time.monotonic() > give_up:
-                    return known
+                    return self._as_it_ended(replace(known, input=input), self._table)
                 await asyncio.sleep(0.05)
             return await self._run(id, input, self._table)
 
     async def resume(self) -> list[Outcome]:
         """Runs the table's pending tasks in turn: those that were added, retried, or cut off by a crash."""
-        outcomes = []
-        while self._table and (claimed := self._table.claim(self.name)):
-            outcomes.append(await self._run(claimed.id, claimed.input, self._table))
-            await asyncio.sleep(0)
-        return outcomes
+        with Worker().registered() as worker:
+            return [outcome async for outcome in self._resumed(worker)]
 
     async def watch(self, every: float = 5.0) -> None:
-        """Resumes until it is cancelled."""
-        while True:
-            try:
-                await self.resume()
-            except Exception as error:
-                log.warning("resuming tasks failed with %s", type(error).__name__)
-            await asyncio.sleep(every)
+        """Resumes each `every` seconds, until it is cancelled or the instance retires."""
+        with Worker().registered() as worker:
+            while not worker.is_stopped:
+                try:
+                    async for _ in self._resumed(worker):
+                        pass
+                except Exception as error:
+                    log.warning("resuming tasks failed with %s", type(error).__name__)
+                await asyncio.sleep(0 if worker.is_stopped else every)
 
     def close(self) -> None:
+        """Closes its own connection to the table's file."""
         if self._store:
             self._store.close()
 
-    async def _run(self, id: str, input: Any, table: TaskTable | None) -> Outcome:
+    async def _resumed(self, worker: Worker) -> AsyncIterator[Outcome]:
+        while (table := self._table) and not worker.is_stopped and (claimed := table.claim(self.name)):
+            outcome = replace(claimed, status="pending")
+            async with worker.job():
+                outcome = await self._run(claimed.id, claimed.input, table, is_resumed=True)
+            yield outcome
+            await asyncio.sleep(0)
+
+    def _as_it_ended(self, known: Outcome, table: TaskTable) -> Outcome:
+        if known.status != "success":
+            return known
+        try:
+            output = table.stored(known.id, "output").restored(annotation_of(self._agent), is_strict=False)
+        except Unrestorable as error:
+            reason = f"it has already succeeded, and its output cannot be given again: {error}"
+            return replace(known, status="manual", output=None, error=reason)
+        return replace(known, output=output)
+
+    def _restored_input(self, stored: Stored) -> Any:
+        name = next(iter(inspect.signature(self._agent).parameters), "")
+        try:
+            return stored.restored(annotation_of(self._agent, name), is_strict=False)
+        except Unrestorable as error:
+            raise StepFailed(f"its input cannot be given again: {error}") from error
+
+    async def _run(self, id: str, input: Any, table: TaskTable | None, is_resumed: bool = False) -> Outcome:
         outcome = Outcome(id, "pending", input, agent=self.name)
         try:
             task = Task(id, self.name, "", self._policy, self._censor)
             if table:
-                task.store, task.on_repair = self._store, partial(table.note_repair, id)
-            status, output, error = await self._ending(task, input)
+                task.ledger = Ledger(id, self.name, self._store)
+                task.on_repair = partial(table.note_repair, id)
+            stored = table.stored(id, "input") if table and is_resumed else None
+            status, output, error = await self._ending(task, input, stored)
             spent: dict[str, Any] = {"tokens": task.tokens, "repair_tokens": task.repair_tokens}
             outcome = replace(
                 outcome,
@@ -123,11 +158,13 @@ class Hardened:
                 log.error("handing over %s failed with %s", id, type(failure).__name__)
         return outcome
 
-    async def _ending(self, task: Task, input: Any) -> tuple[Status, Any, str]:
+    async def _ending(self, task: Task, input: Any, stored: Stored | None) -> tuple[Status, Any, str]:
         stuck: Status = "manual" if self._table or self._hand_over else "failed"
         token = current_task.set(task)
         try:
-            async with asyncio.timeout(self._policy.seconds) as limit:
+            async with time_limit(self._policy.seconds) as limit:
+                input = self._restored_input(stored) if stored else input
+                self._censor.learn(to_json(input))
                 task.goal = self._goal(input)[:_LONGEST_GOAL]
                 output = await self._judged(task, input, limit)
                 if self._check and await settled(self._check(output, input)) is False:
@@ -136,10 +173,13 @@ class Hardened:
             if limit.expired() and not task.stopped:
                 task.stopped = f"time ran out after {self._policy.seconds:g}s"
                 task.raise_alerts([Alert("totalTime", task.stopped)])
-            is_stuck = task.stopped or _is_ours(error)
-            return (stuck if is_stuck else "failed"), None, task.stopped or describe(error)
+            is_stuck = task.stopped or _is_ours(error) or task.ledger.has_written
+            # Calls that were gathered with the one that failed are still running, and must write no more.
+            task.stopped = task.stopped or describe(error)
+            return (stuck if is_stuck else "failed"), None, task.stopped
         finally:
             current_task.reset(token)
+        task.stopped = task.stopped or task.ledger.loose_end()
         if not task.stopped and (alert := task.raise_alerts(task.watch.finish(claims_success=True))):
             task.stopped = alert.message
         return (stuck, None, task.stopped) if task.stopped else ("success", output, "")
@@ -169,7 +209,7 @@ class Hardened:
 def _is_ours(error: BaseException) -> bool:
     if isinstance(error, BaseExceptionGroup):
         return any(map(_is_ours, error.exceptions))
-    return isinstance(error, StepFailed | Untrusted)
+    return isinstance(error, StepFailed | Untrusted | InDoubt)
 
 
 async def _consult(task: Task) -> None:

@@ -21,7 +21,8 @@ class Page(NamedTuple):
 
 
 class Health:
-    """A dependency's check, or the task, fails by raising, by giving False or by overrunning `seconds`.
+    """Serves the health pages. A dependency's check, or the task, fails by raising, by giving False
+    or by overrunning its time.
 
     `task` is given an id that starts with HEALTH_MARK, by which tools can tell it from real work.
     Each result is kept for its `..._every` seconds, so that no caller can drive up the cost.
@@ -51,6 +52,7 @@ class Health:
         self._task = task and _Check(lambda: task(HEALTH_MARK + uuid.uuid4().hex), task_seconds, task_every)
 
     async def page(self, path: str) -> Page:
+        """The `status`, `text` and `content_type` of one of `Health.paths`, for any web framework."""
         match path:
             case "/livez":
                 return _json(True, {})
@@ -66,9 +68,7 @@ class Health:
                 return Page(200, in_flight + self._tracker.metrics(), "text/plain")
         return Page(404, "{}")
 
-    async def asgi(
-        self, scope: Mapping[str, Any], _: object, send: Callable[[dict[str, Any]], Awaitable[None]]
-    ) -> None:
+    async def asgi(self, scope: Mapping[str, Any], _: object, send: Callable[[Any], Awaitable[None]]) -> None:
         """The pages as an ASGI application, to be mounted."""
         page = await self.page(scope["path"].removeprefix(scope.get("root_path", "")))
         headers = [(b"content-type", page.content_type.encode())]

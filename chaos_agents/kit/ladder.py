@@ -1,17 +1,24 @@
 """The repairs, cheapest first. Each looks at a failure and proposes what to do, or gives None."""
 
+import math
 import random
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, Protocol
 
 from chaos_agents.kit.calling import Eventually, settled
-from chaos_agents.kit.failures import Kind
-from chaos_agents.kit.mending import Parameters, mend_json, without_old_turns
+from chaos_agents.kit.failures import Kind, calls_behind
+from chaos_agents.kit.mending import mend_json, without_old_turns
+from chaos_agents.kit.parameters import Parameters
 from chaos_agents.kit.replies import with_json_mended
 
 Function = Callable[..., Awaitable[Any]]
 Effect = Literal["read", "keyed", "write"]
+
+_LONGEST_PAUSE = 30.0
+# The rest is for the calls themselves, and for the steps that follow.
+_SHARE_FOR_PAUSES = 0.75
+_SECONDS_IN_A_HURRY = 0.5
 
 
 @dataclass(frozen=True)
@@ -40,6 +47,7 @@ class Call:
     wait: float = 0.0
 
     def with_messages(self, messages: Sequence[Any]) -> "Call":
+        """The same call of a model, with another conversation."""
         return Call(self.function, {**self.arguments, "messages": list(messages)})
 
 
@@ -53,6 +61,8 @@ class Use:
 
 @dataclass(frozen=True)
 class Failure:
+    """A failed attempt, as a repairer sees it."""
+
     action: Action
     call: Call
     kind: Kind
@@ -64,12 +74,17 @@ class Failure:
     retry_after: float = 0.0
     earlier: Sequence[tuple[str, "Failure"]] = ()
     """The failures of this step so far, each with the name of the repairer that answered it."""
+    seconds_left: float = math.inf
+    """Until the task's time limit, or that of an enclosing step."""
 
     def answered_by(self, repairer: str) -> list["Failure"]:
+        """The earlier failures that the repairer of this name answered."""
         return [failure for name, failure in self.earlier if name == repairer]
 
 
 class Repairer(Protocol):
+    """A callable with a `name`, which turns a `Failure` into a `Call`, a `Use` or None."""
+
     @property
     def name(self) -> str: ...
 
@@ -97,34 +112,48 @@ class Mend:
         return None
 
 
-def _doubling(retries: int) -> float:
-    return float(0.05 * 2**retries * random.uniform(1, 1.5))
-
-
 @dataclass(frozen=True)
 class Retry:
     """Waits out what passes, and tells a model what was wrong. A reply with the same flaw twice ends it.
 
-    `wait` gives the seconds to pause from the number of retries so far. A longer Retry-After wins.
+    It pauses about 0.25, 1 and 4 seconds. The pauses shrink to fit into three quarters of the time that is
+    left, and into half a second where an alternative or a fallback is waiting. `wait` replaces them: it
+    gives the seconds from the number of retries so far. A longer Retry-After or retry-after-ms wins.
+    The retries of the OpenAI and Anthropic SDKs count towards `times`.
     """
 
     times: int = 3
-    wait: Callable[[int], float] = _doubling
+    wait: Callable[[int], float] | None = None
     name: str = "retry"
 
     def __call__(self, failure: Failure) -> Call | None:
         call, is_model = failure.call, failure.action.type == "model"
         retried = [each for each in failure.answered_by(self.name) if each.call.function is call.function]
-        if len(retried) >= self.times:
+        retries = sum(calls_behind(each.error) for each in (*retried, failure)) - 1
+        if retries >= self.times:
             return None
         if failure.kind == "transient":
-            return replace(call, wait=max(self.wait(len(retried)), failure.retry_after))
+            return replace(call, wait=max(self._pause(retries, failure), failure.retry_after))
         if any(each.message == failure.message for each in retried):
             return None
         if is_model and failure.kind in ("format", "untrusted", "conduct"):
             told = reminder(f"Your last reply was not used: {failure.message}. Reply again.", failure.goal)
             return call.with_messages([*call.arguments["messages"], told])
-        return replace(call, wait=self.wait(len(retried))) if failure.kind == "untrusted" else None
+        return replace(call, wait=self._pause(retries, failure)) if failure.kind == "untrusted" else None
+
+    def _pause(self, retries: int, failure: Failure) -> float:
+        if self.wait:
+            return self.wait(retries)
+        action, seconds = failure.action, failure.seconds_left * _SHARE_FOR_PAUSES
+        has_other_way = action.fallback or action.alternatives[len(failure.answered_by(Switch.name)) :]
+        if has_other_way or failure.kind != "transient":
+            seconds = min(seconds / 2, _SECONDS_IN_A_HURRY)
+        planned = [
+            min(0.25 * 4.0 ** min(number, 4), _LONGEST_PAUSE) * random.uniform(1, 1.25)
+            for number in range(retries, min(self.times, retries + 10))
+        ]
+        # With jitter also where they shrink, so that tasks with one deadline do not retry together.
+        return planned[0] * min(1, max(0, seconds) * random.uniform(0.9, 1) / sum(planned))
 
 
 @dataclass(frozen=True)

@@ -6,13 +6,16 @@ import inspect
 import os
 import signal
 import threading
+import time
 import uuid
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Literal, get_args
 
 from chaos_agents.kit.calling import log, settled
+from chaos_agents.kit.censor import Censor
 from chaos_agents.kit.errors import Refused, describe
+from chaos_agents.kit.jobs import workers_of
 
 State = Literal["init", "ready", "working", "paused", "retiring", "retired"]
 Stage = Literal["stop_intake", "drain", "tell_peers", "release", "hand_over", "exit"]
@@ -34,10 +37,15 @@ _SECONDS: Mapping[Stage, float] = {
     "hand_over": 3,
     "exit": 2,
 }
+_SECONDS_TO_UNWIND = 0.5
 
 
 class Lifecycle:
-    """Any thread may use it. `seconds` replaces the time limits of the stages that it names."""
+    """An instance's id and state, and its retirement. Any thread may use it.
+
+    Retirement goes through the stages stop_intake (1 s), drain (18 s), tell_peers (2 s), release (2 s),
+    hand_over (3 s) and exit (2 s). `seconds` replaces the time limits of those that it names.
+    """
 
     def __init__(self, name: str = "agent", seconds: Mapping[Stage, float] | None = None) -> None:
         self.id = f"{name}-{uuid.uuid4().hex}"
@@ -47,16 +55,20 @@ class Lifecycle:
         self._hooks: dict[Stage, list[Callable[[], object]]] = {stage: [] for stage in _SECONDS}
         self._lock = threading.RLock()
         self._retirement: asyncio.Task[dict[Stage, str]] | None = None
+        self._exit_by = 0.0
 
     @property
     def state(self) -> State:
+        """One of init, ready, working, paused, retiring and retired."""
         return self._states[-1]
 
     @property
     def takes_work(self) -> bool:
+        """Whether it is ready or working."""
         return self.state in ("ready", "working")
 
     def describe(self) -> dict[str, Any]:
+        """Its id, state and latest states, as `/state` shows them."""
         with self._lock:
             return {"id": self.id, "state": self.state, "history": list(self._states)}
 
@@ -69,6 +81,7 @@ class Lifecycle:
                 self._move("ready")
 
     def pause(self) -> None:
+        """Refuses new work until `ready` is called."""
         with self._lock:
             if self.state == "ready":
                 self._move("working")
@@ -93,43 +106,75 @@ class Lifecycle:
                     self._move("ready")
 
     def on(self, stage: Stage, hook: Callable[[], object]) -> None:
-        """The hooks of one stage run together, and a plain function in a thread."""
+        """Adds a hook to a stage. Those of one stage run together, and a plain function in a thread."""
         self._hooks[_known(stage)].append(hook)
 
     async def retire(self) -> dict[Stage, str]:
-        """Gives what went wrong in each stage. A stage that fails or overruns does not stop the next."""
+        """Retires, and gives what went wrong in each stage. A failure or overrun does not stop the next.
+
+        The drain also covers each `Hardened.watch` and `resume` of the process. They take up no more tasks,
+        and one that outlasts the drain goes back to the table.
+        """
         self._retirement = self._retirement or asyncio.create_task(self._retire())
         return await asyncio.shield(self._retirement)
 
     async def until_retired(self) -> None:
-        """Takes work until SIGTERM, then retires. A process that then fails to exit in time is ended."""
-        told = asyncio.Event()
+        """Takes work until SIGTERM, then retires. A process that then fails to exit in time is ended.
+
+        It is for a program that owns its event loop. Under an ASGI server, use `LifecycleMiddleware`.
+        """
+        told, of_the_server = asyncio.Event(), signal.getsignal(signal.SIGTERM)
         asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, told.set)
         self.ready()
         await told.wait()
         await self.retire()
-        last_resort = threading.Timer(self._seconds["exit"], os._exit, [1])
+        self._exit_in_time(is_served=callable(of_the_server))
+        if callable(of_the_server):
+            of_the_server(signal.SIGTERM, None)
+
+    def _exit_in_time(self, is_served: bool) -> None:
+        """A server has its own shutdown still to run, and gets the time that the stages did not use."""
+        seconds = max(self._seconds["exit"], self._exit_by - time.monotonic() if is_served else 0)
+        last_resort = threading.Timer(seconds, os._exit, [1])
         last_resort.daemon = True
         last_resort.start()
 
     async def _retire(self) -> dict[Stage, str]:
         with self._lock:
             self._move("retired" if self.state == "init" else "retiring")
+        self._exit_by = time.monotonic() + sum(self._seconds.values())
         log.info("%s is retiring", self.id)
+        self._stop_workers()
         self.on("drain", self._drained)
         troubles: dict[Stage, str] = {}
         for stage, hooks in self._hooks.items():
             if hooks and (trouble := await _run_all(hooks, self._seconds[stage])):
                 troubles[stage] = trouble
                 log.warning("%s, in the stage %s: %s", self.id, stage, trouble)
+            if stage == "drain":
+                await self._cut_short()
         with self._lock:
             if self.state != "retired":
                 self._move("retired")
         return troubles
 
     async def _drained(self) -> None:
-        while self.in_flight:
+        while self._stop_workers() or self.in_flight:
             await asyncio.sleep(0.02)
+
+    def _stop_workers(self) -> bool:
+        """Says whether any is still busy."""
+        for worker in (workers := workers_of(self)):
+            worker.is_stopped = True
+        return any(worker.is_busy for worker in workers)
+
+    async def _cut_short(self) -> None:
+        """Ends what outlasted the drain, before the next stages take away what it uses."""
+        for worker in workers_of(self):
+            worker.cut_short()
+        give_up = time.monotonic() + _SECONDS_TO_UNWIND
+        while self._stop_workers() and time.monotonic() < give_up:
+            await asyncio.sleep(0.01)
 
     def _move(self, state: State) -> None:
         if state not in MOVES[self.state]:
@@ -152,4 +197,4 @@ async def _run_all(hooks: list[Callable[[], object]], seconds: float) -> str:
     for task in late:
         task.cancel()
     errors = [describe(error) for task in done if not task.cancelled() and (error := task.exception())]
-    return "; ".join([*errors, *([f"it took over {seconds:g}s"] if late else [])])
+    return Censor()("; ".join([*errors, *([f"it took over {seconds:g}s"] if late else [])]))

@@ -7,6 +7,14 @@ from typing import Any
 from chaos_agents.detectors import why_malformed
 from chaos_agents.kit.data import to_json
 
+_CUT_OFF = ("length", "max_tokens", "max_output_tokens", "model_context_window_exceeded", "incomplete")
+_WITHHELD = (
+    *("content_filter", "content_filtered", "guardrail_intervened", "refusal"),
+    *("safety", "recitation", "blocklist", "prohibited_content", "spii", "image_safety"),
+)
+_BROKEN_OFF = ("error", "failed", "cancelled", "malformed_function_call")
+_ENDINGS = ("finish_reason", "finishReason", "stop_reason", "stopReason", "done_reason")
+
 
 def member(holder: Any, name: str) -> Any:
     return holder.get(name) if isinstance(holder, Mapping) else getattr(holder, name, None)
@@ -47,7 +55,31 @@ def gist(reply: Any) -> str:
     return to_json(_said(reply) or member(reply, "content") or reply)
 
 
+def _why_unfinished(reply: Any) -> str:
+    """It also knows the endings of Anthropic, Gemini, Bedrock, Ollama, the Responses API and LangChain."""
+    metadata, choices = (
+        member(reply, "response_metadata"),
+        member(reply, "choices") or member(reply, "candidates"),
+    )
+    holders = [reply, metadata, *(choices[:1] if isinstance(choices, list) else ())]
+    reasons = [member(holder, name) for holder in holders for name in _ENDINGS]
+    for holder in (reply, metadata):
+        if member(holder, "object") == "response" or member(holder, "incomplete_details"):
+            reasons += [member(member(holder, "incomplete_details"), "reason"), member(holder, "status")]
+    reasons.append(member(member(reply, "prompt_feedback"), "block_reason"))
+    reasons.append(member(member(reply, "promptFeedback"), "blockReason"))
+    reasons.append(member(_message(reply), "refusal") and "refusal")
+    for reason in (str(getattr(each, "name", each)).lower() for each in reasons if each):
+        if reason in _CUT_OFF:
+            return f"it was cut off at the token limit ({reason})"
+        if reason in _WITHHELD + _BROKEN_OFF:
+            return f"the provider did not complete it ({reason})"
+    return ""
+
+
 def flaw_in(reply: Any, tools: Any, wants_json: bool) -> str:
+    if unfinished := _why_unfinished(reply):
+        return unfinished
     if (said := _said(reply)) is None:
         return ""
     offered = [member(function, "name") for function in _functions(tools)] or None

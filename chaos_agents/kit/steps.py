@@ -6,10 +6,11 @@ import uuid
 from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
 from typing import Any, ParamSpec, Protocol, TypeVar, get_args
 
-from chaos_agents.kit.attempts import Attempts, current_key
-from chaos_agents.kit.events import Censor
+from chaos_agents.kit.attempts import Attempts
+from chaos_agents.kit.censor import Censor
 from chaos_agents.kit.ladder import Action, Effect, Function
-from chaos_agents.kit.mending import Parameters
+from chaos_agents.kit.ledger import current_key
+from chaos_agents.kit.parameters import Parameters
 from chaos_agents.kit.task import Policy, Task, current_task
 
 P = ParamSpec("P")
@@ -30,11 +31,13 @@ def tool(
     fallback: Callable[..., Any] | None = None,
     polls: bool = False,
 ) -> Decorator:
-    """For an async function. Another agent counts as a tool.
+    """Marks an async function as a tool. Another agent counts as a tool.
 
     A `read` may be repeated. So may a `keyed` write, which sends `idempotency_key()` to an upstream that
     honours it. A `write` is repeated only where it surely did not happen.
-    `check` gets the result and the arguments, and refuses by raising or by giving False.
+    `seconds` limits each attempt. `check` gets the result and the arguments by name, and refuses by raising
+    or by giving False. `fallback` gets the same arguments as the tool, once nothing else has helped.
+    `polls` says that the tool waits for something, so that equal results are no loop.
     """
     if effect not in get_args(Effect):
         raise ValueError(f"effect is {effect!r}; use one of: {', '.join(get_args(Effect))}")
@@ -52,13 +55,21 @@ def model(
     alternatives: Sequence[Function] = (),
     wants_json: bool = False,
 ) -> Decorator:
-    """For an async function with a parameter `messages`. Its `alternatives` take the same arguments."""
+    """Marks an async function with a parameter `messages` as a model.
+
+    Return the provider's whole reply, which says why it ended and what it cost. Where there is a parameter
+    `tools`, a call of any other tool is malformed. With `wants_json`, so is text that is not JSON.
+    `alternatives` are plain async functions with the same parameters. The rest is as for `tool`.
+    """
     settings = {"alternatives": alternatives, "wants_json": wants_json}
     return _decorator("model", name, seconds=seconds, check=check, fallback=fallback, **settings)
 
 
 def idempotency_key() -> str:
-    """Inside a tool that writes. It is the same in each attempt, and on each replica that gets the task."""
+    """The key of the write that this tool makes.
+
+    It is the same in each attempt, and on each replica that gets the task.
+    """
     if (key := current_key.get(None)) is None:
         raise RuntimeError('idempotency_key() works only inside a tool whose effect is "keyed" or "write"')
     return str(key)

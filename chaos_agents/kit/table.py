@@ -8,9 +8,9 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from chaos_agents.kit.data import to_json
 from chaos_agents.kit.database import Store
 from chaos_agents.kit.figures import Figures, figures
+from chaos_agents.kit.values import Stored
 
 Status = Literal["pending", "running", "success", "failed", "manual"]
 
@@ -25,6 +25,7 @@ class Outcome:
 
     id: str
     status: Status
+    """`manual` waits for a person. `failed` wrote nothing, and runs again if its id is sent again."""
     input: Any = None
     output: Any = None
     error: str = ""
@@ -42,17 +43,34 @@ class Outcome:
 
     @property
     def repairs(self) -> int:
+        """How many there were."""
         return len(self.history)
 
 
+@dataclass(frozen=True)
+class WriteRecord:
+    """One write of a task, as the table knows it."""
+
+    name: str
+    """Such as `shop.charge#0`: the agent, the tool, and which of its calls."""
+    state: Literal["made", "in doubt", "repeatable"]
+    """`repeatable` is in doubt too, but has a key or a look-up, and so needs no person."""
+    arguments: str = ""
+    """With credentials masked."""
+    result: Any = None
+
+
 class TaskTable(Store):
+    """Every task with its state and its writes, in a SQLite file. It shows values as plain JSON."""
+
     def add(self, task: str, agent: str, input: object) -> None:
-        """Adding it again changes nothing. Raises ValueError where the id has another agent or input."""
-        text = to_json(input)
+        """Queues a task, once. Raises ValueError where the id has another agent or input."""
+        text, typed = Stored.of(input)
         with self._transaction() as db:
             db.execute(
-                "INSERT OR IGNORE INTO tasks (id, agent, input, status, at) VALUES (?, ?, ?, 'pending', ?)",
-                (task, agent, text, time.time()),
+                """INSERT OR IGNORE INTO tasks (id, agent, input, typed_input, status, at)
+                VALUES (?, ?, ?, ?, 'pending', ?)""",
+                (task, agent, text, typed, time.time()),
             )
             if tuple(db.execute("SELECT agent, input FROM tasks WHERE id = ?", [task]).fetchone()) != (
                 agent,
@@ -85,17 +103,21 @@ class TaskTable(Store):
         """Ends this process's claim. The status `pending` gives the task back."""
         with self._transaction() as db:
             db.execute(
-                """UPDATE tasks SET status = ?, owner = NULL, output = ?,
+                """UPDATE tasks SET status = ?, owner = NULL, output = ?, typed_output = ?,
                 error = coalesce(nullif(?, ''), error), degraded = ?, seconds = seconds + ?,
                 tokens = tokens + ?, repair_tokens = repair_tokens + ?, at = ? WHERE id = ? AND owner = ?""",
                 (
-                    *(outcome.status, to_json(outcome.output), outcome.error, outcome.degraded),
+                    *(outcome.status, *Stored.of(outcome.output), outcome.error, outcome.degraded),
                     *(outcome.seconds, outcome.tokens, outcome.repair_tokens, time.time()),
                     *(outcome.id, self._me()),
                 ),
             )
 
+    def stored(self, task: str, part: Literal["input", "output"]) -> Stored:
+        return Stored(*self._rows(f"SELECT {part}, typed_{part} FROM tasks WHERE id = ?", task)[0])
+
     def get(self, task: str) -> Outcome:
+        """Raises ValueError where there is no such task."""
         if rows := self._rows("SELECT * FROM tasks WHERE id = ?", task):
             return _outcome(rows[0])
         raise ValueError(f"there is no task {task}")
@@ -105,21 +127,50 @@ class TaskTable(Store):
         where = f"WHERE status IN ({', '.join('?' * len(statuses))})" if statuses else ""
         return [_outcome(row) for row in self._rows(f"SELECT * FROM tasks {where} ORDER BY rowid", *statuses)]
 
-    def retry(self, task: str, repeat_writes: bool = False) -> None:
-        """Queues it again. Writes that are in doubt are made again only with `repeat_writes`."""
+    def writes(self, task: str) -> list[WriteRecord]:
+        """What the task has written or may have written, oldest first."""
+        return list(map(_record, self._rows("SELECT * FROM effects WHERE task = ? ORDER BY rowid", task)))
+
+    def settle(self, task: str, write: str, *, made: bool, result: object = None) -> None:
+        """A person says whether a write happened. The task's next run gets `result` in its place."""
+        where = "WHERE task = ? AND operation || '#' || sequence = ?"
         with self._transaction() as db:
             self._must_be_stuck(task)
-            db.execute("UPDATE tasks SET status = 'pending', crashes = 0 WHERE id = ?", [task])
+            states = {each.name: each.state for each in self.writes(task)}
+            if write not in states:
+                raise ValueError(f"{task} has no write {write}; it has: {', '.join(states) or 'none'}")
+            if made:
+                values = (*Stored.given(result), task, write)
+                db.execute(f"UPDATE effects SET owner = NULL, result = ?, typed = ? {where}", values)
+            elif states[write] == "made":
+                raise ValueError(f"{write} is known to have been made; resolve the task instead")
+            else:
+                db.execute(f"DELETE FROM effects {where}", (task, write))
+
+    def retry(self, task: str, repeat_writes: bool = False) -> None:
+        """Queues a manual or failed task again. Raises ValueError while one of its writes is in doubt.
+
+        `repeat_writes` settles all those as not made.
+        """
+        with self._transaction() as db:
+            self._must_be_stuck(task)
             if repeat_writes:
-                db.execute("DELETE FROM effects WHERE task = ? AND result ISNULL", [task])
+                db.execute("DELETE FROM effects WHERE task = ? AND result ISNULL AND NOT repeatable", [task])
+            if doubts := [each.name for each in self.writes(task) if each.state == "in doubt"]:
+                raise ValueError(
+                    f"{', '.join(doubts)} of {task} may have taken effect; look it up where it went,"
+                    " then `settle` it as made or not made"
+                )
+            db.execute("UPDATE tasks SET status = 'pending', crashes = 0 WHERE id = ?", [task])
 
     def resolve(self, task: str, output: object) -> None:
-        """A person gives the answer."""
+        """A person gives a manual or failed task its answer. It is not run again."""
         with self._transaction() as db:
             self._must_be_stuck(task)
             db.execute(
-                "UPDATE tasks SET status = 'success', by_person = 1, output = ?, at = ? WHERE id = ?",
-                (to_json(output), time.time(), task),
+                """UPDATE tasks SET status = 'success', by_person = 1, output = ?, typed_output = ?, at = ?
+                WHERE id = ?""",
+                (*Stored.given(output), time.time(), task),
             )
 
     def failures(self) -> list[tuple[str, int]]:
@@ -128,7 +179,7 @@ class TaskTable(Store):
         return Counter(_PARTICULARS.sub("…", row["error"]) for row in errors).most_common()
 
     def figures(self) -> Figures | None:
-        """A task that a person resolved counts as handed over."""
+        """Of the tasks that have ended. One that a person resolved counts as handed over."""
         ended = self.tasks("success", "failed", "manual")
         return figures(replace(each, status="manual") if each.by_person else each for each in ended)
 
@@ -153,6 +204,13 @@ class TaskTable(Store):
                     WHERE status = 'running' AND owner = ?""",
                     (_MOST_CRASHES, row["owner"]),
                 )
+
+
+def _record(row: sqlite3.Row) -> WriteRecord:
+    name = f"{row['operation']}#{row['sequence']}"
+    if row["result"] is None:
+        return WriteRecord(name, "repeatable" if row["repeatable"] else "in doubt", row["arguments"])
+    return WriteRecord(name, "made", row["arguments"], json.loads(row["result"]))
 
 
 def _outcome(row: sqlite3.Row) -> Outcome:

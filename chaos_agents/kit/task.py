@@ -1,6 +1,5 @@
 """One task under way: its detectors, its events, and what it has spent."""
 
-import asyncio
 import time
 from collections.abc import Callable, Collection, Sequence
 from contextvars import ContextVar
@@ -9,9 +8,10 @@ from typing import Any, Literal
 
 from chaos_agents.detectors import Alert, Limits, Rule, Watch, standard_rules
 from chaos_agents.kit.calling import Eventually, log
-from chaos_agents.kit.events import Censor, Event, Sink, to_shim
-from chaos_agents.kit.idempotency import Idempotency, Key
+from chaos_agents.kit.censor import Censor
+from chaos_agents.kit.events import Event, Sink, to_shim
 from chaos_agents.kit.ladder import LADDER, Repairer
+from chaos_agents.kit.ledger import Ledger
 from chaos_agents.kit.trace import current_trace
 
 Ruling = Literal["normal", "off_course", "needs_person"]
@@ -25,27 +25,22 @@ class Policy:
     seconds: float = 300.0
     """For the whole task."""
     ladder: Sequence[Repairer] = LADDER
+    """The repairers, in the order in which they are asked."""
     most_repairs: int = 10
     """For the whole task."""
     limits: Limits = field(default_factory=Limits)
+    """For the standard rules."""
     rules: Callable[[], Sequence[Rule]] = tuple
     """Makes your own detectors, anew for each task."""
     warn_only: Collection[str] = ("slowTool", "fullContext")
     """The rules whose alerts fail no step."""
     heartbeat: float = 1.0
+    """The seconds between two looks at a call that is under way."""
     judge: Callable[[str, Sequence[Event]], Eventually[Ruling]] | None = None
     """Gets the goal and the latest events, each `judge_every` seconds and at the end."""
     judge_every: float = 15.0
     sinks: Sequence[Sink] = ()
-
-
-@dataclass
-class Write:
-    key: Key
-    arguments: str
-    is_done: bool = False
-    result: Any = None
-    turn: asyncio.Lock = field(default_factory=asyncio.Lock)
+    """Each is called with every event."""
 
 
 class Task:
@@ -54,7 +49,7 @@ class Task:
         self.goal = goal
         self.began = time.monotonic()
         self.watch = Watch([*standard_rules(policy.limits), *policy.rules()])
-        self.store: Idempotency | None = None
+        self.ledger = Ledger(id, agent)
         self.on_repair: Callable[[str], None] = lambda _: None
         self.events: list[Event] = []
         self.history: list[str] = []
@@ -65,7 +60,6 @@ class Task:
         self.stopped = ""
         """Why it must go to a person. No step is made after that, even if the agent catches the error."""
         self._count = 0
-        self._writes: list[Write] = []
 
     @property
     def seconds_left(self) -> float:
@@ -107,16 +101,6 @@ class Task:
         self.history.append(self.censor(f"{repairer} on {action}: {trouble}"))
         self.emit("repair", repairer, action, trouble, status="ok")
         self.on_repair(self.history[-1])
-
-    def write(self, action: str, arguments: str) -> Write:
-        """An equal write is the same one while it is unfinished, or no other has come since."""
-        operation = f"{self.agent}.{action}"
-        own = [each for each in self._writes if each.key.operation == operation]
-        for each in own:
-            if each.arguments == arguments and (not each.is_done or each is self._writes[-1]):
-                return each
-        self._writes.append(Write(Key(self.id, operation, len(own)), arguments))
-        return self._writes[-1]
 
 
 current_task: ContextVar[Task | None] = ContextVar("task", default=None)

@@ -1,12 +1,14 @@
 """The commands that tend the manual queue, on a table that an agent has filled."""
 
 import json
+import re
 import subprocess
 import sys
 
 import pytest
 
 from chaos_agents import kit
+from tests.kit.scripts import run, script
 from tests.support.campaigns import campaign, chaos_agents, write
 
 
@@ -58,6 +60,50 @@ async def test_exported_failures_are_cases_of_a_campaign(shop, tmp_path):
     }
     plan = campaign(load={"tasks": [task | {"casesFrom": {"file": "cases.jsonl"}}]})
     assert chaos_agents("validate", write(tmp_path / "c.yaml", plan)).returncode == 0
+
+
+async def test_a_task_in_doubt_is_settled_before_it_is_retried(shop, tmp_path):
+    tend, *_ = shop
+    pay = script(TimeoutError())
+    with kit.TaskTable(tmp_path / "shop.db") as table:
+        await run(lambda: kit.tool(name="pay")(pay)(euros=5), table)
+        assert "may have taken effect" in tend("retry", "task", code=2)
+        task, write = tend("show", "task")
+        assert (task["status"], write["state"], write["arguments"]) == ("manual", "in doubt", '{"euros": 5}')
+        assert f"it has: {write['name']}" in tend("settle", "task", "pay", "--not-made", code=2)
+        assert "is no JSON" in tend("settle", "task", write["name"], "--made", "paid", code=2)
+        tend("settle", "task", write["name"], "--made", '"paid"')
+        tend("retry", "task")
+        outcome, _, _ = await run(lambda: kit.tool(name="pay")(pay)(euros=5), table)
+    assert (outcome.output, len(pay.calls)) == ("paid", 1)
+
+
+async def test_no_credential_reaches_events_errors_or_what_is_printed(shop, tmp_path):
+    tend, *_ = shop
+    key, events = "sk-proj-" + "Zq7x" * 12, []
+    input = {
+        "item": "vase",
+        "headers": {"Authorization": "Bearer Zq7x.in.the.input"},
+        "pin_password": "Zq7x by name",
+    }
+
+    @kit.tool()
+    async def log_in(password: str, refreshToken: str):
+        raise ConnectionError(f"Incorrect key {key} for {password}, {refreshToken} and Zq7x by name")
+
+    async def agent(_):
+        await log_in("correct horse battery staple", "Zq7x-refreshing")
+
+    with kit.TaskTable(tmp_path / "shop.db") as table:
+        hardened = kit.Hardened(
+            agent, kit.Policy(sinks=[events.append]), table=table, goal=lambda _: "Log in."
+        )
+        outcome = await hardened(input, "task")
+        hardened.close()
+        stored = [table.get("task").error, table.get("task").history, table.writes("task")]
+    printed = [tend("export"), tend("list"), tend("show", "task"), tend("failures")]
+    assert "Incorrect key" in outcome.error and printed[0][-1]["item"] == "vase"
+    assert not re.findall("Zq7x|horse|staple", str([events, outcome.error, stored, printed]))
 
 
 async def test_mistakes_are_named(shop, tmp_path):

@@ -1,6 +1,7 @@
 """Detection and repair, on scripted models and tools."""
 
 import asyncio
+import contextlib
 import json
 
 import aiohttp
@@ -16,46 +17,10 @@ from chaos_agents import kit
 from chaos_agents.history.events import KitEvent
 from chaos_agents.kit import failures
 from chaos_agents.kit.mending import mend_json
+from chaos_agents.kit.refusal import had_no_effect
 from chaos_agents.stages.local.ports import free_port, url_of
+from tests.kit.scripts import ASK, QUICK, Status, forever, run, script
 from tests.support.shims import NAMES, chat_model, running_shim, serving
-
-QUICK = (kit.Mend(repair_json), kit.Retry(wait=lambda _: 0), *kit.LADDER[2:])
-ASK = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "How many?"}]
-
-
-class Status(Exception):
-    def __init__(self, status, retry_after=None):
-        super().__init__(f"status {status}")
-        self.status, self.headers = status, {"Retry-After": retry_after} if retry_after else {}
-
-
-def script(*replies):
-    """Gives or raises each in turn, and the last for ever."""
-
-    async def scripted(messages=None, **arguments):
-        scripted.calls.append(messages or arguments)
-        reply = replies[min(len(scripted.calls), len(replies)) - 1]
-        if isinstance(reply, Exception):
-            raise reply
-        return await reply() if callable(reply) else reply
-
-    scripted.calls = []
-    return scripted
-
-
-async def forever():
-    await asyncio.Event().wait()
-
-
-async def run(agent, table=None, id="task", check=None, **policy):
-    """Gives the outcome, and the names of the alerts and of the repairs."""
-    events = []
-    policy = kit.Policy(**{"ladder": QUICK, "sinks": [events.append], **policy})
-    hardened = kit.Hardened(lambda _: agent(), policy, table=table, check=check, hand_over=lambda _: None)
-    outcome = await hardened("Count them.", id)
-    hardened.close()
-    alerts = [event.action for event in events if event.type == "alert"]
-    return outcome, alerts, [repair.split()[0] for repair in outcome.history]
 
 
 async def test_each_step_is_one_event_with_no_credential(monkeypatch):
@@ -101,6 +66,13 @@ async def test_events_reach_the_shim_with_their_task(monkeypatch):
         ('{"sales": }', False),
         ('{"sales": 1,250}', False),
         ('{"sales": 430} or {"sales": 1250}', False),
+        ('Sure! Here is the JSON:\n```json\n{"sales": 1250}\n```', True),
+        ('I cannot look that up. A reply would look like {"sales": 100}', False),
+        ('I cannot help. For example:\n```json\n{"sales": 100}\n```', False),
+        ('```json\n{"sales": 100}\n```\nThis is only an example, as I have no data.', False),
+        ('Here is an example: {"sales": 100}', False),
+        ("Lo siento, no puedo [1]", False),
+        ('{"sales": undefined}', False),
     ],
 )
 async def test_json_is_mended_only_where_its_meaning_is_sure(reply, is_mended):
@@ -193,11 +165,11 @@ async def test_the_errors_of_real_clients_are_read():
 
     async def with_httpx(url):
         async with httpx.AsyncClient(trust_env=False) as client:
-            (await client.get(url)).raise_for_status()
+            (await client.post(url)).raise_for_status()
 
     async def with_aiohttp(url):
         async with aiohttp.ClientSession(raise_for_status=True) as client:
-            await client.get(url)
+            await client.post(url)
 
     async def with_openai(url):
         async with openai.AsyncOpenAI(base_url=url, api_key="x", max_retries=0) as client:
@@ -208,8 +180,8 @@ async def test_the_errors_of_real_clients_are_read():
         for call in (with_httpx, with_aiohttp, with_openai):
             refused, cut = await asyncio.gather(call(server.url), call(shim.url()), return_exceptions=True)
             assert (failures.status_of(refused), failures.retry_after_of(refused)) == (429, 7)
-            assert failures.is_transient(refused) and failures.had_no_effect(refused)
-            assert failures.is_transient(cut) and not failures.had_no_effect(cut), repr(cut)
+            assert failures.is_transient(refused) and had_no_effect(refused)
+            assert failures.is_transient(cut) and not had_no_effect(cut), repr(cut)
 
 
 def turn(number):
@@ -278,7 +250,8 @@ async def test_repairs_have_a_cap_for_the_whole_task():
         ("keyed", TimeoutError(), 2, "success"),
     ],
 )
-async def test_a_write_is_never_repeated_blindly(effect, error, calls, status):
+@pytest.mark.parametrize("ladder", [QUICK, ()], ids=["by the ladder", "by the agent"])
+async def test_a_write_is_never_repeated_blindly(effect, error, calls, status, ladder):
     keys = []
 
     @kit.tool(effect=effect, fallback=lambda **_: "skipped")
@@ -288,10 +261,12 @@ async def test_a_write_is_never_repeated_blindly(effect, error, calls, status):
             raise error
 
     async def insistent():
-        await asyncio.gather(pay(5), pay(5), return_exceptions=True)
-        await asyncio.gather(pay(5), return_exceptions=True)
+        for _ in range(3):
+            with contextlib.suppress(kit.StepFailed):
+                return await pay(5)
+        return None
 
-    outcome, _, _ = await run(insistent)
+    outcome, _, _ = await run(insistent, ladder=ladder)
     assert (len(keys), len(set(keys)), outcome.status) == (calls, 1, status)
 
 
@@ -408,12 +383,13 @@ async def test_the_table_runs_an_id_once_and_a_retry_repeats_no_write(tmp_path):
         assert {each.status for each in await asyncio.gather(hardened(1, "a"), hardened(1, "a"))} == {
             "manual"
         }
-        table.retry("a")
-        assert [each.status for each in await hardened.resume()] == ["manual"]
+        with pytest.raises(ValueError, match=r"agent\.mail#0 of a may have taken effect"):
+            table.retry("a")
+        assert await hardened.resume() == []
         table.retry("a", repeat_writes=True)
         await hardened.resume()
         done = await hardened(1, "a")
-        assert (done.output, done.attempts, len(book.calls), len(mail.calls)) == ("seat 4", 3, 1, 2)
+        assert (done.output, done.attempts, len(book.calls), len(mail.calls)) == ("seat 4", 2, 1, 2)
         assert "another task" in (await hardened(2, "a")).error
         hardened.close()
 

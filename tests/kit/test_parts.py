@@ -1,9 +1,11 @@
 """Lifecycle, config, health, tracking, pool, intake, breaker and reconciliation, each alone."""
 
 import asyncio
+import contextlib
 import json
 import subprocess
 import sys
+import tomllib
 
 import httpx
 import pytest
@@ -102,7 +104,7 @@ class Settings(BaseModel):
 )
 async def test_a_bad_config_leaves_the_last_good_one(tmp_path, caplog, damage):
     (path := tmp_path / "settings.json").write_text('\ufeff{"limit": 1}')
-    config = kit.LiveConfig(path, Settings.model_validate_json, probe=lambda new: new.limit > 0)
+    config = kit.LiveConfig(path, Settings.model_validate_json, lambda new: new.limit > 0, settle_seconds=0)
     path.unlink() if damage is None else path.write_bytes(damage)
     assert not await config.reload() and not await config.reload()
     assert config.current.limit == 1 and config.error
@@ -114,10 +116,39 @@ async def test_a_bad_config_leaves_the_last_good_one(tmp_path, caplog, damage):
 
 async def test_a_config_is_not_in_use_while_it_is_probed(tmp_path):
     (path := tmp_path / "limit").write_text("1")
-    config = kit.LiveConfig(path, int, probe=forever, probe_seconds=0.01)
+    config = kit.LiveConfig(path, int, probe=forever, probe_seconds=0.01, settle_seconds=0)
     path.write_text("2")
     assert not await config.reload()
     assert config.current == 1 and isinstance(config.error, TimeoutError)
+
+
+@pytest.mark.parametrize(
+    ("good", "half"),
+    [
+        ("limit = 100\n", "limit = 12"),
+        ("limit = 1250\n", "limit = 12"),
+        ("limit = 1250", "limit = 12"),
+        ("limit = 100\n", ""),
+    ],
+)
+async def test_half_of_a_config_is_refused_though_it_parses(tmp_path, good, half):
+    (path := tmp_path / "settings.toml").write_text(good)
+    config = kit.LiveConfig(path, tomllib.loads, settle_seconds=0)
+    path.write_text(half)
+    assert not await config.reload() and config.error
+    assert config.current == tomllib.loads(good)
+    path.write_text("limit = 12\n")
+    assert await config.reload() and config.current == {"limit": 12}
+
+
+@pytest.mark.parametrize(("half", "rest"), [("limit = 12", "50"), ("name = 'a'\n", "limit = 1250\n")])
+async def test_a_config_that_is_still_being_written_is_not_adopted(tmp_path, half, rest):
+    (path := tmp_path / "settings.toml").write_text("limit = 100")
+    config = kit.LiveConfig(path, tomllib.loads, settle_seconds=0.2)
+    path.write_text(half)
+    asyncio.get_running_loop().call_soon(path.write_text, half + rest)
+    assert not await config.reload() and config.current == {"limit": 100}
+    assert await config.reload() and config.current["limit"] == 1250
 
 
 async def test_health_fails_on_each_level_apart():
@@ -259,6 +290,41 @@ def test_a_breaker_opens_tries_once_and_closes():
     clock.now = 20
     with breaker.call():
         assert call(KeyError) is kit.Refused
+    assert breaker.state == "closed"
+
+
+@pytest.mark.parametrize("limit", ["inside the tool", "around the tool", "of the task"])
+async def test_a_breaker_opens_on_hangs_that_the_kit_ends(limit):
+    breaker, calls = kit.Breaker(failures=2), []
+
+    def guard(is_here):
+        return breaker.call() if is_here else contextlib.nullcontext()
+
+    @kit.tool(effect="read", seconds=None if limit == "of the task" else 0.01)
+    async def price():
+        with guard(limit != "around the tool"):
+            calls.append(1)
+            await forever()
+
+    async def agent(_):
+        with guard(limit == "around the tool"):
+            await price()
+
+    hardened = kit.Hardened(agent, kit.Policy(ladder=(), seconds=0.1 if limit == "of the task" else 30))
+    errors = [(await hardened("")).error for _ in range(3)]
+    assert (breaker.state, len(calls)) == ("open", 2) and "left alone" in errors[-1]
+
+
+async def test_a_caller_that_leaves_does_not_open_a_breaker():
+    breaker = kit.Breaker(failures=1)
+
+    @kit.tool(effect="read", seconds=30)
+    async def price():
+        with breaker.call():
+            await forever()
+
+    with pytest.raises(TimeoutError):
+        await asyncio.wait_for(price(), 0.01)
     assert breaker.state == "closed"
 
 

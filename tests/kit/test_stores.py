@@ -87,6 +87,45 @@ def test_a_stale_write_is_refused_and_no_update_is_lost(path):
         assert versions.read("count") == (40, 40)
 
 
+@pytest.mark.parametrize("connections", [1, 3])
+def test_concurrent_updates_all_succeed(path, connections):
+    changes = []
+
+    async def add_one(old):
+        changes.append(old)
+        await asyncio.sleep(0.001)
+        return (old or 0) + 1
+
+    async def add():
+        with kit.Versions(path) as versions:
+            return await asyncio.gather(
+                *(versions.update("count", add_one) for _ in range(30 // connections))
+            )
+
+    with ThreadPoolExecutor(connections) as threads:
+        counts = [
+            count for each in threads.map(lambda _: asyncio.run(add()), range(connections)) for count in each
+        ]
+    assert (sorted(counts), len(changes)) == (list(range(1, 31)), 30)
+    assert not list(path.parent.glob("*turn*"))
+
+
+async def test_an_update_that_hangs_loses_its_turn_and_overwrites_nothing(path, monkeypatch):
+    monkeypatch.setattr("chaos_agents.kit.versions._LONGEST_TURN_SECONDS", 0.05)
+    go = asyncio.Event()
+
+    async def late(old):
+        await go.wait()
+        return f"{old} then late"
+
+    with kit.Versions(path) as versions:
+        hanging = asyncio.create_task(versions.update("key", late))
+        await asyncio.sleep(0)
+        await asyncio.wait_for(versions.update("key", lambda _: "quick"), 10)
+        go.set()
+        assert await hanging == "quick then late"
+
+
 def test_a_task_is_taken_from_the_dead_and_not_from_the_living(path):
     with kit.TaskTable(path) as table:
         table.add("1", "agent", "input")
@@ -101,7 +140,7 @@ def test_a_task_is_taken_from_the_dead_and_not_from_the_living(path):
             table.add("1", "agent", "other input")
 
 
-@pytest.mark.parametrize("statement", ["CREATE TABLE mine (a)", "PRAGMA user_version = 2"])
+@pytest.mark.parametrize("statement", ["CREATE TABLE mine (a)", "PRAGMA user_version = 3"])
 def test_a_foreign_or_newer_file_is_left_alone(path, statement):
     if "PRAGMA" in statement:
         kit.TaskTable(path).close()
