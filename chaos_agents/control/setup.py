@@ -63,6 +63,8 @@ class ProxySetup(Internal):
     """On loopback."""
     hosts: dict[str, str]
     """The host of each route."""
+    host_variables: dict[str, str] = Field(default={})
+    """For a route whose variable was left alone: that variable. If the image sets it, its host counts."""
     folder: str
     """Shared with the agent, and kept when the shim restarts. The shim puts the CA bundles there."""
 
@@ -107,6 +109,8 @@ class ShimSetup(Setup):
     proxy: ProxySetup | None = None
     trust: dict[str, str] = Field(default={})
     """For each of the agent's variables that names CAs, where the shim finds that file or folder."""
+    image_folder: str | None = None
+    """Where an init container has put the variables and CAs of the agent's image."""
     wrapper_folder: str | None = None
     """Shared with the agent. The shim puts the wrapper for MCP servers on stdio there."""
     desk_port: int | None = None

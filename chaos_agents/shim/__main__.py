@@ -12,6 +12,7 @@ from chaos_agents.base.errors import CannotRun
 from chaos_agents.base.limits import allow_many_sockets
 from chaos_agents.control.setup import ShimSetup
 from chaos_agents.shim.commands import taking_commands
+from chaos_agents.shim.image_variables import with_image_variables
 from chaos_agents.shim.shim import Shim
 
 
@@ -37,6 +38,6 @@ if __name__ == "__main__":
     # The calls in flight alone would set off a collection every few calls.
     gc.set_threshold(10_000)
     try:
-        uvloop.run(serve(ShimSetup.from_environment()))
+        uvloop.run(serve(with_image_variables(ShimSetup.from_environment())))
     except (CannotRun, OSError) as cause:
         sys.exit(f"The shim cannot start: {cause}")

@@ -15,6 +15,8 @@ def learn_from(agent: Agent, scrubber: Scrubber) -> None:
         for prefix in (ORIGINAL_PREFIX, AGENT_PREFIX, AGENT_SECRET_PREFIX):
             if name.startswith(prefix):
                 scrubber.learn_variable(name.removeprefix(prefix), value, prefix == AGENT_SECRET_PREFIX)
+    for route in agent.setup.routes:
+        scrubber.learn_variable("", os.environ.get(route.upstream_variable) or route.fallback or "")
     for name, value in agent.processes.environment().items() if agent.processes else ():
         scrubber.learn_variable(name, value)
     for file, content in agent.mirror.files.items() if agent.mirror else ():

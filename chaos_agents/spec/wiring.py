@@ -38,6 +38,14 @@ def host_and_port(host: str) -> tuple[str, int | None]:
     return name, int(port) if port else None
 
 
+def host_of(url: str) -> str | None:
+    """As a route by host writes it. None where the URL cannot have such a route."""
+    try:
+        return _host(urlsplit(url).netloc.rpartition("@")[2]) if is_http_url(url) else None
+    except ValueError:
+        return None
+
+
 def _host(text: str) -> str:
     found = re.fullmatch(r"[\w-]{1,63}(\.[\w-]{1,63})*(:(?P<port>[0-9]{1,5}))?", text, re.ASCII)
     if not found or not 0 < int(found["port"] or 1) < 65536:
@@ -55,7 +63,7 @@ class Route(Model):
     env: VariableName | None = None
     """The variable that holds the upstream's base URL. For TCP it may also hold HOST:PORT."""
     default: Text | None = None
-    """The URL to use where the variable is unset."""
+    """The URL to use where the variable is not under `env`, whatever the agent's image sets."""
     host: Annotated[str, Field(max_length=260), AfterValidator(_host)] | None = None
     """For a URL that is fixed in code or config: its host, perhaps with a port. The agent's HTTP and HTTPS
     calls then go through a forward proxy in the shim."""

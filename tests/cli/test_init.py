@@ -70,7 +70,7 @@ def test_a_deployment_gets_wiring_that_the_webhook_takes(init, tmp_path, capsys,
         "routes": {"anthropic": {"env": "ANTHROPIC_BASE_URL"}, "search": {"env": "SEARCH_URL"}},
     }
     pod = objects[0]["spec"]["template"] | yaml.safe_load(patch.read_text())["spec"]["template"]
-    assert inject(pod, Workload(image="image"), "ca")["spec"]["initContainers"][0]["name"] == SHIM
+    assert inject(pod, Workload(image="image"), "ca")["spec"]["initContainers"][-1]["name"] == SHIM
     loaded = load_one(campaign, FaultCampaign)
     assert loaded.metadata.namespace == "staging"
     assert loaded.spec.target.service.written() == {"name": "front", "port": 80}

@@ -14,6 +14,7 @@ from chaos_agents.stages.kubernetes.variables import PREFIX
 SHIM = Workload(image="chaos-agents:test")
 DESK = {"name": "CHAOS_AGENTS_SHIM_URL", "value": "http://127.0.0.1:21702"}
 SECRET = {"secretKeyRef": {"name": "keys", "key": "url"}}
+OPTIONAL = SECRET["secretKeyRef"] | {"optional": True}
 
 
 def pod(wiring, spec=None, **agent):
@@ -32,15 +33,19 @@ def wired(*arguments, **options):
     return agent, result["spec"]["initContainers"][-1]
 
 
+def originals(shim):
+    return [entry for entry in shim["env"] if entry["name"].startswith(PREFIX)]
+
+
 def setup_of(shim):
     return ShimSetup.model_validate_json(shim["env"][0]["value"])
 
 
-def test_a_route_is_pointed_at_the_shim_which_gets_no_other_variable():
+def test_a_route_is_pointed_at_the_shim_which_gets_its_original():
     env = [{"name": "LLM", "value": "https://llm.example/v1"}, {"name": "API_KEY", "value": "secret"}]
     agent, shim = wired("routes: {llm: LLM}", env=env)
     assert agent["env"] == [{"name": "LLM", "value": "http://127.0.0.1:21710/v1"}, env[1]]
-    assert shim["env"][1:] == [{"name": f"{PREFIX}LLM", "value": "https://llm.example/v1"}]
+    assert originals(shim) == [{"name": f"{PREFIX}LLM", "value": "https://llm.example/v1"}]
 
 
 def test_every_agent_is_told_where_the_desk_of_its_shim_is():
@@ -52,7 +57,7 @@ def test_every_agent_is_told_where_the_desk_of_its_shim_is():
 def test_a_url_in_a_secret_is_copied_by_reference():
     agent, shim = wired("routes: {llm: LLM}", env=[{"name": "LLM", "valueFrom": SECRET}])
     assert agent["env"] == [{"name": "LLM", "value": "http://127.0.0.1:21710"}]
-    assert shim["env"][1:] == [{"name": f"{PREFIX}LLM", "valueFrom": SECRET}]
+    assert originals(shim) == [{"name": f"{PREFIX}LLM", "valueFrom": SECRET}]
     assert setup_of(shim).routes[0].adds_path
 
 
@@ -62,13 +67,12 @@ def test_a_url_from_env_from_takes_one_key_and_comes_before_what_builds_on_it():
     agent, shim = wired("routes: {llm: APP_LLM}", env=[built_on_it], envFrom=sources)
     assert [entry["name"] for entry in agent["env"]] == ["APP_LLM", "CHAT"]
     assert shim["env"][1]["valueFrom"] == {"secretKeyRef": {"name": "keys", "key": "LLM", "optional": True}}
-    assert "envFrom" not in shim
 
 
 def test_the_variables_that_a_url_refers_to_come_with_it():
     env = [{"name": "HOST", "value": "db"}, {"name": "DB", "value": "http://$(HOST):$(DB_SERVICE_PORT)"}]
     _, shim = wired("routes: {db: DB}", env=env)
-    assert [entry["value"] for entry in shim["env"][1:]] == [
+    assert [entry["value"] for entry in originals(shim)] == [
         "db",
         f"http://$({PREFIX}HOST):$(DB_SERVICE_PORT)",
     ]
@@ -119,7 +123,10 @@ def test_injection_changes_a_copy_and_only_once():
         (pod("routes: {a: {host: a}, b: {host: A}}"), "two routes use a"),
         (pod("routes: {a: {host: a, protocol: tcp}}"), "takes no host"),
         (pod("routes: {a: {}}"), "add one of: env, host"),
-        (pod("routes: {a: {host: a}}", env=[{"name": "SSL_CERT_FILE", "value": "/ca.pem"}]), "mount it"),
+        (
+            pod("routes: {a: {env: A, default: 'http://a'}}", env=[{"name": "HTTP_PROXY", "value": "p"}]),
+            "write NO_PROXY under",
+        ),
         (
             pod("routes: {a: {env: A, protocol: tcp}}", env=[{"name": "A", "valueFrom": SECRET}]),
             "cannot see into",
@@ -160,26 +167,80 @@ def test_a_route_by_host_leaves_the_agents_proxy_and_bundle_to_the_shim():
     assert given["NO_PROXY"] == "127.0.0.1,localhost,10.0.0.0/8"
     assert given["REQUESTS_CA_BUNDLE"].startswith(f"{setup.proxy.folder}/")
     assert agent["volumeMounts"][-1]["mountPath"] == setup.proxy.folder
-    assert shim["env"][1:] == [entry | {"name": PREFIX + entry["name"]} for entry in env[:2]]
-    own = mounts[0] | {"mountPath": setup.trust["REQUESTS_CA_BUNDLE"], "readOnly": True}
+    assert originals(shim) == [entry | {"name": PREFIX + entry["name"]} for entry in env[:2]]
+    assert setup.image_folder in [mount["mountPath"] for mount in shim["volumeMounts"]]
+
+
+def test_a_route_by_variable_shows_the_shim_the_agents_bundle():
+    env = [{"name": "LLM", "value": "https://llm"}, {"name": "SSL_CERT_FILE", "value": "/etc/ca/ca.pem"}]
+    mounts = [{"name": "ca", "mountPath": "/etc/ca/ca.pem", "subPath": "ca.crt"}]
+    _, shim = wired("routes: {llm: LLM}", env=env, volumeMounts=mounts)
+    own = mounts[0] | {"mountPath": setup_of(shim).trust["SSL_CERT_FILE"], "readOnly": True}
     assert own in shim["volumeMounts"]
+
+
+@pytest.mark.parametrize(
+    "agent",
+    [
+        {},
+        {"envFrom": [{"secretRef": {"name": "keys"}}]},
+        {"env": [{"name": "OPENAI_BASE_URL", "valueFrom": {"secretKeyRef": OPTIONAL}}]},
+    ],
+)
+def test_a_providers_variable_that_the_manifest_does_not_state_is_left_alone(agent):
+    changed, shim = wired("routes: {llm: OPENAI_BASE_URL}", **agent)
+    assert [each for each in changed["env"] if each["name"] == "OPENAI_BASE_URL"] == agent.get("env", [])
+    proxy = setup_of(shim).proxy
+    assert (proxy.hosts, proxy.host_variables) == ({"llm": "api.openai.com"}, {"llm": "OPENAI_BASE_URL"})
+
+
+@pytest.mark.parametrize(
+    ("wiring", "env", "is_read"),
+    [
+        ("routes: {a: {host: a}}", [], True),
+        ("{pythonProbe: true, runAsUser: 1}", [], True),
+        ("{pythonProbe: true, runAsUser: 1}", [{"name": "PYTHONPATH", "value": ""}], False),
+        ("routes: {llm: OPENAI_BASE_URL}", [{"name": "OPENAI_BASE_URL", "valueFrom": SECRET}], False),
+    ],
+)
+def test_the_image_is_read_only_where_the_wiring_would_hide_one_of_its_variables(wiring, env, is_read):
+    spec = inject(pod(wiring, image="theirs", env=env), SHIM, "CA")["spec"]
+    images = [each["image"] for each in spec["initContainers"]]
+    assert images == [SHIM.image, "theirs"] * is_read + [SHIM.image]
+    mounted = {mount["name"] for each in spec["initContainers"] for mount in each["volumeMounts"]}
+    assert mounted == {volume["name"] for volume in spec["volumes"]}
+
+
+def test_the_shim_is_shown_the_variables_that_may_hold_credentials():
+    env = [
+        {"name": "REGION", "value": "north"},
+        {"name": "API_KEY", "value": "written"},
+        {"name": "DB", "valueFrom": SECRET},
+    ]
+    _, shim = wired("inbound: http", env=env, envFrom=[{"secretRef": {"name": "keys"}, "prefix": "APP_"}])
+    assert shim["env"][1:] == [
+        {"name": "CHAOS_AGENTS_AGENT_API_KEY", "value": "written"},
+        {"name": "CHAOS_AGENTS_FROM_SECRET_DB", "valueFrom": {"secretKeyRef": OPTIONAL}},
+    ]
+    source = {"name": "keys", "optional": True}
+    assert shim["envFrom"] == [{"prefix": "CHAOS_AGENTS_FROM_SECRET_APP_", "secretRef": source}]
 
 
 def test_an_agent_behind_a_proxy_calls_the_shims_ports_directly():
     env = [{"name": "HTTP_PROXY", "value": "http://proxy:3128"}, {"name": "no_proxy", "value": ".svc"}]
-    agent, shim = wired("routes: {llm: OPENAI_BASE_URL}", env=env)
+    agent, shim = wired("routes: {llm: {env: LLM, default: 'http://llm'}}", env=env)
     assert (values(agent)["HTTP_PROXY"], values(agent)["no_proxy"]) == ("http://proxy:3128", "127.0.0.1,.svc")
     assert values(shim)[f"{PREFIX}HTTP_PROXY"] == "http://proxy:3128"
 
 
-def test_a_tcp_route_keeps_the_login_with_the_agent():
+def test_a_tcp_route_leaves_the_login_to_the_agent():
     env = [
         {"name": "PASSWORD", "valueFrom": SECRET},
         {"name": "DB", "value": "postgres://app:$(PASSWORD)@db:5432/app"},
     ]
     agent, shim = wired("routes: {db: {env: DB, protocol: tcp}}", env=env)
     assert values(agent)["DB"] == "postgres://app:$(PASSWORD)@127.0.0.1:21710/app"
-    assert shim["env"][1:] == [{"name": f"{PREFIX}DB", "value": "postgres://db:5432"}]
+    assert originals(shim) == [{"name": f"{PREFIX}DB", "value": "postgres://db:5432"}]
 
 
 def test_a_tcp_routes_host_and_port_may_be_apart_and_hidden():
@@ -187,7 +248,7 @@ def test_a_tcp_routes_host_and_port_may_be_apart_and_hidden():
     agent, shim = wired("routes: {db: {env: PGHOST, portEnv: PGPORT, protocol: tcp}}", env=env)
     assert values(agent) == {"PGHOST": "127.0.0.1", "PGPORT": "21710"}
     (route,) = setup_of(shim).routes
-    assert [entry["name"] for entry in shim["env"][1:]] == [route.upstream_variable, route.port_variable]
+    assert [entry["name"] for entry in originals(shim)] == [route.upstream_variable, route.port_variable]
 
 
 def test_a_stdio_route_gives_the_agent_the_wrapper_and_its_port():

@@ -371,11 +371,24 @@ class Probe:
         self.reserve()
 
 
+def restore_python_path() -> None:
+    """In a pod, our PYTHONPATH takes the place of the image's, which an init container has written down."""
+    with suppress(OSError), open(os.path.join(FOLDER, "pythonpath")) as file:  # noqa: PTH123
+        present = os.environ.get("PYTHONPATH", "").split(":")
+        own = [index for index, entry in enumerate(present) if os.path.realpath(entry) == FOLDER]
+        hidden = [entry for entry in file.read().split(":") if entry and entry not in present]
+        if own and hidden:
+            os.environ["PYTHONPATH"] = ":".join([*present[: own[0] + 1], *hidden, *present[own[0] + 1 :]])
+            after = [os.path.realpath(entry) for entry in sys.path].index(FOLDER) + 1
+            sys.path[after:after] = map(os.path.abspath, hidden)
+
+
 def main() -> None:
     # Another sitecustomize may chain back to this one. Each folder gets one turn.
     visited = vars(sys).setdefault("_chaos_agents_sitecustomize", set())
     if FOLDER not in visited:
         visited.add(FOLDER)
+        restore_python_path()
         with suppress(Exception):
             Probe()
     folders = [os.path.realpath(entry) for entry in sys.path]

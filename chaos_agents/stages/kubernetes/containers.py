@@ -34,15 +34,20 @@ def control_setup(client_ca: str) -> ControlSetup:
 
 
 def container(name: str, module: str, setup: Setup, workload: Workload) -> Manifest:
+    return own_container(name, [module], workload) | {
+        # The kubelet expands $(NAME) in a value. JSON's own escape hides it, and reads back the same.
+        "env": [{"name": SETUP_VARIABLE, "value": setup.to_json().replace("$", r"\u0024")}],
+        "ports": [{"name": "chaos-control", "containerPort": CONTROL_PORT}],
+    }
+
+
+def own_container(name: str, arguments: list[str], workload: Workload) -> Manifest:
     """It is valid under the restricted Pod Security level, whatever the pod's own settings are."""
     return {
         "name": name,
         "image": workload.image,
         "imagePullPolicy": workload.image_pull_policy,
-        "command": ["python", "-m", module],
-        # The kubelet expands $(NAME) in a value. JSON's own escape hides it, and reads back the same.
-        "env": [{"name": SETUP_VARIABLE, "value": setup.to_json().replace("$", r"\u0024")}],
-        "ports": [{"name": "chaos-control", "containerPort": CONTROL_PORT}],
+        "command": ["python", "-m", *arguments],
         "resources": workload.resources,
         "terminationMessagePolicy": "FallbackToLogsOnError",
         "securityContext": {

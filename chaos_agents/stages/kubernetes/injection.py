@@ -8,8 +8,9 @@ from chaos_agents.base.errors import BadInput, suggest
 from chaos_agents.control.setup import DESK_VARIABLE, ProxySetup, ShimSetup, loopback_url
 from chaos_agents.spec.files import parse_pod_wiring
 from chaos_agents.spec.wiring import ANNOTATION, PodWiring
-from chaos_agents.stages.kubernetes import variables
+from chaos_agents.stages.kubernetes import image_reader, variables
 from chaos_agents.stages.kubernetes.containers import ANY_HOST, Workload, container, control_setup
+from chaos_agents.stages.kubernetes.credential_variables import credential_variables
 from chaos_agents.stages.kubernetes.names import (
     CONTROL_PORT,
     DESK_PORT,
@@ -32,6 +33,7 @@ _CONFIG_MIRROR = "/chaos-agents/config-mirror"
 _CONFIG_SIGNS = "/chaos-agents/config-signs"
 _TOKEN = "/var/run/secrets/kubernetes.io/serviceaccount"
 _EMPTY_VOLUME = "chaos-agents-empty"
+_PROBE_VOLUME = "chaos-agents-probe"
 _READ_ONLY_VOLUMES = {"configMap", "secret", "projected", "downwardAPI", "image"}
 _IMAGE_USER = 65532
 _LONGEST_ANNOTATION = 16_384
@@ -58,13 +60,14 @@ def _wire(pod: Manifest, workload: Workload, client_ca: str) -> None:
     spec, wiring = pod["spec"], _wiring(pod)
     agent = _agent(spec, wiring)
     _check_room(spec, wiring)
+    wiring, host_variables = variables.leave_unseen_alone(agent, wiring)
+    readers = _image_readers(spec, agent, wiring, workload)
     inbound = None if wiring.inbound is None else _port_number(agent, wiring.inbound)
     agent_port, health = _health(agent, wiring, inbound)
     originals = variables.originals(agent, wiring.routes)
+    secret_variables, secret_sources = credential_variables(agent)
     protocols = {route.protocol for route in wiring.routes.values()}
-    trust, trust_mounts = (
-        share_trust(agent, is_replaced=bool(wiring.hosts)) if "http" in protocols else ({}, [])
-    )
+    trust, trust_mounts = share_trust(agent) if "http" in protocols and not readers else ({}, [])
     setup = ShimSetup.model_validate(
         {
             "agent": wiring.agent or agent["name"],
@@ -79,7 +82,8 @@ def _wire(pod: Manifest, workload: Workload, client_ca: str) -> None:
             else None,
             "process": {"markerMount": _MARKER} if wiring.process_control else None,
             "probeFolder": _PROBE if wiring.python_probe else None,
-            "proxy": _proxy(wiring),
+            "proxy": _proxy(wiring, host_variables),
+            "imageFolder": image_reader.FOLDER if readers else None,
             "trust": trust,
             "wrapperFolder": _WRAPPER if "stdio" in protocols else None,
             "deskPort": DESK_PORT,
@@ -91,7 +95,9 @@ def _wire(pod: Manifest, workload: Workload, client_ca: str) -> None:
     shim["restartPolicy"] = "Always"
     # Holds the agent back until the routes listen and the mirror is filled.
     shim["startupProbe"] = {"tcpSocket": {"port": CONTROL_PORT}, "periodSeconds": 1, "failureThreshold": 120}
-    shim["env"] += originals
+    shim["env"] += [*originals, *secret_variables]
+    if secret_sources:
+        shim["envFrom"] = secret_sources
     shim["securityContext"] |= _user(spec, agent, wiring)
     # Kubernetes mounts the pod's token in each container that has nothing at this path.
     _add_volume(spec, _EMPTY_VOLUME)
@@ -116,10 +122,13 @@ def _wire(pod: Manifest, workload: Workload, client_ca: str) -> None:
         spec["shareProcessNamespace"] = True
         _mount(agent, _EMPTY_VOLUME, _MARKER, read_only=True)
     if wiring.python_probe:
-        _share(spec, agent, shim, "chaos-agents-probe", _PROBE, read_only=False)
+        _share(spec, agent, shim, _PROBE_VOLUME, _PROBE, read_only=False)
         variables.prepend(agent, "PYTHONPATH", _PROBE, ":")
+    if readers:
+        _mount(shim, image_reader.VOLUME, image_reader.FOLDER, read_only=True)
+        _mount(readers[0], _EMPTY_VOLUME, _TOKEN, read_only=True)
     # Last, so that the pod's own init containers have prepared what the shim reads.
-    spec.setdefault("initContainers", []).append(shim)
+    spec.setdefault("initContainers", []).extend([*readers, shim])
     pod["metadata"]["annotations"].pop(UNWIRED, None)
 
 
@@ -158,11 +167,21 @@ def _check_room(spec: Manifest, wiring: PodWiring) -> None:
                 raise BadInput(f"the shim needs port {port['containerPort']}; move {each['name']} off it")
 
 
-def _proxy(wiring: PodWiring) -> ProxySetup | None:
+def _image_readers(spec: Manifest, agent: Manifest, wiring: PodWiring, workload: Workload) -> list[Manifest]:
+    """Only where the wiring sets a variable that the image may set too."""
+    hides_path = wiring.python_probe and not variables.is_stated(agent, "PYTHONPATH")
+    if not wiring.hosts and not hides_path:
+        return []
+    _add_volume(spec, image_reader.VOLUME)
+    probe_mount = {"name": _PROBE_VOLUME, "mountPath": _PROBE} if hides_path else None
+    return image_reader.reader_containers(agent, workload, probe_mount)
+
+
+def _proxy(wiring: PodWiring, host_variables: dict[str, str]) -> ProxySetup | None:
     """It takes the port of the first route by host."""
     for port, route in enumerate(wiring.routes.values(), start=FIRST_ROUTE_PORT):
         if route.host:
-            return ProxySetup(port=port, hosts=wiring.hosts, folder=_BUNDLES)
+            return ProxySetup(port=port, hosts=wiring.hosts, host_variables=host_variables, folder=_BUNDLES)
     return None
 
 

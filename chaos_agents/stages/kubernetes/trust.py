@@ -2,22 +2,15 @@
 
 from pathlib import PurePosixPath
 
-from chaos_agents.base.errors import BadInput
-from chaos_agents.control.proxying import BUNDLE_VARIABLES, TRUST_VARIABLES
+from chaos_agents.control.proxying import TRUST_VARIABLES
 from chaos_agents.stages.kubernetes.names import Manifest
 from chaos_agents.stages.kubernetes.variables import written_value
 
 _SOURCES = PurePosixPath("/chaos-agents/trust-source")
-# Images name these to mean the public roots, which the shim has too.
-_SYSTEM_BUNDLES = (
-    "/etc/ssl/certs/ca-certificates.crt",
-    "/etc/pki/tls/certs/ca-bundle.crt",
-    "/etc/ssl/cert.pem",
-)
 
 
-def share_trust(agent: Manifest, *, is_replaced: bool) -> tuple[dict[str, str], list[Manifest]]:
-    """Each variable's path in the shim, and the mounts for those. A bundle that would be lost is refused."""
+def share_trust(agent: Manifest) -> tuple[dict[str, str], list[Manifest]]:
+    """Each variable's path in the shim, and the mounts for those."""
     paths: dict[str, str] = {}
     mounts: dict[str, Manifest] = {}
     for variable in TRUST_VARIABLES:
@@ -30,9 +23,4 @@ def share_trust(agent: Manifest, *, is_replaced: bool) -> tuple[dict[str, str], 
             place = {"mountPath": str(_SOURCES / str(len(mounts))), "readOnly": True}
             mount = mounts.setdefault(holder["mountPath"], own | place)
             paths[variable] = str(mount["mountPath"] / path.relative_to(holder["mountPath"]))
-        elif is_replaced and variable in BUNDLE_VARIABLES and value not in ("", *_SYSTEM_BUNDLES):
-            raise BadInput(
-                f"routes: a route by host adds a CA to {variable}, and the shim cannot read that file; "
-                "mount it from a ConfigMap or Secret, and write its path as a plain `value`"
-            )
     return paths, list(mounts.values())

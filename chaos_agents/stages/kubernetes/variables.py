@@ -19,7 +19,7 @@ from chaos_agents.control.setup import (
     stdio_ports,
 )
 from chaos_agents.spec.addresses import HOW_TO_WRITE, only_address, tcp_address, with_address
-from chaos_agents.spec.wiring import Route, is_http_url
+from chaos_agents.spec.wiring import PodWiring, Route, host_of, is_http_url
 from chaos_agents.stages.kubernetes.names import FIRST_ROUTE_PORT, Manifest
 
 _LOOPBACK = "127.0.0.1"
@@ -28,13 +28,32 @@ _REFERENCE = re.compile(r"\$\$|\$\(([^)]+)\)")
 _SERVICE_LINK = re.compile(r"[A-Z0-9_]+_SERVICE_(HOST|PORT)(_[A-Z0-9_]+)?")
 
 
+def is_stated(agent: Manifest, name: str) -> bool:
+    """Whether the manifest surely gives it a value, so that neither the image nor a .env file does."""
+    entry = _last(agent, name)
+    return entry is not None and not any(each.get("optional") for each in entry.get("valueFrom", {}).values())
+
+
+def leave_unseen_alone(agent: Manifest, wiring: PodWiring) -> tuple[PodWiring, dict[str, str]]:
+    """Turns a route on a provider's variable into one by host, unless the manifest states that variable.
+
+    Setting it would hide what the image or a .env file says, and send prompts and key to the provider.
+    Also gives the variables of those routes.
+    """
+    routes, unseen = dict(wiring.routes), {}
+    for name, route in wiring.routes.items():
+        if route.env and route.fallback and not route.default and not is_stated(agent, route.env):
+            routes[name], unseen[name] = Route(host=host_of(route.fallback)), route.env
+    return wiring.model_copy(update={"routes": routes}), unseen
+
+
 def originals(agent: Manifest, routes: Mapping[str, Route]) -> list[Manifest]:
     """The shim's `env`: the routes' variables, the agent's proxy, those that they refer to and no others."""
     defined = {entry["name"] for entry in agent.get("env", [])}
     wanted = {name for route in routes.values() for name in route.variables}
     if any(route.protocol == "http" for route in routes.values()):
         wanted.update(PROXY_VARIABLES)
-    # The agent logs in by itself, so the shim gets no password.
+    # The agent logs in by itself, so the route needs only the address.
     addresses = {route.env for route in routes.values() if route.protocol == "tcp"}
 
     def follow(found: re.Match[str]) -> str:
@@ -59,7 +78,7 @@ def originals(agent: Manifest, routes: Mapping[str, Route]) -> list[Manifest]:
 
 
 def _from_sources(agent: Manifest, name: str) -> list[Manifest]:
-    """One key of each `envFrom` source, so the shim gets no other. The kubelet skips a missing one."""
+    """One key of each `envFrom` source. The kubelet skips a missing one."""
     return [
         {
             "name": PREFIX + name,
@@ -140,7 +159,12 @@ def use_proxy(agent: Manifest, proxy: ProxySetup) -> None:
 def keep_loopback_off_proxies(agent: Manifest) -> None:
     """Or the agent would ask its own proxy for the shim's ports."""
     if any(_last(agent, name) for name in PROXY_VARIABLES if name not in NO_PROXY):
-        for name in [name for name in NO_PROXY if _last(agent, name)] or ["NO_PROXY"]:
+        if not (stated := [name for name in NO_PROXY if _last(agent, name)]):
+            raise BadInput(
+                "routes: the container sets a proxy, so the shim must be added to NO_PROXY, which the image "
+                'may set; write NO_PROXY under `env`, with "" for none'
+            )
+        for name in stated:
             prepend(agent, name, _LOOPBACK, ",")
 
 
@@ -172,8 +196,7 @@ def _known_url(agent: Manifest, name: str, variable: str, fallback: str | None) 
 def prepend(agent: Manifest, name: str, first: str, separator: str) -> None:
     entry = _last(agent, name)
     if entry is None:
-        # Where no source has it, the reference stays as written: an item that matches nothing.
-        _set(agent, name, f"{first}{separator}$({name})" if _from_sources(agent, name) else first)
+        _set(agent, name, first)
     elif "valueFrom" in entry:
         entry["name"] = PREFIX + name
         value = f"{first}{separator}$({PREFIX}{name})"

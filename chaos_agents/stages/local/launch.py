@@ -27,6 +27,7 @@ from chaos_agents.control.setup import (
 from chaos_agents.spec.addresses import HOW_TO_WRITE, tcp_address, with_address
 from chaos_agents.spec.local_agents import Process, fill_setting
 from chaos_agents.spec.wiring import Route, Wiring, is_http_url
+from chaos_agents.stages.local.dotenv_file import leave_unset_alone, read_dotenv
 from chaos_agents.stages.local.ports import LOOPBACK
 
 
@@ -110,7 +111,12 @@ def _redirect(launch: Launch, agent: str, name: str, route: Route, port: int) ->
 
 
 def _wire(launch: Launch, name: str, wiring: Wiring, scratch: Path, around: Surroundings) -> None:
-    environment = launch.environment
+    environment, dotenv = launch.environment, read_dotenv(around.folder)
+    wiring = leave_unset_alone(name, wiring, environment, dotenv)
+    # What the wiring sets would hide the file's own value, so that value is passed on.
+    replaced = [*PROXY_VARIABLES, *TRUST_VARIABLES] if wiring.hosts else []
+    replaced += ["PYTHONPATH"] if wiring.python_probe else []
+    environment |= {each: dotenv[each] for each in replaced if each in dotenv and each not in environment}
     kept = [*PROXY_VARIABLES, *(variable for route in wiring.routes.values() for variable in route.variables)]
     launch.shim_environment |= {ORIGINAL_PREFIX + each: environment.get(each, "") for each in kept}
     trust = {

@@ -11,6 +11,7 @@ from pathlib import Path
 from chaos_agents.base.credentials import shortened
 from chaos_agents.base.scrubber import Scrubber
 from chaos_agents.spec.local_agents import LocalAgents
+from chaos_agents.stages.local.dotenv_file import read_dotenv
 
 _LONGEST_LINE = 64 * 1024
 _MOST_FILES = 1000
@@ -21,6 +22,8 @@ def learn_from_files(agents: LocalAgents, folder: Path, scrubber: Scrubber) -> N
     """An agent may print its settings before any shim has told of them."""
     configs = (folder / each.shim.config for each in agents.processes if each.shim and each.shim.config)
     files = [path for config in configs for path in islice(config.rglob("*"), _MOST_FILES)]
+    for name, value in read_dotenv(folder).items():
+        scrubber.learn_variable(name, value)
     for path in (*folder.glob(".env*"), *files):
         with contextlib.suppress(OSError):
             if path.is_file() and path.stat().st_size <= _LARGEST_FILE:
