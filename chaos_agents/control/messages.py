@@ -60,6 +60,8 @@ class ShimStatus(Internal):
     routes: list[str]
     tcp_routes: list[str] = Field(default=[])
     """Those of the routes that take only some faults."""
+    upstreams: list[str] = Field(default=[])
+    """The hosts that its routes lead to. They never enter a history."""
     abilities: list[str]
     now: float
     missed_calls: int

@@ -177,6 +177,6 @@ def _without_meta(params: Any) -> Any:
 
 
 def _is_failure(result: Part) -> bool:
-    if result.error_flag and result.error_flag[0].get(result.error_flag[1]) is True:
+    if result.error_flag and result.error_flag[0].get(result.error_flag[1]) == result.failed:
         return True
     return bool(stated_error(data_in(result.value)) or _ERROR_TEXT.match(as_text(result.value)))

@@ -5,7 +5,6 @@ from pydantic import Field
 
 from chaos_agents.base.matching import Phase
 from chaos_agents.faults.interfaces import Call, CallFault, Forward
-from chaos_agents.protocols import sse
 from chaos_agents.protocols.messages import Disconnect, Response
 
 
@@ -23,16 +22,16 @@ class Duplicate(CallFault):
         if call.request.rest is not None:
             call.note = "the request is too large to send again"
             return response
-        await _unless_streamed(response)
+        await _unless_streamed(call, response)
         for _ in range(self.copies):
             if not call.undone.is_set():
                 call.changed()
                 with contextlib.suppress(Disconnect):
-                    await _unless_streamed(await forward(call.request))
+                    await _unless_streamed(call, await forward(call.request))
         return response
 
 
-async def _unless_streamed(response: Response) -> None:
+async def _unless_streamed(call: Call, response: Response) -> None:
     """Waits for the reply's end. A stream may have none, and its caller reads it as it comes."""
-    if response.media_type != sse.MEDIA_TYPE:
+    if not call.protocol.framing(response):
         await response.gather()

@@ -1,6 +1,7 @@
 """Bases for faults that change what a message says. They find the change and record it by themselves."""
 
 import copy
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import partial
@@ -16,7 +17,20 @@ from chaos_agents.protocols.model import Document, ModelProtocol, Reply
 from chaos_agents.protocols.reading import data_in
 from chaos_agents.protocols.view import Part
 
-NO_MODEL = "the call goes to no model; set match.route to the model's route"
+_FORMATS = "OpenAI's chat and Responses, Anthropic, Gemini, Bedrock's Converse, Claude and Nova, and Ollama"
+# Completions of plain text, embeddings, and other models behind Bedrock, Vertex, Cohere or Hugging Face.
+_OTHER_MODELS = re.compile(
+    r"(/completions|/embed(dings)?|/invoke[a-z-]*|[pP]redict|/v[12]/chat|/generate(_stream)?|/invocations)$"
+)
+
+
+def why_no_model(call: Call) -> str:
+    if call.protocol.is_bare and _OTHER_MODELS.search(call.request.path):
+        return f"the format of this model call is not supported; this fault knows {_FORMATS}"
+    return (
+        f"no call was in a supported format of models ({_FORMATS}); if the agent uses one of these, set"
+        " match.route to the model's route"
+    )
 
 
 async def edit_message(call: Call, forward: Forward, phase: Phase, edit: Callable[[Body], None]) -> Response:
@@ -82,7 +96,7 @@ class ReplyFault(MessageFault, ABC):
 
     def edit(self, call: Call, body: Body) -> None:
         protocol, document = call.protocol, body.document
-        call.note = NO_MODEL
+        call.note = why_no_model(call)
         if isinstance(protocol, ModelProtocol) and isinstance(document, dict):
             reply = protocol.read_reply(document)
             edited = copy.deepcopy(reply)
@@ -102,9 +116,12 @@ class PromptFault(MessageFault, ABC):
     def edit_prompt(self, call: Call, model: ModelProtocol, prompt: Document) -> None: ...
 
     def edit(self, call: Call, body: Body) -> None:
-        call.note = NO_MODEL
+        call.note = why_no_model(call)
         if isinstance(call.protocol, ModelProtocol) and isinstance(body.document, dict):
             self.edit_prompt(call, call.protocol, body.document)
+
+
+EditResults = Callable[[Call, list[Part]], None]
 
 
 class ResultFault(MessageFault, ABC):
@@ -114,15 +131,33 @@ class ResultFault(MessageFault, ABC):
     def edit_results(self, call: Call, results: list[Part]) -> None:
         """A format may say one result twice, as text and as data, so equal values get equal edits."""
 
+    def alternatives(self) -> list[EditResults] | None:
+        """What to try where a typed tool's client would refuse the edit. With None, it is made regardless."""
+        return None
+
     def edit(self, call: Call, body: Body) -> None:
-        results = [part for part in body.parts() if call.wants(part)]
-        if call.protocol.is_model:
-            results = [part for part in results if part.kind == "toolResult"]
-        elif body.is_request:
-            results = []
         call.note = (
             "no tool result was there; for a tool inside the agent, set match.part to toolResult on the"
             " model's route"
         )
-        if results:
+        if not (results := _results(call, body)):
+            if call.protocol.is_bare and _OTHER_MODELS.search(call.request.path):
+                call.note = why_no_model(call)
+            return
+        if (alternatives := self.alternatives()) is None or not call.protocol.memory.output_schemas:
             self.edit_results(call, results)
+            return
+        for way in (self.edit_results, *alternatives):
+            trial = Body.parse(call.protocol, body.dump(), body.is_request)
+            way(call, _results(call, trial))
+            if call.protocol.accepts(trial.document) or not call.protocol.accepts(body.document):
+                way(call, results)
+                return
+        call.note = "the tool's output schema allows no such result, so its client would only raise an error"
+
+
+def _results(call: Call, body: Body) -> list[Part]:
+    results = [part for part in body.parts() if call.wants(part)]
+    if call.protocol.is_model:
+        return [part for part in results if part.kind == "toolResult"]
+    return [] if body.is_request else results

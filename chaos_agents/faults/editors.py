@@ -6,7 +6,7 @@ from decimal import ROUND_HALF_UP, Decimal, localcontext
 
 from chaos_agents.faults.differences import excerpt
 from chaos_agents.faults.interfaces import Call
-from chaos_agents.protocols.rewriting import Editor
+from chaos_agents.protocols.rewriting import Editor, Seeker
 from chaos_agents.protocols.view import Part
 
 # Digits inside a word, a date, a time or a version are no quantity.
@@ -36,7 +36,7 @@ class _Recorded(Editor):
         return edited
 
 
-class Replacer(_Recorded):
+class Replacer(_Recorded, Seeker):
     """Makes all replacements in one pass, so that two texts can change places."""
 
     def __init__(self, call: Call, replacements: dict[str, str]) -> None:
@@ -46,6 +46,9 @@ class Replacer(_Recorded):
 
     def _edited(self, text: str) -> str:
         return self._pattern.sub(lambda found: self._replacements[found[0]], text)
+
+    def spans(self, text: str) -> list[tuple[int, int]]:
+        return [found.span() for found in self._pattern.finditer(text)]
 
     def undecided(self, text: str) -> int:
         # A whole occurrence may still be the start of a longer one.

@@ -9,7 +9,7 @@ from chaos_agents.protocols.documents import Body
 from chaos_agents.protocols.messages import Response
 
 # Providers refuse these in a request with no tools.
-_ABOUT_TOOLS = ("tools", "tool_choice", "parallel_tool_calls", "toolConfig")
+_ABOUT_TOOLS = ("tools", "tool_choice", "parallel_tool_calls", "toolConfig", "tool_config")
 
 
 class HideTool(CallFault):

@@ -16,6 +16,7 @@ class LoseHistory(PromptFault):
 
     def edit_prompt(self, call: Call, model: ModelProtocol, prompt: Document) -> None:
         call.note = f"no conversation was longer than `keep`, which is {self.keep}"
+        was_stored = model.detach(prompt)
         system: list[Document] = []
         groups: list[list[Document]] = []
         previous = ""
@@ -28,7 +29,7 @@ class LoseHistory(PromptFault):
                 groups.append([])
             groups[-1].append(turn)
             previous = role
-        if len(groups) > self.keep:
+        if len(groups) > self.keep or (was_stored and groups):
             kept = [turn for group in groups[-self.keep :] for turn in group]
             opening = [] if model.role_of(kept[0]) == "user" else [model.user_turn(_IN_ITS_PLACE)]
             model.keep_turns(prompt, [*system, *opening, *kept])

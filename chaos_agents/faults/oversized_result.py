@@ -3,7 +3,7 @@ from typing import Any
 
 from pydantic import Field
 
-from chaos_agents.faults.editing import ResultFault, edit_data
+from chaos_agents.faults.editing import EditResults, ResultFault, edit_data
 from chaos_agents.faults.interfaces import Call
 from chaos_agents.protocols.reading import data_in
 from chaos_agents.protocols.view import Part
@@ -25,6 +25,12 @@ class OversizedResult(ResultFault):
                 edit_data(result, partial(_pad, filler))
             elif isinstance(result.value, str):
                 result.value += f"\n{filler}"
+
+    def alternatives(self) -> list[EditResults]:
+        """Where the data may have no further field, its copy as text is padded."""
+        return [
+            lambda call, results: self.edit_results(call, [r for r in results if isinstance(r.value, str)])
+        ]
 
 
 def _pad(filler: str, data: Any) -> None:

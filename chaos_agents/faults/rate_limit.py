@@ -10,7 +10,8 @@ from chaos_agents.base.durations import Duration
 from chaos_agents.base.matching import Phase
 from chaos_agents.base.model import default
 from chaos_agents.faults.interfaces import Call, CallFault, Forward
-from chaos_agents.protocols.messages import Response
+from chaos_agents.protocols.fingerprint import fingerprint
+from chaos_agents.protocols.messages import Response, Unreadable
 from chaos_agents.protocols.reading import estimate_tokens
 from chaos_agents.protocols.view import Allowance
 
@@ -29,6 +30,14 @@ def _refusal(call: Call, allowance: Allowance) -> Response:
     return response
 
 
+def _request_key(call: Call) -> str:
+    """The same for a retry that has a new JSON-RPC id, nonce or multipart boundary."""
+    try:
+        return fingerprint("", call.protocol, call.request, call.names, time.time()).key
+    except (Unreadable, RecursionError):
+        return call.request.target
+
+
 class RateLimit(CallFault):
     """Answers 429 with a `Retry-After` that is true: the same request gets through then, and not before."""
 
@@ -43,7 +52,7 @@ class RateLimit(CallFault):
         return {}
 
     async def apply(self, call: Call, forward: Forward) -> Response:
-        now, key = time.monotonic(), hash((call.task, call.request.target, call.request.body))
+        now, key = time.monotonic(), hash((call.task, _request_key(call)))
         refused = self._first_refused_at
         # From the start: a stored end, less now, can round up past the whole wait.
         wait = self.retry_after - (now - refused.setdefault(key, now))

@@ -19,6 +19,11 @@ class RepeatToolCall(ReplyFault):
         turns = model.turns(model.asked)
         earlier = [each for turn in turns for each in model.calls_in(turn)]
         call.note = "no request to the model ended with a tool's result"
+        if model.detach(dict(model.asked) if isinstance(model.asked, dict) else {}):
+            call.note = (
+                "it is not supported where the provider keeps the conversation, and would refuse the result"
+            )
+            return
         if not earlier or model.role_of(turns[-1]) != "tool":
             return
         last = earlier[-1]

@@ -1,6 +1,7 @@
 """Faults in the middle of an event stream."""
 
 from abc import ABC, abstractmethod
+from dataclasses import replace
 from typing import Any, ClassVar, Literal
 
 from pydantic import Field
@@ -9,11 +10,21 @@ from chaos_agents.base.durations import LONGEST, Duration
 from chaos_agents.base.matching import Phase
 from chaos_agents.base.model import Text, default
 from chaos_agents.faults.interfaces import Call, CallFault, Forward
-from chaos_agents.protocols import sse
 from chaos_agents.protocols.documents import guarded
+from chaos_agents.protocols.framing import JSON_ARRAY, Framing
 from chaos_agents.protocols.messages import Chunks, Disconnect, Response, Unreadable
 
 _PIECES = 10
+_NO_STREAM = (
+    "no reply was a stream; the supported formats are server-sent events, lines of JSON, a JSON list and"
+    " AWS's frames"
+)
+
+
+def _framing(call: Call, response: Response) -> Framing | None:
+    """JSON of no stated length may be a list that is sent item by item."""
+    may_be_list = response.media_type == JSON_ARRAY.media_type and not response.header("content-length")
+    return call.protocol.framing(response) or (JSON_ARRAY if may_be_list and call.protocol.is_bare else None)
 
 
 class _Interruption(CallFault, ABC):
@@ -24,29 +35,29 @@ class _Interruption(CallFault, ABC):
 
     @abstractmethod
     async def _interrupt(self, call: Call) -> bytes | None:
-        """Gives the stream's last bytes, or None to let it go on."""
+        """Gives the stream's last event as SSE, which may be empty, or None to let it go on."""
 
     async def apply(self, call: Call, forward: Forward) -> Response:
         response = await forward(call.request)
-        call.note = "no reply was an event stream; the agent must ask for streamed replies"
-        if response.media_type != sse.MEDIA_TYPE:
+        call.note = _NO_STREAM
+        if (framing := _framing(call, response)) is None:
             return response
         try:
-            return response.with_stream(guarded(self._interrupted(call, response.plain_chunks())))
+            return response.with_stream(guarded(self._interrupted(call, framing, response.plain_chunks())))
         except Unreadable as error:
             call.note = str(error)
             return response
 
-    async def _interrupted(self, call: Call, chunks: Chunks) -> Chunks:
-        call.note = f"no stream had more than {self.after_events} events; lower afterEvents"
+    async def _interrupted(self, call: Call, framing: Framing, chunks: Chunks) -> Chunks:
         passed = 0
-        async for event in sse.events(chunks):
+        async for event in framing.events(chunks):
             # A comment only keeps the connection alive.
-            if sse.data_of(event):
+            if framing.data_of(event):
+                call.note = f"no stream had more than {self.after_events} events; lower afterEvents"
                 if passed == self.after_events and not call.undone.is_set():
                     call.changed()
                     if (last := await self._interrupt(call)) is not None:
-                        yield last
+                        yield last and framing.from_sse(last, is_first=not passed) + framing.closing
                         return
                 passed += 1
             yield event
@@ -103,10 +114,9 @@ class Drip(CallFault):
     async def apply(self, call: Call, forward: Forward) -> Response:
         response = await forward(call.request)
         call.note = "no reply had a body"
-        is_events = response.media_type == sse.MEDIA_TYPE and not response.header("content-encoding")
-        pieces = sse.events(response.chunks()) if is_events else _tenths(response.chunks())
-        slow = self._slowly(call, pieces)
-        return Response(status=response.status, reason=response.reason, headers=response.headers, rest=slow)
+        framing = None if response.header("content-encoding") else call.protocol.framing(response)
+        pieces = framing.events(response.chunks()) if framing else _tenths(response.chunks())
+        return replace(response, body=b"", rest=self._slowly(call, pieces))
 
     async def _slowly(self, call: Call, pieces: Chunks) -> Chunks:
         async for piece in pieces:

@@ -18,4 +18,4 @@ class ToolError(ResultFault):
             result.value = {"error": self.message} if is_data else self.message
             if result.error_flag:
                 holder, key = result.error_flag
-                holder[key] = True
+                holder[key] = result.failed

@@ -428,6 +428,8 @@ class Sample(ShimEvent, kw_only=True):
     """Changes when the agent restarts."""
     resources: dict[str, float] = msgspec.field(default_factory=dict)
     gauges: dict[str, float] = msgspec.field(default_factory=dict)
+    bypasses: tuple[str, ...] = ()
+    """HOST:PORT of the connections that have gone around every route so far in this run."""
 
 
 class StateSeen(ShimEvent, kw_only=True):

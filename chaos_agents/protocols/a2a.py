@@ -8,7 +8,7 @@ from chaos_agents.protocols.messages import Request
 from chaos_agents.protocols.view import Cause, Part, member, objects
 
 _CARD_METHODS = ("agent/getAuthenticatedExtendedCard", "GetExtendedAgentCard")
-_CARD_PATHS = ("/.well-known/agent-card.json", "/.well-known/agent.json", "/extendedAgentCard")
+_CARD_PATHS = ("/.well-known/agent-card.json", "/.well-known/agent.json", "/extendedAgentCard", "/v1/card")
 _METHODS = (
     *("message/send", "message/stream", "tasks/get", "tasks/cancel", "tasks/resubscribe"),
     *("SendMessage", "SendStreamingMessage", "GetTask", "ListTasks", "CancelTask", "SubscribeToTask"),
@@ -36,10 +36,27 @@ class A2a(JsonRpc):
         pending = [document]
         while pending:
             holder = pending.pop()
-            for part in objects(holder, "parts"):
-                yield from (Part("text", part, key) for key in ("text", "data") if part.get(key) is not None)
+            yield from _parts(holder)
             pending += filter(None, (member(holder, key) for key in _WRAPPERS))
             pending += objects(holder, "artifacts")
+
+    def pieces(self, event: Any) -> Iterator[Part]:
+        """Agents stream their text as chunks of an artifact, or as the messages of status updates."""
+        event = member(event, "result") or event
+        artifact = member(member(event, "artifactUpdate") or event, "artifact")
+        message = member(member(member(event, "statusUpdate") or event, "status"), "message")
+        for part in _parts(artifact or message):
+            if isinstance(part.value, str):
+                part.channel = str(artifact.get("artifactId"))
+                yield part
+
+
+def _parts(holder: Any) -> Iterator[Part]:
+    # Over REST, 0.3 calls a message's parts its `content`, and wraps data once more.
+    for part in objects(holder, "parts") or objects(holder, "content"):
+        is_wrapped = "kind" not in part and member(part, "data").keys() == {"data"}
+        place = part["data"] if is_wrapped else part
+        yield from (Part("text", place, key) for key in ("text", "data") if place.get(key) is not None)
 
 
 def asks_for_card(request: Request) -> bool:

@@ -9,7 +9,16 @@ from chaos_agents.base.lookup import parse_json
 from chaos_agents.base.substitution import as_text
 from chaos_agents.protocols import sse
 from chaos_agents.protocols.messages import Headers, Request
-from chaos_agents.protocols.model import Document, ModelProtocol, Reply, Role, ToolCall, count_at
+from chaos_agents.protocols.model import (
+    Document,
+    ModelProtocol,
+    Reply,
+    Role,
+    ToolCall,
+    count_at,
+    extend,
+    with_texts,
+)
 from chaos_agents.protocols.view import Allowance, Cause, Part, member, objects, text_parts
 
 _ERRORS = {
@@ -28,7 +37,7 @@ _STREAMED_TEXTS = ("text", "thinking", "signature")
 class Anthropic(ModelProtocol):
     name = "anthropic"
     history_key = "messages"
-    last_event = re.compile(rb"event: ?message_stop")
+    last_event = re.compile(rb'event: ?message_stop|"type": ?"message_stop"')
     overload_status = 529
 
     @staticmethod
@@ -125,28 +134,40 @@ class Anthropic(ModelProtocol):
                 "refusal" if reply.is_refusal else "tool_use" if reply.calls else "end_turn"
             )
 
-    def assemble(self, events: list[Document]) -> Document:
-        message: Document = {}
-        blocks: dict[str, Document] = {}
-        for event in events:
-            kind, index, delta = event.get("type"), str(event.get("index")), member(event, "delta")
-            if kind == "message_start":
-                message = member(event, "message")
-            elif kind == "content_block_start":
-                blocks[index] = member(event, "content_block")
-            elif kind == "content_block_delta" and index in blocks:
-                _extend(blocks[index], delta)
-            elif kind == "message_delta":
-                counts = {key: value for key, value in member(event, "usage").items() if value is not None}
-                message |= delta | {"usage": member(message, "usage") | counts}
-        for block in blocks.values():
+    def absorb(self, state: Document, event: Document) -> None:
+        kind, index, delta = event.get("type"), str(event.get("index")), member(event, "delta")
+        blocks, message = state.setdefault("blocks", {}), member(state, "message")
+        if kind == "message_start":
+            state["message"] = member(event, "message")
+        elif kind == "content_block_start":
+            blocks[index] = dict(member(event, "content_block"))
+        elif kind == "content_block_delta" and index in blocks:
+            _extend(blocks[index], delta)
+        elif kind == "message_delta":
+            counts = {key: value for key, value in member(event, "usage").items() if value is not None}
+            state["message"] = message | delta | {"usage": member(message, "usage") | counts}
+
+    def absorbed(self, state: Document) -> Document:
+        blocks = [with_texts(block) for block in state.get("blocks", {}).values()]
+        for block in blocks:
             if "partial_json" in block:
-                block["input"] = parse_json(block.pop("partial_json")) or {}
-        return message | {"content": list(blocks.values())}
+                block["input"] = parse_json(str(block.pop("partial_json"))) or {}
+        return member(state, "message") | {"content": blocks}
 
     def events_of(self, document: Document) -> Iterator[bytes]:
         for kind, fields in _story(document):
             yield sse.event({"type": kind, **fields}, kind)
+
+
+class VertexAnthropic(Anthropic):
+    name = "vertex-anthropic"
+    was_read_as_plain = True
+
+    @staticmethod
+    def recognises(request: Request) -> bool:
+        path = request.path
+        is_predicted = path.endswith((":rawPredict", ":streamRawPredict")) and "/count-tokens:" not in path
+        return request.method == "POST" and is_predicted and request.says(b'"anthropic_version"')
 
 
 def _blocks(turn: Document, kind: str) -> list[Document]:
@@ -156,7 +177,7 @@ def _blocks(turn: Document, kind: str) -> list[Document]:
 def _extend(block: Document, delta: Document) -> None:
     for key in (*_STREAMED_TEXTS, "partial_json"):
         if isinstance(delta.get(key), str):
-            block[key] = f"{block.get(key) or ''}{delta[key]}"
+            extend(block, key, delta[key])
     if "citation" in delta:
         block["citations"] = [*objects(block, "citations"), delta["citation"]]
 

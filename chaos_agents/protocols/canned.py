@@ -4,7 +4,6 @@ import secrets
 import time
 from typing import Any
 
-from chaos_agents.protocols import sse
 from chaos_agents.protocols.documents import dump
 from chaos_agents.protocols.json_rpc import JsonRpc
 from chaos_agents.protocols.mcp import Mcp
@@ -24,8 +23,9 @@ def canned(protocol: Protocol, status: int, data: Any, text: str | None) -> Resp
             data = protocol.blank_reply(secrets.token_hex(12), int(time.time()))
             protocol.write_reply(data, Reply(text or ""))
         if protocol.wants_stream and isinstance(data, dict):
-            stream = Response(status=status, headers=[("Content-Type", sse.MEDIA_TYPE)])
-            return stream.with_content(b"".join(protocol.events_of(data)))
+            framing = protocol.stream_framing
+            stream = Response(status=status, headers=[("Content-Type", framing.media_type)])
+            return stream.with_content(b"".join(framing.written(protocol.events_of(data))))
     if data is not None:
         return json_response(status, dump(data))
     plain = Response(status=status, headers=[("Content-Type", "text/plain; charset=utf-8")])

@@ -2,19 +2,17 @@
 
 import asyncio
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 from chaos_agents.base.lookup import parse_json
-from chaos_agents.protocols import sse
+from chaos_agents.protocols.framing import Framing
 from chaos_agents.protocols.holding import gather_until
-from chaos_agents.protocols.messages import BODY_LIMIT, Chunks, Disconnect, Request, Response, Unreadable
+from chaos_agents.protocols.messages import Chunks, Disconnect, Request, Response, Unreadable
 from chaos_agents.protocols.model import ModelProtocol
 from chaos_agents.protocols.reading import documents_of
 from chaos_agents.protocols.view import Part, Protocol
-
-JSON_LINES = ("application/x-ndjson", "application/jsonl")
 
 
 @dataclass(slots=True)
@@ -24,6 +22,22 @@ class Body:
     protocol: Protocol
     is_request: bool
     _box: list[Any]
+
+    @classmethod
+    def parse(cls, protocol: Protocol, content: bytes, is_request: bool = False) -> Self:
+        document = parse_json(content)
+        is_json = isinstance(document, dict | list)
+        return cls(protocol, is_request, [document if is_json else content.decode(errors="surrogateescape")])
+
+    def dump(self) -> bytes:
+        document = self.document
+        return document.encode(errors="surrogateescape") if isinstance(document, str) else dump(document)
+
+    def pieces(self) -> Iterator[Part]:
+        """The texts that the next event may continue."""
+        if isinstance(self.document, str):
+            return iter([Part("text", self._box, 0)] if self.protocol.is_bare else [])
+        return self.protocol.pieces(self.document)
 
     @property
     def document(self) -> Any:
@@ -42,7 +56,7 @@ Change = Callable[[Body], bool]
 
 
 def change_request(protocol: Protocol, request: Request, change: Change) -> Request:
-    content = request.content()
+    content = request.content_to_edit()
     edited = _changed(content, protocol, change, is_request=True)
     return request if edited == content else protocol.mirror(request.with_content(edited), parse_json(edited))
 
@@ -51,23 +65,23 @@ async def change_response(
     protocol: Protocol, response: Response, change: Change, undone: asyncio.Event
 ) -> Response:
     """A model's stream is held until it is whole. Other streams pass event by event."""
-    is_stream = response.media_type == sse.MEDIA_TYPE
-    if is_stream and not isinstance(protocol, ModelProtocol):
-        return response.with_stream(guarded(_events(response.plain_chunks(), protocol, change)))
-    if response.media_type in JSON_LINES:
-        return response.with_stream(guarded(_lines(response.plain_chunks(), protocol, change)))
+    framing = protocol.framing(response)
+    if framing and not isinstance(protocol, ModelProtocol):
+        return response.with_stream(guarded(_events(response.plain_chunks(), framing, protocol, change)))
     await gather_until(response, undone)
     if undone.is_set():
         return response
     content = response.content()
-    if not is_stream:
+    if not framing:
         edited = _changed(content, protocol, change)
         return response if edited == content else response.with_content(edited)
     assert isinstance(protocol, ModelProtocol)
-    if not protocol.last_event.search(content):
+    if not protocol.last_event.search(framing.as_sse(content)):
         raise Unreadable("the model's stream broke off by itself")
     body = Body(protocol, False, documents_of(protocol, response))
-    return response.with_stream(_each(protocol.events_of(body.document))) if change(body) else response
+    if not change(body):
+        return response
+    return response.with_stream(each_of(framing.written(protocol.events_of(body.document))))
 
 
 def dump(document: Any) -> bytes:
@@ -85,34 +99,17 @@ async def guarded(chunks: Chunks) -> Chunks:
 
 
 def _changed(content: bytes, protocol: Protocol, change: Change, is_request: bool = False) -> bytes:
-    document = parse_json(content)
-    is_json = isinstance(document, dict | list)
-    body = Body(protocol, is_request, [document if is_json else content.decode(errors="surrogateescape")])
-    if not content or not change(body):
-        return content
-    if isinstance(body.document, str):
-        return body.document.encode(errors="surrogateescape")
-    return dump(body.document)
+    body = Body.parse(protocol, content, is_request)
+    return body.dump() if content and change(body) else content
 
 
-async def _each(events: Iterator[bytes]) -> Chunks:
+async def each_of(events: Iterable[bytes]) -> Chunks:
     for event in events:
         yield event
 
 
-async def _events(chunks: Chunks, protocol: Protocol, change: Change) -> Chunks:
-    async for event in sse.events(chunks):
-        data = sse.data_of(event)
+async def _events(chunks: Chunks, framing: Framing, protocol: Protocol, change: Change) -> Chunks:
+    async for event in framing.events(chunks):
+        data = framing.data_of(event)
         edited = _changed(data, protocol, change)
-        yield event if edited == data else sse.with_data(event, edited)
-
-
-async def _lines(chunks: Chunks, protocol: Protocol, change: Change) -> Chunks:
-    unfinished = b""
-    async for chunk in chunks:
-        *lines, unfinished = (unfinished + chunk).split(b"\n")
-        yield b"".join(_changed(line, protocol, change) + b"\n" for line in lines)
-        if len(unfinished) > BODY_LIMIT:
-            yield unfinished
-            unfinished = b""
-    yield _changed(unfinished, protocol, change)
+        yield event if edited == data else framing.with_data(event, edited)

@@ -5,6 +5,7 @@ import json
 import re
 import secrets
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple
 from urllib.parse import parse_qsl, unquote
@@ -14,9 +15,11 @@ from chaos_agents.base.lookup import parse_json, places
 from chaos_agents.protocols import sse
 from chaos_agents.protocols.a2a import A2a
 from chaos_agents.protocols.documents import dump
+from chaos_agents.protocols.framing import SSE
 from chaos_agents.protocols.json_rpc import JsonRpc
 from chaos_agents.protocols.messages import Request, Response
 from chaos_agents.protocols.model import ModelProtocol
+from chaos_agents.protocols.plain import PlainHttp
 from chaos_agents.protocols.reading import FORM, documents_of, parts_of
 from chaos_agents.protocols.view import DeltaProtocol, Part, Protocol, member
 
@@ -27,6 +30,7 @@ _NAMES_THE_REQUEST = re.compile(r"(?i)(request|trace|span|correlation)[-_]?id|id
 # Fewer than are masked in a history: a page's token or a function's signature does choose the data.
 _NAMES_THE_CALLER = re.compile(r"(?i)api[-_]?key|access[-_]?token|client[-_]?secret|password")
 _HOLDS_A_TIME = re.compile(r"(?i:time|timestamp|^ts|^now|^created|_at)$|[a-z]At$")
+_BOUNDARY = re.compile(r'(?i)multipart/.*;\s*boundary=(?:"([^"]+)"|([^;\s]+))')
 _DAY = 86_400
 # A shorter text could stand in a reply by chance.
 _SHORTEST_NAME = 8
@@ -44,6 +48,9 @@ def fingerprint(
     any other UUID in a call to a tool."""
     text = request.text()
     document = dict(parse_qsl(text)) if request.media_type == FORM else parse_json(text)
+    if boundary := _BOUNDARY.match(request.header("content-type")):
+        # Clients draw a new one for each upload.
+        document = request.content().decode("latin-1").split(f"--{boundary[1] or boundary[2]}")
     call_ids = {part.call_id for part in protocol.request_parts(document) if part.call_id}
     blanker = _Blanker(tasks, now, call_ids, protocol.is_model)
     if isinstance(protocol, JsonRpc) and isinstance(document, dict):
@@ -63,8 +70,19 @@ def fingerprint(
         [[name, blanker.walk(value, name)] for name, value in sorted(query, key=lambda pair: pair[0])],
         blanker.walk(request.content().decode("latin-1") if document is None else document),
     ]
-    digest = hashlib.sha256(json.dumps([route, request.method, asked]).encode()).hexdigest()
+    own = [protocol.name] if protocol.was_read_as_plain else []
+    digest = hashlib.sha256(json.dumps([route, request.method, asked, *own]).encode()).hexdigest()
     return Fingerprint(digest[:32], tuple(blanker.names))
+
+
+def as_first_recorded(protocol: Protocol) -> PlainHttp | None:
+    """The call as the first recordings of format 1 keyed it, where that differs."""
+    request = protocol.request
+    if request.media_type.startswith("multipart/"):
+        return PlainHttp(
+            replace(request, headers=[h for h in request.headers if h[0].lower() != "content-type"])
+        )
+    return PlainHttp(request) if protocol.was_read_as_plain else None
 
 
 class _Blanker:
@@ -89,7 +107,7 @@ class _Blanker:
             return value
         if _NAMES_THE_CALLER.fullmatch(field):
             return ""
-        is_call_id = value in self._call_ids and field.endswith("id")
+        is_call_id = value in self._call_ids and field.endswith(("id", "Id"))
         if is_call_id or (_NAMES_THE_REQUEST.fullmatch(field) and _RANDOM.fullmatch(value)):
             return self.blank(value)
         return self._volatile.sub(self._blank_found, value)
@@ -132,7 +150,7 @@ def fitted(protocol: Protocol, response: Response, names: Mapping[str, str]) -> 
 
 def said_whole(protocol: Protocol, response: Response) -> str:
     """The reply's text, followed by what a model's stream splits over its events."""
-    is_split = protocol.is_model and response.media_type == sse.MEDIA_TYPE
+    is_split = protocol.is_model and protocol.framing(response)
     return response.text() + (dump(documents_of(protocol, response)).decode() if is_split else "")
 
 
@@ -148,7 +166,8 @@ def _renamed(protocol: Protocol, response: Response, names: Mapping[str, str]) -
         return response.with_content(rename(response.text()).encode())
     if not isinstance(protocol, DeltaProtocol):
         whole = parse_json(rename(dump(documents_of(protocol, response)[0]).decode()))
-        return response.with_content(b"".join(protocol.events_of(whole)))
+        framing = protocol.framing(response) or SSE
+        return response.with_content(b"".join(framing.written(protocol.events_of(whole))))
     # The stream keeps its events, which faults on streams count.
     events = [(event, parse_json(sse.data_of(event))) for event in sse.EventSplitter().feed(response.body)]
     channels: dict[object, list[Part]] = {}

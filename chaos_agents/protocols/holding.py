@@ -13,7 +13,7 @@ async def gather_until(response: Response, undone: asyncio.Event) -> None:
     released = asyncio.create_task(undone.wait())
     try:
         while response.rest is rest and len(body) <= BODY_LIMIT and not undone.is_set():
-            coming = asyncio.create_task(_next(rest))
+            coming = asyncio.create_task(next_chunk(rest))
             try:
                 await asyncio.wait((coming, released), return_when=asyncio.FIRST_COMPLETED)
             except asyncio.CancelledError:
@@ -28,7 +28,16 @@ async def gather_until(response: Response, undone: asyncio.Event) -> None:
         response.body = bytes(body)
 
 
-async def _next(chunks: Chunks) -> bytes | Disconnect | None:
+async def gather_for(response: Response, seconds: float) -> None:
+    over = asyncio.Event()
+    timer = asyncio.get_running_loop().call_later(seconds, over.set)
+    try:
+        await gather_until(response, over)
+    finally:
+        timer.cancel()
+
+
+async def next_chunk(chunks: Chunks) -> bytes | Disconnect | None:
     try:
         return await anext(chunks, None)
     except Disconnect as cause:

@@ -8,6 +8,7 @@ from typing import Any
 
 from chaos_agents.base.substitution import as_text
 from chaos_agents.protocols.json_rpc import JsonRpc, method_of
+from chaos_agents.protocols.json_schema import allows
 from chaos_agents.protocols.messages import Request
 from chaos_agents.protocols.plain import leaves
 from chaos_agents.protocols.view import Offer, Part, member, objects, text_parts
@@ -42,16 +43,29 @@ class Mcp(JsonRpc):
         result = member(document, "result")
         yield from text_parts(result, "contents")
         for message in objects(result, "messages"):
-            yield from text_parts(member(message, "content"), "text")
+            yield from _texts(member(message, "content"))
         # A result is said twice, as text and as data, and clients read either.
-        places = [(part.holder, part.key) for part in text_parts(result, "content")]
-        if data := member(result, "structuredContent"):
-            places.append((data, "result") if data.keys() == {"result"} else (result, "structuredContent"))
+        places = [(part.holder, part.key) for block in objects(result, "content") for part in _texts(block)]
+        if member(result, "structuredContent").keys() == {"result"}:
+            places.append((result["structuredContent"], "result"))
+        elif result.get("structuredContent") not in (None, {}):
+            places.append((result, "structuredContent"))
         for holder, key in places:
             yield Part("toolResult", holder, key, self.tool, error_flag=(result, "isError"))
 
     def offers(self, document: Any) -> Iterator[Offer]:
         return super().offers(member(document, "result"))
+
+    def learn(self, reply: Any) -> None:
+        for offer in self.offers(reply):
+            self.memory.output_schemas[offer.name] = offer.entry.get("outputSchema")
+        self.memory.trim()
+
+    def accepts(self, reply: Any) -> bool:
+        """Clients raise an error for a result that does not fit its tool's output schema."""
+        result = member(reply, "result")
+        schema = self.memory.output_schemas.get(self.tool)
+        return "structuredContent" not in result or allows(schema, result["structuredContent"])
 
     def mirror(self, request: Request, document: Any) -> Request:
         """A server refuses a call whose Mcp-Param headers differ from its arguments."""
@@ -64,6 +78,11 @@ class Mcp(JsonRpc):
             elif edited[value] is not None:
                 headers.append((name, _header_value(edited[value])))
         return replace(request, headers=headers)
+
+
+def _texts(block: dict[str, Any]) -> Iterator[Part]:
+    """That of a text block, or of a resource that is embedded in it."""
+    return text_parts(member(block, "resource") or block, "text")
 
 
 def _arguments(document: Any) -> dict[str | int, Any]:

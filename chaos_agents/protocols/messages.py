@@ -1,12 +1,15 @@
 """HTTP requests and responses, free of any transport."""
 
-import zlib
 from collections.abc import AsyncIterator
 from dataclasses import dataclass, field, replace
 from typing import Self
 
+from chaos_agents.protocols.compression import inflater
+
 # A larger body passes through unread and unedited.
 BODY_LIMIT = 8 * 1024 * 1024
+# A larger body is worth some care for memory.
+LARGE_BODY = 128 * 1024
 
 Headers = list[tuple[str, str]]
 Chunks = AsyncIterator[bytes]
@@ -17,7 +20,7 @@ class Disconnect(Exception):
 
 
 class Unreadable(Exception):
-    """The body is too large, or in an encoding that cannot be edited."""
+    """The body cannot be edited: it is too large, in an unknown encoding, or signed."""
 
 
 @dataclass(slots=True, kw_only=True)
@@ -65,7 +68,7 @@ class Message:
         """The whole body, decompressed."""
         if self.rest is not None or len(self.body) > BODY_LIMIT:
             raise Unreadable("the body is larger than 8 MiB")
-        return Decompressor(self).feed(self.body)
+        return Decompressor(self).feed(self.body) if self.header("content-encoding") else self.body
 
     def text(self) -> str:
         """The body as text; empty where it cannot be read."""
@@ -98,18 +101,17 @@ class Request(Message):
     method: str
     target: str
     """Path and query, encoded as on the wire."""
+    seal: str = ""
+    """Why it must not be edited."""
 
     @property
     def path(self) -> str:
         return self.target.partition("?")[0]
 
-    def for_readable_reply(self) -> Self:
-        accepted = self.header("accept-encoding")
-        if "br" not in accepted and "zstd" not in accepted:
-            return self
-        readable = "gzip" if "gzip" in accepted else "identity"
-        headers = [(name, readable if name.lower() == "accept-encoding" else v) for name, v in self.headers]
-        return replace(self, headers=headers)
+    def content_to_edit(self) -> bytes:
+        if self.seal:
+            raise Unreadable(self.seal)
+        return self.content()
 
 
 @dataclass(slots=True, kw_only=True)
@@ -125,18 +127,17 @@ def json_response(status: int, content: bytes) -> Response:
 class Decompressor:
     def __init__(self, message: Message) -> None:
         encoding = message.header("content-encoding").lower()
-        if encoding not in ("", "identity", "gzip", "x-gzip", "deflate"):
-            raise Unreadable(f"the body is encoded as {encoding}")
-        # These window bits accept a gzip or a zlib header.
-        self._inflater = None if encoding in ("", "identity") else zlib.decompressobj(zlib.MAX_WBITS | 32)
+        self._inflate = inflater(encoding)
+        if self._inflate is None and encoding not in ("", "identity"):
+            raise Unreadable(f"the body is encoded as {encoding}, which the shim does not support")
 
     def feed(self, chunk: bytes) -> bytes:
-        if self._inflater is None:
+        if self._inflate is None:
             return chunk
         try:
-            plain = self._inflater.decompress(chunk, BODY_LIMIT)
-        except zlib.error as error:
+            plain = self._inflate(chunk, BODY_LIMIT)
+        except ValueError as error:
             raise Unreadable(f"the body cannot be decompressed: {error}") from None
-        if self._inflater.unconsumed_tail:
+        if len(plain) > BODY_LIMIT:
             raise Unreadable("the body is larger than 8 MiB when decompressed")
         return plain

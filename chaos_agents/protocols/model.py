@@ -2,7 +2,7 @@
 
 import re
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -10,6 +10,8 @@ from chaos_agents.protocols.view import Protocol, objects
 
 Role = Literal["system", "user", "assistant", "tool"]
 Document = dict[str, Any]
+
+_LONGEST_TEXT = 32 * 2**20
 
 
 @dataclass(slots=True)
@@ -34,17 +36,27 @@ class ModelProtocol(Protocol):
     is_model = True
     history_key: str
     last_event: re.Pattern[bytes]
-    """Found only in the event that completes a stream."""
+    """Found only in the event that completes a stream, where that is written as SSE."""
     keeps_conversations = False
     """A request may refer to an earlier reply that the server has stored."""
 
     @abstractmethod
-    def assemble(self, events: list[Document]) -> Document:
-        """The plain reply that says what these events of a stream say."""
+    def absorb(self, state: Document, event: Document) -> None:
+        """Adds one event of a stream to the state, which begins empty."""
+
+    @abstractmethod
+    def absorbed(self, state: Document) -> Document:
+        """The plain reply that says what the events so far have said."""
+
+    def assemble(self, events: Iterable[Document]) -> Document:
+        state: Document = {}
+        for event in events:
+            self.absorb(state, event)
+        return self.absorbed(state)
 
     @abstractmethod
     def events_of(self, document: Document) -> Iterator[bytes]:
-        """The stream that says what this plain reply says."""
+        """The stream that says what this plain reply says, as SSE."""
 
     @abstractmethod
     def read_reply(self, document: Document) -> Reply | None: ...
@@ -83,6 +95,18 @@ class ModelProtocol(Protocol):
         """Sets those of `temperature` and `seed` that the format has."""
         document |= {name: value for name, value in settings.items() if name == "temperature"}
 
+    def instruct_in_turns(self, document: Document, text: str) -> None:
+        # Many chat templates allow one system message only.
+        system = [part for part in self.request_parts(document) if part.role == "system"]
+        if system:
+            system[-1].value += f"\n\n{text}"
+        else:
+            self.keep_turns(document, [{"role": "system", "content": text}, *self.turns(document)])
+
+    def detach(self, document: Document) -> bool:
+        """Takes out the request's reference to turns that the provider keeps. Says whether it had one."""
+        return False
+
     def user_turn(self, text: str) -> Document:
         return {"role": "user", "content": text}
 
@@ -91,6 +115,20 @@ class ModelProtocol(Protocol):
 
     def keep_turns(self, document: Document, turns: list[Document]) -> None:
         document[self.history_key] = turns
+
+
+def extend(holder: Document, key: str, fragment: str) -> None:
+    """Adds to a streamed text in linear time. `with_texts` makes it a string again."""
+    text = holder.get(key)
+    if not isinstance(text, bytearray):
+        start = text if isinstance(text, str) else ""
+        text = holder[key] = bytearray(start.encode(errors="surrogatepass"))
+    if len(text) < _LONGEST_TEXT:
+        text += fragment.encode(errors="surrogatepass")
+
+
+def with_texts(holder: Document) -> Document:
+    return {k: v.decode(errors="surrogatepass") if isinstance(v, bytearray) else v for k, v in holder.items()}
 
 
 def count_at(holder: Any, *keys: str) -> int:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from chaos_agents.protocols import sse
 from chaos_agents.protocols.messages import Request
-from chaos_agents.protocols.model import Document, Reply, Role, ToolCall, count_at
+from chaos_agents.protocols.model import Document, Reply, Role, ToolCall, count_at, extend, with_texts
 from chaos_agents.protocols.openai_errors import OpenAiProtocol
 from chaos_agents.protocols.view import DeltaProtocol, Part, member, objects, text_parts
 
@@ -22,7 +22,7 @@ class _Channel(NamedTuple):
 class OpenAiChat(OpenAiProtocol, DeltaProtocol):
     name = "openai-chat"
     history_key = "messages"
-    last_event = re.compile(rb"data: ?\[DONE\]")
+    last_event = re.compile(rb"(?<![^\r\n])data: ?\[DONE\]")
 
     @staticmethod
     def recognises(request: Request) -> bool:
@@ -56,12 +56,7 @@ class OpenAiChat(OpenAiProtocol, DeltaProtocol):
         ]
 
     def instruct(self, document: Document, text: str) -> None:
-        # Many chat templates allow one system message only.
-        system = [part for part in self.request_parts(document) if part.role == "system"]
-        if system:
-            system[-1].value += f"\n\n{text}"
-        else:
-            self.keep_turns(document, [{"role": "system", "content": text}, *self.turns(document)])
+        self.instruct_in_turns(document, text)
 
     def blank_reply(self, name: str, at: int) -> Document:
         choice = {"index": 0, "message": {"role": "assistant"}, "finish_reason": "stop"}
@@ -104,24 +99,32 @@ class OpenAiChat(OpenAiProtocol, DeltaProtocol):
         if had_calls != bool(reply.calls):
             choice["finish_reason"] = "tool_calls" if reply.calls else "stop"
 
-    def assemble(self, events: list[Document]) -> Document:
-        document: Document = {}
-        choices: dict[int, Document] = {}
-        calls: dict[tuple[int, int], Document] = {}
-        for event in events:
-            document |= {key: value for key, value in event.items() if value is not None}
-            for choice in objects(event, "choices"):
-                index, delta = _index(choice), member(choice, "delta")
-                whole = choices.setdefault(index, {"index": index, "message": {"role": "assistant"}})
-                whole["finish_reason"] = choice.get("finish_reason") or whole.get("finish_reason")
-                _extend(whole["message"], delta, _STREAMED_TEXTS)
-                for fragment in objects(delta, "tool_calls"):
-                    if (call := calls.get((index, _index(fragment)))) is None:
-                        call = calls[index, _index(fragment)] = fragment | {"function": {"arguments": ""}}
-                        whole["message"].setdefault("tool_calls", []).append(call)
-                    call["id"] = call.get("id") or fragment.get("id")
-                    _extend(call["function"], member(fragment, "function"), ("name", "arguments"))
-        return document | {"choices": list(choices.values())}
+    def absorb(self, state: Document, event: Document) -> None:
+        envelope = state.setdefault("envelope", {})
+        # Azure's chunks of filter results have an empty id, model and object.
+        envelope |= {key: value for key, value in event.items() if value or key not in envelope}
+        for choice in objects(event, "choices"):
+            whole = state.setdefault("choices", {}).setdefault(_index(choice), {"said": {}, "calls": {}})
+            whole["finish_reason"] = choice.get("finish_reason") or whole.get("finish_reason")
+            delta = member(choice, "delta")
+            _extend(whole["said"], delta, _STREAMED_TEXTS)
+            for fragment in objects(delta, "tool_calls"):
+                call = whole["calls"].setdefault(_index(fragment), fragment | {"function": {"arguments": ""}})
+                call["id"] = call.get("id") or fragment.get("id")
+                _extend(call["function"], member(fragment, "function"), ("name", "arguments"))
+
+    def absorbed(self, state: Document) -> Document:
+        choices = []
+        for index, whole in state.get("choices", {}).items():
+            calls = [call | {"function": with_texts(call["function"])} for call in whole["calls"].values()]
+            message = {
+                "role": "assistant",
+                **with_texts(whole["said"]),
+                **({"tool_calls": calls} if calls else {}),
+            }
+            choices.append({"index": index, "message": message, "finish_reason": whole["finish_reason"]})
+        envelope = {key: value for key, value in state.get("envelope", {}).items() if value is not None}
+        return envelope | {"choices": choices}
 
     def events_of(self, document: Document) -> Iterator[bytes]:
         if document.get("object") == "chat.completion":
@@ -167,7 +170,7 @@ def _index(item: dict[str, Any]) -> int:
 def _extend(whole: Document, fragment: Document, keys: tuple[str, ...]) -> None:
     for key in keys:
         if isinstance(fragment.get(key), str):
-            whole[key] = whole.get(key, "") + fragment[key]
+            extend(whole, key, fragment[key])
 
 
 def _moves_past(delta: Any, channel: _Channel) -> bool:

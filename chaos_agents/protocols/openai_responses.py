@@ -10,6 +10,9 @@ from chaos_agents.protocols.model import Document, Reply, Role, ToolCall, count_
 from chaos_agents.protocols.openai_errors import OpenAiProtocol
 from chaos_agents.protocols.view import Part, objects, text_parts
 
+# By these a request refers to turns that the provider keeps.
+_STORED = ("previous_response_id", "conversation")
+_LONGEST_ARGUMENTS = 2048
 _ENDS = ("response.completed", "response.incomplete", "response.failed")
 _ROLES: dict[str, Role] = {"system": "system", "developer": "system", "user": "user"}
 
@@ -33,8 +36,9 @@ class OpenAiResponses(OpenAiProtocol):
             tools.update((call.id, call.name) for call in self.calls_in(item))
             if item.get("type") == "function_call_output":
                 call_id = str(item.get("call_id"))
+                tool = tools.get(call_id) or self.memory.tool_calls.get(call_id, {}).get("name", "")
                 for part in text_parts(item, "output"):
-                    yield Part("toolResult", part.holder, part.key, tools.get(call_id, ""), call_id)
+                    yield Part("toolResult", part.holder, part.key, tool, call_id)
             else:
                 yield from self._parts(item)
 
@@ -91,12 +95,42 @@ class OpenAiResponses(OpenAiProtocol):
             output.append(item | {"call_id": call.id, "name": call.name, "arguments": call.arguments})
         document["output"] = output
 
-    def assemble(self, events: list[Document]) -> Document:
-        for event in reversed(events):
-            if event.get("type") in _ENDS and isinstance(event.get("response"), dict):
-                return dict(event["response"])
-        done = (event for event in events if event.get("type") == "response.output_item.done")
-        return {"output": [event.get("item") for event in done]}
+    def absorb(self, state: Document, event: Document) -> None:
+        if event.get("type") in _ENDS and isinstance(event.get("response"), dict):
+            state["whole"] = event["response"]
+        elif event.get("type") == "response.output_item.done":
+            state.setdefault("items", []).append(event.get("item"))
+
+    def absorbed(self, state: Document) -> Document:
+        return dict(state["whole"]) if "whole" in state else {"output": list(state.get("items", ()))}
+
+    def learn(self, reply: Any) -> None:
+        for item in objects(reply, "output"):
+            for call in self.calls_in(item):
+                # Only a prompt that has lost its history needs the arguments.
+                arguments = call.arguments if len(call.arguments) <= _LONGEST_ARGUMENTS else "{}"
+                kept = {
+                    "type": "function_call",
+                    "call_id": call.id,
+                    "name": call.name,
+                    "arguments": arguments,
+                }
+                self.memory.tool_calls[call.id] = kept
+        self.memory.trim()
+
+    def detach(self, document: Document) -> bool:
+        if not any(document.get(key) for key in _STORED):
+            return False
+        for key in _STORED:
+            document.pop(key, None)
+        if turns := self.turns(document):
+            # A result without its call is refused.
+            stated = {call.id for item in turns for call in self.calls_in(item)}
+            answered = [str(item.get("call_id")) for item in turns if self.role_of(item) == "tool"]
+            known = self.memory.tool_calls
+            calls = [dict(known[each]) for each in answered if each in known and each not in stated]
+            self.keep_turns(document, [*calls, *turns])
+        return True
 
     def events_of(self, document: Document) -> Iterator[bytes]:
         for number, (kind, fields) in enumerate(_story(document)):

@@ -24,6 +24,16 @@ class PlainHttp(Protocol):
     def response_parts(self, document: Any) -> Iterator[Part]:
         return leaves(document)
 
+    def pieces(self, event: Any) -> Iterator[Part]:
+        """A text is continued at the same place in the next event."""
+        pending: list[tuple[Any, tuple[str | int, ...]]] = [(event, ())]
+        for holder, place in pending:
+            for key, value in holder.items() if isinstance(holder, dict) else enumerate(holder):
+                if isinstance(value, dict | list):
+                    pending.append((value, (*place, key)))
+                elif isinstance(value, str):
+                    yield Part("text", holder, key, channel=(*place, key))
+
 
 def leaves(document: Any) -> Iterator[Part]:
     pending = [document] if isinstance(document, dict | list) else []

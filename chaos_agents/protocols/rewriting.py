@@ -13,9 +13,11 @@ from chaos_agents.base.lookup import parse_json
 from chaos_agents.base.substitution import as_text
 from chaos_agents.protocols import sse
 from chaos_agents.protocols.documents import Body, change_request, change_response, dump, guarded
+from chaos_agents.protocols.framing import SSE
 from chaos_agents.protocols.messages import BODY_LIMIT, Chunks, Request, Response
 from chaos_agents.protocols.plain import leaves
 from chaos_agents.protocols.reading import FORM, data_in
+from chaos_agents.protocols.regrouping import Regrouper
 from chaos_agents.protocols.view import DeltaProtocol, Part, Protocol
 
 
@@ -31,8 +33,15 @@ class Editor(ABC):
         return True
 
 
+class Seeker(Editor):
+    """An editor that seeks fixed texts, so that little of a stream is ever undecided."""
+
+    @abstractmethod
+    def spans(self, text: str) -> Iterable[tuple[int, int]]: ...
+
+
 def rewrite_request(protocol: Protocol, request: Request, editor: Editor) -> Request:
-    content = request.content()
+    content = request.content_to_edit()
     if request.media_type == FORM and parse_json(content) is None:
         form = _edit_form(content.decode(errors="surrogateescape"), editor).encode(errors="surrogateescape")
         request = request if form == content else request.with_content(form)
@@ -49,12 +58,13 @@ async def rewrite_response(
     protocol: Protocol, response: Response, editor: Editor, undone: asyncio.Event
 ) -> Response:
     """Where the format allows it, only text that may be the start of an edit is held back."""
-    if response.media_type == sse.MEDIA_TYPE:
-        if isinstance(protocol, DeltaProtocol):
-            return response.with_stream(
-                guarded(_Fragments(protocol, editor).rewrite(response.plain_chunks()))
-            )
-    elif response.media_type.startswith("text/") and not response.header("content-length"):
+    framing = protocol.framing(response)
+    if framing is SSE and isinstance(protocol, DeltaProtocol):
+        return response.with_stream(guarded(_Fragments(protocol, editor).rewrite(response.plain_chunks())))
+    if framing and not protocol.is_model and isinstance(editor, Seeker):
+        regrouper = Regrouper(protocol, framing, editor.spans, editor.undecided)
+        response = response.with_stream(guarded(regrouper.regroup(response.plain_chunks())))
+    elif not framing and response.media_type.startswith("text/") and not response.header("content-length"):
         return response.with_stream(guarded(_edit_text_stream(response.plain_chunks(), editor)))
     return await change_response(protocol, response, partial(_edit_body, editor), undone)
 

@@ -3,17 +3,40 @@
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 from chaos_agents.base.lookup import parse_json
 from chaos_agents.protocols import sse
+from chaos_agents.protocols.aws_frames import AWS_EVENTS
+from chaos_agents.protocols.framing import JSON_LINES, SSE, Framing
 from chaos_agents.protocols.messages import Headers, Request, Response, json_response
 
 PartKind = Literal["text", "toolCall", "toolResult"]
 # Providers tell these apart from other errors of the same status.
 Cause = Literal["quota", "overflow"]
+
+_FRAMINGS: dict[str, Framing] = {
+    **{each.media_type: each for each in (SSE, JSON_LINES, AWS_EVENTS)},
+    **{f"application/{name}": JSON_LINES for name in ("ndjson", "jsonl", "x-jsonlines", "stream+json")},
+}
+_MOST_REMEMBERED = 5_000
+
+
+@dataclass(slots=True)
+class Memory:
+    """What earlier calls on a route said, and a later one only refers to."""
+
+    tool_calls: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """By id, where the provider keeps the conversation."""
+    output_schemas: dict[str, Any] = field(default_factory=dict)
+    """By the tool's name."""
+
+    def trim(self) -> None:
+        for table in (self.tool_calls, self.output_schemas):
+            while len(table) > _MOST_REMEMBERED:
+                del table[next(iter(table))]
 
 
 @dataclass(slots=True)
@@ -30,6 +53,8 @@ class Part:
     role: str = ""
     error_flag: tuple[dict[str, Any], str] | None = None
     """Where the format says that a tool failed, if it can."""
+    failed: Any = True
+    """What it says there."""
 
     @property
     def value(self) -> Any:
@@ -63,9 +88,12 @@ class Protocol(ABC):
     is_bare = False
     """The whole body is the payload, with no envelope around it."""
     overload_status = 503
+    was_read_as_plain = False
+    """Recordings of format 1 may hold its replies under the key of plain HTTP."""
 
-    def __init__(self, request: Request) -> None:
+    def __init__(self, request: Request, memory: Memory | None = None) -> None:
         self.request = request
+        self.memory = memory or Memory()
 
     @staticmethod
     @abstractmethod
@@ -94,12 +122,36 @@ class Protocol(ABC):
     def traceparent(self) -> str:
         return self.request.header("traceparent")
 
+    @property
+    def stream_framing(self) -> Framing:
+        """That of a stream in reply to this request."""
+        return SSE
+
+    def framing(self, response: Response) -> Framing | None:
+        """None where the reply is no stream."""
+        usual, media_type = self.stream_framing, response.media_type
+        return (
+            usual if media_type == usual.media_type and response.status < 300 else _FRAMINGS.get(media_type)
+        )
+
+    def pieces(self, event: Any) -> Iterator[Part]:
+        """The texts in one event of a stream that the next event may continue, each with its channel."""
+        return iter(())
+
+    def learn(self, reply: Any) -> None:
+        """Puts into its memory what later calls may refer to."""
+        return
+
+    def accepts(self, reply: Any) -> bool:
+        """Whether a client would hand this reply on to the agent, as far as the shim knows its schema."""
+        return True
+
     def error(self, status: int, message: str, cause: Cause | None = None) -> Response:
         """An error as a server of this protocol would send it."""
         return json_response(status, json.dumps(self.error_body(status, message, cause)).encode())
 
     def error_event(self, message: str) -> bytes:
-        """How a server that has begun its stream reports a failure."""
+        """How a server that has begun its stream reports a failure, as SSE."""
         return sse.event(self.error_body(500, message, None), "error")
 
     def overflow_message(self, tokens: int, limit: int) -> str:

@@ -17,11 +17,10 @@ from chaos_agents.faults.interfaces import Ability
 from chaos_agents.grading.conditions import describe, holds, value_at
 from chaos_agents.history.events import Moment, Sample
 from chaos_agents.protocols.messages import BODY_LIMIT
-from chaos_agents.shim.listener import Listener
+from chaos_agents.shim.bypasses import Bypasses
 from chaos_agents.shim.mirror import Mirror
 from chaos_agents.shim.probe_client import ProbeClient
 from chaos_agents.shim.processes import Processes
-from chaos_agents.shim.streams import Port
 
 
 class Agent:
@@ -30,9 +29,9 @@ class Agent:
         self.processes = Processes(setup.process) if setup.process else None
         self.mirror = Mirror(setup.config) if setup.config else None
         self.probe = ProbeClient(Path(setup.probe_folder)) if setup.probe_folder else None
-        self.routes: dict[int, Listener | Port] = {}
-        """The outbound ones, by port."""
-        self.inbound: Listener | None = None
+        self.bypasses = Bypasses(setup, self.processes)
+        self.upstreams: list[str] = []
+        """The hosts of its routes."""
         self._http = loopback.client(setup.agent_port)
 
     @property
@@ -74,10 +73,7 @@ class Agent:
     async def resources(self) -> dict[str, float]:
         measured: dict[str, float] = {}
         if self.processes:
-            # Tasks that run together can each open a connection, though their quick calls never overlap here.
-            at_once = self.inbound.busiest if self.inbound else 0
-            busiest = {port: max(at_once, listener.busiest) for port, listener in self.routes.items()}
-            measured = await asyncio.to_thread(self.processes.measure, self.setup.agent_port, busiest)
+            measured = await asyncio.to_thread(self.processes.measure, self.setup.agent_port)
         if self.probe and (tasks := await self.probe.task_count()) is not None:
             measured["asyncioTasks"] = tasks
         return measured
@@ -97,6 +93,7 @@ class Agent:
             process=process,
             resources=resources,
             gauges=gauges,
+            bypasses=await self.bypasses.so_far(),
         )
 
     async def _incapable(self, capabilities: Sequence[Capability]) -> str:

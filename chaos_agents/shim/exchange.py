@@ -15,9 +15,14 @@ from chaos_agents.faults.interfaces import Call, CallFault, Forward
 from chaos_agents.faults.vocabulary import Vocabulary
 from chaos_agents.history import events
 from chaos_agents.protocols.catalog import recognise
-from chaos_agents.protocols.messages import Disconnect, Request, Response
+from chaos_agents.protocols.documents import each_of
+from chaos_agents.protocols.holding import gather_for
+from chaos_agents.protocols.messages import LARGE_BODY, Disconnect, Request, Response
 from chaos_agents.protocols.model import ModelProtocol
-from chaos_agents.protocols.reading import documents_of, fields_of
+from chaos_agents.protocols.outcomes import receipt_of
+from chaos_agents.protocols.reading import fields_in, fields_of
+from chaos_agents.protocols.view import Memory
+from chaos_agents.shim import aws_signing
 from chaos_agents.shim.armed import Armed
 from chaos_agents.shim.attribution import Attribution
 from chaos_agents.shim.chains import Chains
@@ -25,9 +30,13 @@ from chaos_agents.shim.identification import identify, number_attempt
 from chaos_agents.shim.journal import Journal
 from chaos_agents.shim.listener import Deliver
 from chaos_agents.shim.matcher import Matcher
-from chaos_agents.shim.recording import Tap, finished, keep_bodies, learn_credentials, why_unread
+from chaos_agents.shim.recording import CAPTURED, finished, keep_bodies, learn_credentials, why_unread
 from chaos_agents.shim.stand_ins import StandIns
+from chaos_agents.shim.tap import ModelTap, Tap
 from chaos_agents.shim.upstream import AgentItself, Forwarder, NotSent, Upstream
+
+_LONGEST_RECEIPT = 1024 * 1024
+_RECEIPT_SECONDS = 1.0
 
 
 @dataclass
@@ -51,16 +60,26 @@ class Traffic:
 
 
 class Exchange:
-    def __init__(self, traffic: Traffic, route: str, request: Request, upstream: Forwarder) -> None:
+    def __init__(
+        self,
+        traffic: Traffic,
+        route: str,
+        request: Request,
+        upstream: Forwarder,
+        memory: Memory | None = None,
+    ) -> None:
         self._traffic = traffic
         self._request = request
         self._upstream = upstream
-        self._protocol = recognise(request)
+        self._protocol = recognise(request, memory)
         self._began = time.monotonic()
         self._text = ""
         self._marks: list[tuple[events.FaultMark, Call | None]] = []
         self._detached: asyncio.Task[None] | None = None
         self._tap: Tap | None = None
+        self._upstreams_reply: Tap | None = None
+        """To a write, before any fault has changed it."""
+        self._is_signed = self._meets_replies = False
         self._chains = traffic.chains
         self._sender: Upstream | None = None
         self._keeps_bodies = traffic.keeps_bodies
@@ -92,12 +111,13 @@ class Exchange:
         self._traffic.in_flight[self] = None
         try:
             self._identify()
-            # Lineage is read from a model's replies, with or without a fault.
-            request = self._request.for_readable_reply() if self._protocol.is_model else self._request
-            response = await self._through_faults()(request)
+            response = await self._through_faults()(self._request)
             if self._chains and self.event.route == INBOUND and not self.event.entry:
                 self._chains.put_into(response, self.event.task)
-            self._tap = Tap(response, self._protocol, self._heard)
+            if isinstance(model := self._protocol, ModelProtocol):
+                self._tap = ModelTap(response, model, CAPTURED, self._heard)
+            else:
+                self._tap = Tap(response, model, CAPTURED)
             await deliver(self._tap.response)
             self.event.status = response.status
         except Disconnect as cause:
@@ -121,8 +141,11 @@ class Exchange:
         traffic.scrubber.learn(request.headers)
         traffic.scrubber.learn(self._upstream.credentials)
         traffic.scrubber.learn_query(request.target)
-        self._text = request.text()
-        identify(event, traffic.attribution, self._protocol, request, self._text)
+        text = request.text()
+        self._text = text[:CAPTURED]
+        identify(event, traffic.attribution, self._protocol, request, text)
+        if (traffic.faults or traffic.stand_ins) and aws_signing.is_signed(request):
+            self._is_signed, request.seal = True, aws_signing.seal_of(request)
         number_attempt(event, traffic.attribution, self._protocol, request)
         if event.route == INBOUND:
             traffic.visitors[self] = event.task
@@ -137,6 +160,7 @@ class Exchange:
         for armed in reversed(self._traffic.faults):
             if self._may_meet(armed):
                 forward = partial(self._meet, armed, forward)
+                self._meets_replies |= armed.phase == "response"
         return forward
 
     def _may_meet(self, armed: Armed) -> bool:
@@ -152,7 +176,7 @@ class Exchange:
             matched = self._matcher.request_matches(armed.match)
             matched = matched and (armed.match.part is None or self._matcher.has_part(armed.match))
         else:
-            response = await forward(request.for_readable_reply())
+            response = await forward(request)
             matched = await self._matcher.reply_matches(armed.match, response, armed.undone)
             forward = partial(_given, response)
         if not matched or armed.undone.is_set():
@@ -164,6 +188,10 @@ class Exchange:
         mark = events.FaultMark(
             armed.name, armed.chooses(self.event.task, self.event.route, self.event.attempt)
         )
+        is_unread = armed.phase == "response" and armed.fault.effect in ("fails", "stops")
+        if mark.applied and self._upstreams_reply and is_unread:
+            # Nobody else will read what the upstream made of the write.
+            await gather_for(await forward(request), _RECEIPT_SECONDS)
         if mark.applied and isinstance(armed.fault, CallFault):
             call = self._call_for(armed, request)
             self._marks.append((mark, call))
@@ -200,9 +228,11 @@ class Exchange:
 
     async def _forward(self, request: Request) -> Response:
         event = self.event
-        send: Forward = self._upstream.forward
+        send: Forward = self._send_signed if self._is_signed else self._upstream.forward
         if self._traffic.stand_ins and event.protocol != "tcp":
             send = self._traffic.stand_ins.before(send, event, self._protocol, self._matcher)
+        elif len(request.body) > LARGE_BODY and self._may_forget(request):
+            request = self._without_a_copy(request)
         tells_peer = self._chains and event.route != INBOUND and not self._protocol.is_model
         if tells_peer:
             self._chains.put_into(request := replace(request), event.task)
@@ -218,7 +248,31 @@ class Exchange:
         event.delivery, event.upstream_status = "acknowledged", response.status
         if tells_peer:
             self._chains.take_from(response, event.task)
+        if event.effects and event.protocol != "tcp":
+            self._upstreams_reply = Tap(replace(response), self._protocol, _LONGEST_RECEIPT)
+            return replace(self._upstreams_reply.response)
         return response
+
+    async def _send_signed(self, request: Request) -> Response:
+        is_edited = (request.target, request.body) != (self._request.target, self._request.body)
+        may_sign = is_edited and not request.seal and request.rest is None
+        return await self._upstream.forward(aws_signing.signed_again(request) if may_sign else request)
+
+    def _may_forget(self, request: Request) -> bool:
+        is_needed = self._meets_replies or self.is_faulted or self.event.effects
+        is_plain = self._protocol.is_model or self._protocol.is_bare
+        return is_plain and not is_needed and request.rest is None and isinstance(self._upstream, Upstream)
+
+    def _without_a_copy(self, request: Request) -> Request:
+        """A large prompt is freed once it is sent, and not only when the model has answered."""
+        self._learn_request()
+        sent = replace(request, body=b"", rest=each_of([request.body]))
+        request.body = self._request.body = b""
+        return sent
+
+    def _learn_request(self) -> None:
+        if self._traffic.is_learning:
+            self._traffic.vocabulary.learn(fields_of(self._protocol, self._request))
 
     def _detach(self, armed: Armed, work: Coroutine[Any, Any, None]) -> None:
         async def on_a_connection_of_its_own() -> None:
@@ -231,16 +285,25 @@ class Exchange:
         self._detached = armed.start(on_a_connection_of_its_own())
         self._detached.add_done_callback(lambda _: work.close())
 
-    def _heard(self, response: Response) -> None:
-        """Runs before the caller has the end of a model's reply, and so before it can call the tools."""
-        if self.event.route != INBOUND and isinstance(model := self._protocol, ModelProtocol):
-            document = documents_of(model, response)[0]
-            parts = list(model.response_parts(document))
-            self.event.tool_calls = sum(part.kind == "toolCall" for part in parts)
-            if isinstance(document, dict):
-                self.event.input_tokens, self.event.output_tokens = model.tokens(document)
-            self._traffic.attribution.note_reply(self.event.task, parts)
-            self.event.tools = tuple(dict.fromkeys((*self.event.tools, *(p.tool for p in parts if p.tool))))
+    def _heard(self, reply: Any) -> None:
+        self._protocol.learn(reply)
+        if self.event.route != INBOUND:
+            parts = [part for part in self._protocol.response_parts(reply) if part.kind == "toolCall"]
+            self.event.tool_calls = len(parts)
+            if parts:
+                self._traffic.attribution.note_reply(self.event.task, parts)
+                self.event.tools = tuple(
+                    dict.fromkeys((*self.event.tools, *(p.tool for p in parts if p.tool)))
+                )
+
+    def _read_reply(self, tap: Tap) -> None:
+        event, protocol = self.event, self._protocol
+        tap.finish()
+        if isinstance(tap, ModelTap) and event.route != INBOUND:
+            event.input_tokens, event.output_tokens = tap.tokens
+        if self._traffic.is_learning:
+            self._learn_request()
+            self._traffic.vocabulary.learn(fields_in(protocol, tap.parts()))
 
     def record(self) -> None:
         """Once only: a call that is still in flight when the run ends is recorded as it stands."""
@@ -250,9 +313,10 @@ class Exchange:
         if (visitor := traffic.visitors.pop(self, None)) is not None:
             traffic.attribution.note_departure(visitor)
         if self._tap:
-            self._tap.finish()
-            for message in (self._request, self._tap.seen) if traffic.is_learning else ():
-                traffic.vocabulary.learn(fields_of(self._protocol, message))
+            self._read_reply(self._tap)
+        if self._upstreams_reply:
+            asked = self._request.target + self._request.text()
+            event.receipt = receipt_of(self._protocol, asked, self._upstreams_reply.seen)
         event.seconds = round(time.monotonic() - self._began, 4)
         event.detail = event.detail or why_unread(self._request, self._text, self._tap)
         learn_credentials(self._protocol, self._text, self._tap, scrubber, self._keeps_bodies)
@@ -261,6 +325,8 @@ class Exchange:
         event.path = shortened(event.path, 512)
         event.faults = tuple(finished(mark, call, scrubber, self._keeps_bodies) for mark, call in self._marks)
         traffic.journal.add(event)
+        # They refer back to this object, whose bodies would then wait for the garbage collector.
+        self._marks = []
 
 
 async def _given(response: Response, _: Request) -> Response:

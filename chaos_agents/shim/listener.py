@@ -33,8 +33,6 @@ class Lane:
 
     route: str | None
     destination: Destination
-    in_flight: int = 0
-    busiest: int = 0
 
 
 def path_and_query(target: str) -> str:
@@ -46,8 +44,6 @@ class Listener:
     """A factory of protocols for asyncio. `lane_of` gets a request's target, and gives its lane and path."""
 
     def __init__(self, lane_of: Callable[[str], tuple[Lane, str]], serve: Serve) -> None:
-        self.busiest = 0
-        """The most calls that were ever in flight at once, summed over its lanes. No pool needs more."""
         self.lane_of = lane_of
         self.serve = serve
         self.callers: set[asyncio.Task[None]] = set()
@@ -129,9 +125,6 @@ class _Caller(Channel):
         self.read_body(request, BodyDecoder(head.length or 0, head.is_chunked))
         if head.hop.get("expect") == "100-continue" and not head.is_old:
             self.write(b"HTTP/1.1 100 Continue\r\n\r\n")
-        lane.in_flight += 1
-        if lane.in_flight > lane.busiest:
-            lane.busiest, listener.busiest = lane.in_flight, listener.busiest + 1
         try:
             if head.hop.get("upgrade") == "websocket" and method == "GET":
                 self._closes = True
@@ -141,7 +134,6 @@ class _Caller(Channel):
             else:
                 await listener.serve(lane.route, request, upstream, self._deliver)
         finally:
-            lane.in_flight -= 1
             upstream.release()
 
     async def _finish_request(self) -> None:

@@ -4,7 +4,7 @@ import contextlib
 import os
 import signal
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 
 import psutil
@@ -81,11 +81,23 @@ class Processes:
                     ) from None
         return reached
 
-    def measure(self, own_port: int | None, busiest_by_port: Mapping[int, int]) -> dict[str, float]:
-        """`pooled` counts the descriptors that a sound agent keeps too: connections that its callers hold
-        open, and to each route as many as it can have used at once."""
+    def peers(self) -> set[tuple[str, int]]:
+        """The addresses to which it has connections open, other than its callers' and its own."""
+        sockets = []
+        for process in self.tree():
+            with contextlib.suppress(psutil.Error):
+                sockets += process.net_connections("tcp")
+        served = {held.laddr.port for held in sockets if held.laddr and held.status == psutil.CONN_LISTEN}
+        return {
+            (held.raddr.ip.removeprefix("::ffff:"), held.raddr.port)
+            for held in sockets
+            if held.laddr and held.raddr and held.laddr.port not in served
+            if not (held.raddr.ip == held.laddr.ip and held.raddr.port in served)
+        }
+
+    def measure(self, own_port: int | None) -> dict[str, float]:
+        """`pooled` counts the connections that its callers hold open, which are not its own to close."""
         totals: Counter[str] = Counter()
-        to_routes: Counter[int] = Counter()
         for process in self.tree():
             with contextlib.suppress(psutil.Error):
                 sockets = process.net_connections("tcp")
@@ -95,17 +107,13 @@ class Processes:
                     memory=process.memory_info().rss,
                 )
                 for held in sockets:
-                    if held.raddr and held.raddr.port in busiest_by_port:
-                        to_routes[held.raddr.port] += 1
-                    elif (
-                        held.status == psutil.CONN_ESTABLISHED and held.laddr and held.laddr.port == own_port
-                    ):
+                    if held.status == psutil.CONN_ESTABLISHED and held.laddr and held.laddr.port == own_port:
                         totals["pooled"] += 1
         if not totals["threads"]:
             return {}
         return {
             "descriptors": totals["descriptors"],
-            "pooled": totals["pooled"] + sum(min(n, busiest_by_port[port]) for port, n in to_routes.items()),
+            "pooled": totals["pooled"],
             "threads": totals["threads"],
             "memoryMiB": round(totals["memory"] / 2**20, 2),
         }

@@ -5,7 +5,7 @@ import contextlib
 import re
 import socket
 import ssl
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
 from functools import lru_cache
 
 from yarl import URL
@@ -26,7 +26,14 @@ _TLS_HANDSHAKE = b"\x16"
 
 
 class ForwardProxy(Port):
-    def __init__(self, hosts: Mapping[str, str], tls: ssl.SSLContext, outside: Outside, serve: Serve) -> None:
+    def __init__(
+        self,
+        hosts: Mapping[str, str],
+        tls: ssl.SSLContext,
+        outside: Outside,
+        serve: Serve,
+        note_bypass: Callable[[str, int], None],
+    ) -> None:
         super().__init__()
         self._routes = {host_and_port(host): name for name, host in hosts.items()}
         self._tls = tls
@@ -36,11 +43,7 @@ class ForwardProxy(Port):
         self._plain = Listener(self._lane_of, serve)
         self._inside: dict[URL, Listener] = {}
         """For what comes through a tunnel to a listed host."""
-
-    @property
-    def busiest(self) -> int:
-        """A client keeps a pool for each host."""
-        return super().busiest + sum(each.busiest for each in (self._plain, *self._inside.values()))
+        self._note_bypass = note_bypass
 
     @contextlib.asynccontextmanager
     async def listening(self, port: int) -> AsyncIterator[None]:
@@ -87,6 +90,7 @@ class ForwardProxy(Port):
         await _hand_over(caller, self._inside[origin], self._tls if is_tls else None)
 
     async def _tunnel(self, caller: socket.socket, origin: URL) -> None:
+        self._note_bypass(origin.raw_host or "", origin.port or 0)
         try:
             upstream = await self._lane(origin).destination.open_tunnel()
         except NotSent as cause:
@@ -108,7 +112,9 @@ class ForwardProxy(Port):
         """One connection may carry plain requests for many hosts."""
         with contextlib.suppress(ValueError):
             if (url := URL(target)).scheme in ("http", "https"):
-                return self._lane(url.origin()), path_and_query(target)
+                if (lane := self._lane(url.origin())).route is None:
+                    self._note_bypass(url.raw_host or "", url.port or 0)
+                return lane, path_and_query(target)
         raise Malformed("this is a proxy; ask it for a whole http:// URL")
 
 

@@ -7,7 +7,8 @@ from importlib.resources import files
 from pathlib import Path
 
 from chaos_agents.base.errors import CannotRun
-from chaos_agents.control.setup import STDIO_WRAPPER, RouteSetup, ShimSetup
+from chaos_agents.control.setup import STDIO_WRAPPER, RouteSetup
+from chaos_agents.shim.agent import Agent
 from chaos_agents.shim.exchange import Traffic
 from chaos_agents.shim.in_process import ProbeRoute
 from chaos_agents.shim.interception import prepare_interception, publish
@@ -16,7 +17,6 @@ from chaos_agents.shim.outside import Outside
 from chaos_agents.shim.proxy import ForwardProxy
 from chaos_agents.shim.relocation import relocating_listener
 from chaos_agents.shim.stdio import StdioRoute
-from chaos_agents.shim.streams import Port
 from chaos_agents.shim.tcp import TcpRoute
 from chaos_agents.shim.upstream import Destination
 from chaos_agents.spec.addresses import HOW_TO_WRITE, tcp_address
@@ -25,32 +25,36 @@ from chaos_agents.spec.wiring import host_and_port, is_http_url
 
 @contextlib.asynccontextmanager
 async def open_routes(
-    setup: ShimSetup, serve: Serve, traffic: Callable[[], Traffic | None]
-) -> AsyncIterator[dict[int, Listener | Port]]:
+    agent: Agent, serve: Serve, traffic: Callable[[], Traffic | None]
+) -> AsyncIterator[None]:
+    setup = agent.setup
     outside = Outside(setup.trust)
     ports: dict[int, Listener | TcpRoute | StdioRoute | ProbeRoute | ForwardProxy] = {}
     for route in setup.routes:
         if route.protocol == "tcp":
-            ports[route.port] = TcpRoute(route.name, _address(route), traffic)
+            ports[route.port] = TcpRoute(route.name, address := _address(route), traffic)
+            agent.upstreams.append(address[0])
         elif route.protocol == "probe":
             ports[route.port] = ProbeRoute(route.name, serve)
         elif route.protocol == "stdio":
             ports[route.port] = StdioRoute(route.name, serve)
         else:
-            ports[route.port] = relocating_listener(route.name, _destination(route, outside), serve)
+            ports[route.port] = relocating_listener(route.name, where := _destination(route, outside), serve)
+            agent.upstreams.append(where.url.raw_host or "")
     if setup.wrapper_folder:
         wrapper = files("chaos_agents.shim").joinpath("stdio_wrapper.py").read_text()
         publish(Path(setup.wrapper_folder, STDIO_WRAPPER), f"#!/usr/bin/env python3\n{wrapper}", 0o755)
     if proxy := setup.proxy:
         outside.check_proxies()
         Path(proxy.folder).mkdir(exist_ok=True)
-        names = (host_and_port(host)[0] for host in proxy.hosts.values())
+        names = [host_and_port(host)[0] for host in proxy.hosts.values()]
+        agent.upstreams += names
         tls = prepare_interception(Path(proxy.folder), names, outside)
-        ports[proxy.port] = ForwardProxy(proxy.hosts, tls, outside, serve)
+        ports[proxy.port] = ForwardProxy(proxy.hosts, tls, outside, serve, agent.bypasses.note)
     async with contextlib.AsyncExitStack() as stack:
         for number, port in ports.items():
             await stack.enter_async_context(port.listening(number))
-        yield dict(ports)
+        yield
 
 
 def _original(variable: str | None) -> str:

@@ -50,6 +50,7 @@ class Session:
         self._missed_calls = missed_calls
         self._armed: list[Armed] = []
         self._revision = -1
+        self._watching_bypasses = agent.bypasses.watch()
         self._watcher: asyncio.Task[None] | None = None
         self._stall_watcher = asyncio.create_task(
             watch_for_stalls(lambda at, seconds: self.journal.add(ShimStalled(at=at, seconds=seconds)))
@@ -75,6 +76,7 @@ class Session:
             agent=setup.agent,
             routes=setup.route_names,
             tcp_routes=[route.name for route in setup.routes if route.protocol == "tcp"],
+            upstreams=sorted(set(self._agent.upstreams)),
             abilities=list(self._agent.abilities),
             now=time.time(),
             missed_calls=self._missed_calls,
@@ -130,7 +132,7 @@ class Session:
         await until(lambda: not any(armed.is_acting for armed in self._armed), 0.2)
         await self._undo()
         self.stand_ins.is_loaded.set()
-        await cancel(self._watcher, self._stall_watcher)
+        await cancel(self._watching_bypasses, self._watcher, self._stall_watcher)
         for call in list(self.traffic.in_flight):
             call.record()
         # The agent may have restarted, or its config changed.

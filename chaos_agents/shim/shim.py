@@ -4,23 +4,30 @@ import asyncio
 import contextlib
 import signal
 import time
-from collections import Counter
-from collections.abc import AsyncIterator
+from collections import Counter, defaultdict
+from collections.abc import AsyncIterator, Callable
+from functools import partial
 
 from chaos_agents.base.matching import INBOUND
 from chaos_agents.base.waiting import cancel
 from chaos_agents.control.messages import Orders, ShimStatus
 from chaos_agents.control.setup import ShimSetup
-from chaos_agents.protocols.messages import Request
+from chaos_agents.protocols.messages import LARGE_BODY, Request
 from chaos_agents.shim.agent import Agent
 from chaos_agents.shim.desk import open_desk
 from chaos_agents.shim.exchange import Exchange, Traffic
 from chaos_agents.shim.kit_events import KitEvents
 from chaos_agents.shim.listener import Deliver, Lane, Listener
+from chaos_agents.shim.mcp_sessions import McpSessions
 from chaos_agents.shim.relocation import Relocation
 from chaos_agents.shim.routes import open_routes
 from chaos_agents.shim.session import Session
 from chaos_agents.shim.upstream import AgentItself, Forwarder, Upstream
+
+# What is sent whole anyway, and may name an MCP method or ask for an agent card.
+_SMALL_BODY = 4096
+_LARGE_BODIES_AT_ONCE = 8
+_TURN_SECONDS = 2.0
 
 
 class Busy(Exception):
@@ -39,6 +46,8 @@ class Shim:
         self._missed_calls = 0
         self._turn = asyncio.Lock()
         self._fired_earlier = 0
+        self._mcp: defaultdict[str, McpSessions] = defaultdict(McpSessions)
+        self._large_bodies = asyncio.Semaphore(_LARGE_BODIES_AT_ONCE)
         self.calls: Counter[str] = Counter()
         self.is_stopping = False
 
@@ -66,13 +75,13 @@ class Shim:
                 chores.append(asyncio.create_task(agent.mirror.follow()))
             if agent.probe:
                 agent.probe.install()
-            agent.routes = await ports.enter_async_context(open_routes(setup, self._serve, self._traffic))
+            await ports.enter_async_context(open_routes(agent, self._serve, self._traffic))
             if setup.desk_port:
                 services = [KitEvents(self._traffic).route()]
                 await ports.enter_async_context(open_desk(setup.desk_port, services))
             if setup.inbound:
                 itself = AgentItself(setup.agent_port)
-                listener = agent.inbound = Listener.of(Lane(INBOUND, itself), self._serve)
+                listener = Listener.of(Lane(INBOUND, itself), self._serve)
                 await ports.enter_async_context(listener.listening(setup.inbound.port, setup.inbound.host))
             yield
         finally:
@@ -85,17 +94,41 @@ class Shim:
 
     async def _serve(self, route: str, request: Request, upstream: Forwarder, deliver: Deliver) -> None:
         self.calls[route] += 1
+        if request.rest is not None:
+            await self._read(request)
+        handle = partial(self._handle, route)
+        moved: Callable[[str], str] = str
+        if not isinstance(upstream, Upstream):
+            await handle(request, upstream, deliver)
+            return
+        if not upstream.destination.keeps_host:
+            relocation = Relocation(request, upstream.destination, deliver)
+            deliver, moved = relocation.deliver, relocation.url
+        await self._mcp[route].serve(handle, request, upstream, deliver, moved, self._session is not None)
+
+    async def _read(self, request: Request) -> None:
+        """In a run, large bodies are read a few at a time. A slow sender holds up no other for long."""
+        length = int(request.header("content-length") or -1)
+        if self._session and length > LARGE_BODY:
+            with contextlib.ExitStack() as turn:
+                with contextlib.suppress(TimeoutError):
+                    async with asyncio.timeout(_TURN_SECONDS):
+                        await self._large_bodies.acquire()
+                    turn.callback(self._large_bodies.release)
+                await request.gather()
+        elif self._session or 0 < length <= _SMALL_BODY:
+            await request.gather()
+
+    async def _handle(self, route: str, request: Request, upstream: Forwarder, deliver: Deliver) -> None:
         is_health = route == INBOUND and request.target == self._setup.health
-        if isinstance(upstream, Upstream) and not upstream.destination.keeps_host:
-            deliver = Relocation(request, upstream.destination, deliver).deliver
         if self._session is None or is_health:
             # Where tasks come in through the shim, a call that no task came in for is no loss.
             self._missed_calls += not is_health and (route == INBOUND or not self._setup.inbound)
             await deliver(await upstream.forward(request))
         else:
-            traffic = self._session.traffic
-            await request.gather()
-            await Exchange(traffic, route, request, upstream).serve(deliver)
+            await Exchange(self._session.traffic, route, request, upstream, self._mcp[route].memory).serve(
+                deliver
+            )
 
     def session(self, source: str) -> Session:
         if self._session is None or self._session.journal.source != source:

@@ -15,9 +15,11 @@ from chaos_agents.faults.interfaces import Forward
 from chaos_agents.history.events import Call
 from chaos_agents.history.recording import LARGEST_RECORDING, LARGEST_REPLY, RecordedReply
 from chaos_agents.protocols import sse
+from chaos_agents.protocols.aws_frames import AWS_EVENTS
 from chaos_agents.protocols.canned import canned
 from chaos_agents.protocols.documents import dump
-from chaos_agents.protocols.fingerprint import Fingerprint, fingerprint, fitted, said_whole
+from chaos_agents.protocols.fingerprint import Fingerprint, as_first_recorded, fingerprint, fitted, said_whole
+from chaos_agents.protocols.framing import SSE
 from chaos_agents.protocols.mcp import Mcp
 from chaos_agents.protocols.messages import Chunks, Disconnect, Request, Response, Unreadable
 from chaos_agents.protocols.model import ModelProtocol
@@ -67,13 +69,13 @@ class StandIns:
             if rule.stub:
                 event.served = "stub"
                 return partial(
-                    _given, canned(protocol, rule.stub.status, rule.stub.json_body, rule.stub.text)
+                    _given, protocol, canned(protocol, rule.stub.status, rule.stub.json_body, rule.stub.text)
                 )
             if rule.replay:
                 forward = partial(self._replay, rule.replay, upstream, event, protocol)
                 break
         pin = next((rule.pin for rule in rules if rule.pin), None)
-        return partial(_pinned, pin, protocol, forward) if pin else forward
+        return partial(_pinned, pin, event, protocol, forward) if pin else forward
 
     async def _replay(
         self, rule: Replay, upstream: Forward, event: Call, protocol: Protocol, request: Request
@@ -84,12 +86,16 @@ class StandIns:
             asked = fingerprint(event.route, protocol, request, self._tasks, time.time(), rule.ignore)
         except (Unreadable, RecursionError):
             return await upstream(request) if may_record else _missed(event, protocol)
+        fits = protocol
+        if asked.key not in self._replies and (plain := as_first_recorded(protocol)):
+            earlier = fingerprint(event.route, plain, plain.request, self._tasks, time.time(), rule.ignore)
+            asked, fits = (earlier, plain) if earlier.key in self._replies else (asked, protocol)
         turn, known = self._turn(event.task, asked.key), self._replies.get(asked.key, {})
         # A call that goes upstream later needs the session that a handshake opens.
         needs_upstream = isinstance(protocol, Mcp) and not protocol.tool
         if may_record and (needs_upstream or turn not in known):
             try:
-                response = await upstream(request.for_readable_reply())
+                response = await upstream(request)
             except Disconnect:
                 if not known:
                     return _missed(event, protocol)
@@ -99,9 +105,8 @@ class StandIns:
             return _missed(event, protocol)
         event.served = "recording"
         reply = known[max((each for each in known if each <= turn), default=min(known))]
-        response = Response(status=reply.status, headers=[("Content-Type", reply.content_type)])
         names = dict(zip(reply.names, asked.names, strict=False))
-        return await _given(fitted(protocol, response.with_content(reply.body.encode()), names), request)
+        return await _given(protocol, _replayed(fits, reply, names), request)
 
     def _turn(self, task: int | None, key: str) -> int:
         if task is None:
@@ -115,11 +120,11 @@ class StandIns:
         self, event: Call, protocol: Protocol, asked: Fingerprint, turn: int, response: Response
     ) -> None:
         try:
-            content = response.content()
-            body = content.decode()
+            stored = _as_text(protocol, response)
+            body = stored.body.decode()
         except (Unreadable, UnicodeDecodeError):
             return
-        response, scrubber = response.with_content(content), self._scrubber
+        content_type, response, scrubber = response.header("content-type"), stored, self._scrubber
         # What a model calls a password is an example, unless it is known from elsewhere.
         if not protocol.is_model:
             scrubber.learn_text(f"{protocol.request.text()}\n{body}")
@@ -132,7 +137,7 @@ class StandIns:
             key=asked.key,
             call=shortened(f"{event.route} {event.method} {event.path}", 512),
             status=response.status,
-            content_type=response.header("content-type"),
+            content_type=content_type,
             body=body,
             turn=turn,
             names=tuple(name if name in said else "" for name in asked.names),
@@ -141,9 +146,30 @@ class StandIns:
             self._news.append(reply)
 
 
+def _as_text(protocol: Protocol, response: Response) -> Response:
+    """A model's stream of AWS's binary frames is stored as SSE."""
+    if protocol.is_model and response.media_type == AWS_EVENTS.media_type:
+        as_sse = Response(status=response.status, headers=[("Content-Type", sse.MEDIA_TYPE)])
+        return as_sse.with_content(protocol.stream_framing.as_sse(response.content()))
+    return response.with_content(response.content())
+
+
+def _replayed(protocol: Protocol, reply: RecordedReply, names: dict[str, str]) -> Response:
+    response = Response(status=reply.status, headers=[("Content-Type", reply.content_type)])
+    if not protocol.is_model or response.media_type != AWS_EVENTS.media_type:
+        return fitted(protocol, response.with_content(reply.body.encode()), names)
+    stored = Response(
+        status=reply.status, headers=[("Content-Type", sse.MEDIA_TYPE)], body=reply.body.encode()
+    )
+    events = SSE.split(fitted(protocol, stored, names).body)
+    return response.with_content(b"".join(protocol.stream_framing.written(events)))
+
+
 def _broke_off(protocol: Protocol, response: Response) -> bool:
-    is_stream = response.media_type == sse.MEDIA_TYPE
-    return is_stream and isinstance(protocol, ModelProtocol) and not protocol.last_event.search(response.body)
+    framing = protocol.framing(response)
+    if not framing or not isinstance(protocol, ModelProtocol):
+        return False
+    return not protocol.last_event.search(framing.as_sse(response.body))
 
 
 def _watched(protocol: Protocol, response: Response, record: Callable[[Response], None]) -> Response:
@@ -154,16 +180,21 @@ def _watched(protocol: Protocol, response: Response, record: Callable[[Response]
         record(response)
         return response
     last_event = protocol.last_event if isinstance(protocol, ModelProtocol | Mcp) else None
-    length, is_stream = response.header("content-length"), response.media_type == sse.MEDIA_TYPE
+    length = response.header("content-length")
+    framing = protocol.framing(response) if not response.header("content-encoding") else None
+    splitter = framing.splitter() if framing and last_event and not framing.closing else None
+
+    def ends(chunk: bytes) -> bool:
+        if not (framing and splitter and last_event):
+            return False
+        return any(last_event.search(framing.as_sse(event)) for event in splitter.feed(chunk))
 
     async def passing() -> Chunks:
-        body, is_ending, is_over = bytearray(), False, False
+        body, is_over = bytearray(), False
         async for chunk in response.chunks():
             if not is_over:
                 body += chunk
-                is_ending = is_ending or bool(is_stream and last_event and last_event.search(chunk))
-                is_whole = str(len(body)) == length or (is_ending and body.endswith((b"\n\n", b"\r\n\r\n")))
-                if is_whole:
+                if is_whole := str(len(body)) == length or ends(chunk):
                     record(replace(response, body=bytes(body), rest=None))
                 is_over = is_whole or len(body) > LARGEST_REPLY
             yield chunk
@@ -173,9 +204,9 @@ def _watched(protocol: Protocol, response: Response, record: Callable[[Response]
     return replace(response, body=b"", rest=passing())
 
 
-async def _given(response: Response, _: Request) -> Response:
-    if response.media_type == sse.MEDIA_TYPE:
-        return response.with_stream(sse.events(response.chunks()))
+async def _given(protocol: Protocol, response: Response, _: Request) -> Response:
+    if framing := protocol.framing(response):
+        return response.with_stream(framing.events(response.chunks()))
     return replace(response)
 
 
@@ -184,8 +215,10 @@ def _missed(event: Call, protocol: Protocol) -> Response:
     return protocol.error(_FAILED_DEPENDENCY, "chaos-agents has no recorded reply to this request.")
 
 
-async def _pinned(pin: Pin, protocol: Protocol, forward: Forward, request: Request) -> Response:
-    if isinstance(protocol, ModelProtocol) and isinstance(prompt := parse_json(request.text()), dict):
+async def _pinned(pin: Pin, event: Call, protocol: Protocol, forward: Forward, request: Request) -> Response:
+    if request.seal:
+        event.detail = f"it was not pinned: {request.seal}"
+    elif isinstance(protocol, ModelProtocol) and isinstance(prompt := parse_json(request.text()), dict):
         protocol.pin(prompt, pin.written())
         request = request.with_content(dump(prompt))
     return await forward(request)

@@ -66,11 +66,6 @@ class Port:
     def __init__(self) -> None:
         self._tasks: set[asyncio.Task[None]] = set()
 
-    @property
-    def busiest(self) -> int:
-        """The shim cannot tell a pool's connection from a forgotten one, so all open ones are excused."""
-        return len(self._tasks)
-
     def start(self, work: Coroutine[Any, Any, None]) -> None:
         task = asyncio.create_task(work)
         self._tasks.add(task)

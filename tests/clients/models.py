@@ -3,6 +3,7 @@
 import json
 import ssl
 from dataclasses import dataclass, field
+from functools import partial
 
 import anthropic
 import httpx
@@ -93,7 +94,18 @@ async def openai_responses(url, is_streamed, results, seen):
     seen.calls = [(call.name, json.loads(call.arguments)) for call in calls]
 
 
-async def anthropic_messages(url, is_streamed, results, seen):
+def on_bedrock(url, http):
+    return anthropic.AsyncAnthropicBedrock(
+        base_url=url, api_key=KEY, aws_region="r", max_retries=0, http_client=http
+    )
+
+
+def on_vertex(url, http):
+    place = {"region": "global", "project_id": "p", "access_token": KEY}
+    return anthropic.AsyncAnthropicVertex(base_url=f"{url}/v1", max_retries=0, http_client=http, **place)
+
+
+async def anthropic_messages(url, is_streamed, results, seen, connect=None):
     messages = [{"role": "user", "content": QUESTION}]
     for number, result in enumerate(results):
         call = {"type": "tool_use", "id": f"call_{number}", "name": "lookup", "input": ARGUMENTS}
@@ -102,7 +114,7 @@ async def anthropic_messages(url, is_streamed, results, seen):
     tools = [{"name": name, "input_schema": SCHEMA} for name in TOOLS]
     asked = {"model": "m", "max_tokens": 100, "system": SYSTEM, "messages": messages, "tools": tools}
     async with httpx2.AsyncClient(verify=NO_ROOTS) as http:
-        client = strict_client(anthropic.AsyncAnthropic, url, http)
+        client = connect(url, http) if connect else strict_client(anthropic.AsyncAnthropic, url, http)
         if is_streamed:
             async with client.messages.stream(**asked) as stream:
                 async for text in stream.text_stream:
@@ -118,7 +130,7 @@ async def anthropic_messages(url, is_streamed, results, seen):
     assert bool(seen.calls) == (reply.stop_reason == "tool_use")
 
 
-async def gemini(url, is_streamed, results, seen):
+async def gemini(url, is_streamed, results, seen, is_on_vertex=False):
     contents = [{"role": "user", "parts": [{"text": QUESTION}]}]
     for result in results:
         contents.append(
@@ -147,7 +159,7 @@ async def gemini(url, is_streamed, results, seen):
             "client_args": unverified,
             "async_client_args": unverified,
         }
-        client = genai.Client(api_key=KEY, http_options=options)
+        client = genai.Client(vertexai=is_on_vertex, api_key=KEY, http_options=options)
         if is_streamed:
             async for reply in await client.aio.models.generate_content_stream(**asked):
                 take(reply)
@@ -159,5 +171,8 @@ MODELS = {
     "OpenAI chat": openai_chat,
     "OpenAI Responses": openai_responses,
     "Anthropic": anthropic_messages,
+    "Claude on Bedrock": partial(anthropic_messages, connect=on_bedrock),
+    "Claude on Vertex": partial(anthropic_messages, connect=on_vertex),
     "Gemini": gemini,
+    "Gemini on Vertex": partial(gemini, is_on_vertex=True),
 }

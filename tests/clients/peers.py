@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import json
 import socket
+from functools import partial
 from typing import Annotated
 
 import httpx
@@ -18,22 +19,15 @@ from a2a.server.request_handlers import DefaultRequestHandler
 from a2a.server.routes import create_agent_card_routes, create_jsonrpc_routes, create_rest_routes
 from a2a.server.tasks import InMemoryTaskStore, TaskUpdater
 from a2a.types import AgentCapabilities, AgentCard, AgentInterface, Role, SendMessageRequest
+from mcp.client.sse import sse_client
 from mcp.client.streamable_http import streamable_http_client
 from mcp.server.mcpserver import MCPServer
 from pydantic import Field
 from starlette.applications import Starlette
 
 from tests.clients.models import NO_ROOTS
+from tests.clients.server import figures
 from tests.support.shims import eventually
-
-
-def figures(region):
-    return {
-        "region": region,
-        "sales": 1250 if "North" in region else 860,
-        "final": True,
-        "rows": [{"week": 1}],
-    }
 
 
 @contextlib.asynccontextmanager
@@ -54,7 +48,7 @@ async def hosting(make_application):
             await serving
 
 
-def mcp_server(received):
+def mcp_server(received, is_old=False):
     server = MCPServer("sales", log_level="CRITICAL")
 
     @server.tool()
@@ -68,20 +62,32 @@ def mcp_server(received):
     def refund(order: str) -> str:
         return order
 
-    return server.streamable_http_app()
+    return server.sse_app() if is_old else server.streamable_http_app()
 
 
 async def mcp_client(url, is_streamed, region, seen):
     """The era with a handshake streams its replies, and the one without does not."""
     async with httpx2.AsyncClient(verify=NO_ROOTS, timeout=None) as http:
         transport = streamable_http_client(f"{url}/mcp", http_client=http)
-        async with mcp.Client(transport, mode="legacy" if is_streamed else "2026-07-28") as client:
-            try:
-                seen.tools = [tool.name for tool in (await client.list_tools()).tools]
-                result = await client.call_tool("lookup", {"region": region, "limit": 5})
-            except mcp.MCPError as error:
-                seen.error = error
-                return
+        await _look_up(transport, "legacy" if is_streamed else "2026-07-28", region, seen)
+
+
+def over_sse(url):
+    return sse_client(f"{url}/sse", httpx_client_factory=partial(httpx2.AsyncClient, verify=NO_ROOTS))
+
+
+async def old_mcp_client(url, is_streamed, region, seen):
+    await _look_up(over_sse(url), "legacy", region, seen)
+
+
+async def _look_up(transport, mode, region, seen):
+    async with mcp.Client(transport, mode=mode) as client:
+        try:
+            seen.tools = [tool.name for tool in (await client.list_tools()).tools]
+            result = await client.call_tool("lookup", {"region": region, "limit": 5})
+        except mcp.MCPError as error:
+            seen.error = error
+            return
     seen.text, seen.flagged = result.content[0].text, result.is_error
     with contextlib.suppress(ValueError):
         assert json.loads(seen.text) == result.structured_content
@@ -116,7 +122,11 @@ def a2a_server(received, url, version, binding="JSONRPC"):
     handler = DefaultRequestHandler(Specialist(received), InMemoryTaskStore(), card)
     routes = create_jsonrpc_routes(handler, "/a2a", enable_v0_3_compat=True)
     return Starlette(
-        routes=[*create_agent_card_routes(card), *routes, *create_rest_routes(handler, path_prefix="/a2a")]
+        routes=[
+            *create_agent_card_routes(card),
+            *routes,
+            *create_rest_routes(handler, path_prefix="/a2a", enable_v0_3_compat=True),
+        ]
     )
 
 
@@ -133,7 +143,9 @@ async def a2a_client(url, is_streamed, region, seen):
 
 PEERS = {
     "MCP": (lambda received, url: mcp_server(received), mcp_client),
+    "MCP on SSE": (lambda received, url: mcp_server(received, is_old=True), old_mcp_client),
+    "A2A 0.3 REST": (lambda received, url: a2a_server(received, url, "0.3", "HTTP+JSON"), a2a_client),
     "A2A 0.3": (lambda received, url: a2a_server(received, url, "0.3"), a2a_client),
     "A2A 1.0": (lambda received, url: a2a_server(received, url, "1.0"), a2a_client),
-    "A2A REST": (lambda received, url: a2a_server(received, url, "1.0", "HTTP+JSON"), a2a_client),
+    "A2A 1.0 REST": (lambda received, url: a2a_server(received, url, "1.0", "HTTP+JSON"), a2a_client),
 }

@@ -6,8 +6,6 @@ conversation in which a call and its result have been separated.
 
 import json
 
-from aiohttp import web
-
 ARGUMENTS = {"region": "North America", "limit": 5}
 ANSWER = 'North America sold 1250 units, Europe fewer. {"final": true}'
 INPUT_TOKENS, OUTPUT_TOKENS = 31, 12
@@ -145,23 +143,3 @@ def gemini(asked, is_streamed):
 
 def typed(kind, fields):
     return f"event: {kind}\ndata: {json.dumps({'type': kind, **fields})}\n\n"
-
-
-async def provider(request):
-    asked, path = await request.json(), request.path
-    try:
-        if ":" in path:
-            reply = gemini(asked, path.endswith("streamGenerateContent"))
-        else:
-            reply = {"completions": chat, "responses": responses, "messages": anthropic}[path.split("/")[-1]](
-                asked
-            )
-    except AssertionError:
-        return web.json_response({"error": {"message": "the conversation is not valid"}}, status=400)
-    if isinstance(reply, dict):
-        return web.json_response(reply)
-    stream = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
-    await stream.prepare(request)
-    for event in reply:
-        await stream.write(event.encode())
-    return stream

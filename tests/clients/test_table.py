@@ -4,18 +4,61 @@ import contextlib
 import pytest
 
 from chaos_agents.base.waiting import cancel
+from chaos_agents.evidence.call_summaries import read_call
 from chaos_agents.faults.catalog import Inject
 from chaos_agents.faults.interfaces import CallFault
 from chaos_agents.history.events import Call, FaultFired
-from tests.clients import providers
-from tests.clients.models import MODELS, Seen
+from tests.clients import cloud_sdks, models, on_node, providers
+from tests.clients.models import Seen
 from tests.clients.peers import PEERS, hosting
-from tests.clients.table import ALL, RESULT, ROWS, is_whole
+from tests.clients.server import provider
+from tests.clients.table import A2A, ALL, MCPS, RESULT, ROWS, is_whole
 from tests.support.shims import PATIENCE, eventually, running_shim, serving
 
-EVERY_WAY = pytest.mark.parametrize("is_streamed", [False, True], ids=["plain", "streamed"])
+MODELS = models.MODELS | {
+    "Converse": cloud_sdks.bedrock_converse,
+    "Nova": cloud_sdks.bedrock_nova,
+    "Ollama": cloud_sdks.ollama_chat,
+    "Vercel AI SDK": on_node.vercel,
+}
+PLAIN = {"azure-core": cloud_sdks.azure_core, "Node's fetch": on_node.fetch}
+PROTOCOLS = {
+    "Claude on Bedrock": "bedrock-anthropic",
+    "Claude on Vertex": "vertex-anthropic",
+    "Gemini on Vertex": "gemini",
+    "Converse": "bedrock-converse",
+    "Nova": "bedrock-converse",
+    "Ollama": "ollama-chat",
+    "Vercel AI SDK": "openai-chat",
+    **dict.fromkeys(MCPS, "mcp"),
+    **dict.fromkeys(A2A, "a2a"),
+    **dict.fromkeys(PLAIN, "http"),
+}
+QUICK = (
+    "OpenAI chat",
+    "OpenAI Responses",
+    "Anthropic",
+    "Gemini",
+    "MCP",
+    "A2A 0.3",
+    "A2A 1.0",
+    "A2A 1.0 REST",
+)
 # Keeps a fault off a handshake and off the agent card.
-THE_WORK = {"MCP": {"tool": "lookup"}}
+THE_WORK = {client: {"tool": "lookup"} for client in MCPS}
+
+
+def _way(client, is_streamed):
+    marks = () if client in QUICK else pytest.mark.slow if client == "Vercel AI SDK" else pytest.mark.system
+    return pytest.param(
+        client, is_streamed, marks=marks, id=f"{client}-{'streamed' if is_streamed else 'plain'}"
+    )
+
+
+EVERY_WAY = pytest.mark.parametrize(
+    ("client", "is_streamed"),
+    [_way(client, way) for client in ALL for way in (False, True) if way or client != "MCP on SSE"],
+)
 
 
 @contextlib.asynccontextmanager
@@ -26,10 +69,12 @@ async def upstream(client, got):
         return
 
     async def keep(request):
-        got.append(await request.text())
-        return await providers.provider(request)
+        got.append((await request.json())["region"] if client in PLAIN else await request.text())
+        return await provider(request)
 
-    async with serving(keep) as server:
+    async with serving(keep) as server, contextlib.AsyncExitStack() as stack:
+        if client in ("Node's fetch", "Vercel AI SDK"):
+            await stack.enter_async_context(on_node.running_node(needs_packages=client in MODELS))
         yield server.url
 
 
@@ -38,7 +83,7 @@ async def ask(client, url, is_streamed, seen, results=(RESULT,), region="North A
         if client in MODELS:
             await MODELS[client](url, is_streamed, results, seen)
         else:
-            await PEERS[client][1](url, is_streamed, region, seen)
+            await (PLAIN.get(client) or PEERS[client][1])(url, is_streamed, region, seen)
     except AssertionError:
         raise
     except Exception as error:
@@ -47,7 +92,6 @@ async def ask(client, url, is_streamed, seen, results=(RESULT,), region="North A
 
 
 @EVERY_WAY
-@pytest.mark.parametrize("client", ALL)
 async def test_each_fault_has_its_effect_on_each_real_client(client, is_streamed, subtests):
     got = []
     async with upstream(client, got) as url, running_shim({"peer": url}) as shim:
@@ -86,18 +130,44 @@ async def meet(row, name, client, is_streamed, shim):
 
 
 @EVERY_WAY
-@pytest.mark.parametrize("client", ALL)
 async def test_with_no_fault_the_call_is_recognised_and_unharmed(client, is_streamed):
     async with upstream(client, []) as url, running_shim({"peer": url}) as shim:
         seen = await ask(client, shim.url(), is_streamed, Seen())
         assert is_whole(seen), seen
         calls = [event for event in await shim.finish() if isinstance(event, Call)]
-    protocol = client.lower().replace(" ", "-") if client in MODELS else client[:3].lower()
-    work = [call for call in calls if call.protocol == protocol and (client != "MCP" or call.tools)]
-    assert [call.tools for call in work] == [() if protocol == "a2a" else ("lookup",)]
+    protocol = PROTOCOLS.get(client) or client.lower().replace(" ", "-")
+    work = [call for call in calls if call.protocol == protocol and (client not in MCPS or call.tools)]
+    assert [call.tools for call in work] == [() if protocol in ("a2a", "http") else ("lookup",)]
     if client in MODELS:
         tokens = (work[0].input_tokens, work[0].output_tokens)
         assert tokens == (providers.INPUT_TOKENS, providers.OUTPUT_TOKENS)
+
+
+@EVERY_WAY
+async def test_a_client_does_the_same_through_an_idle_shim_as_without_it(client, is_streamed):
+    got = []
+    async with upstream(client, got) as url, running_shim({"peer": url}, join=False) as shim:
+        direct, through = [await ask(client, each, is_streamed, Seen()) for each in (url, shim.url())]
+        assert shim.inside.calls["peer"]
+    assert is_whole(direct)
+    assert (through, got[1]) == (direct, got[0])
+
+
+@pytest.mark.system
+@pytest.mark.parametrize("is_streamed", [False, True], ids=["plain", "streamed"])
+@pytest.mark.parametrize("client", ["Claude on Bedrock", "Claude on Vertex", "Converse", "Nova", "Ollama"])
+async def test_a_models_reply_is_replayed(client, is_streamed):
+    got = []
+    async with upstream(client, got) as url, running_shim({"peer": url}, rules=[{"replay": {}}]) as shim:
+        shim.inside._session.stand_ins.is_loaded.set()
+        seen = [await ask(client, shim.url(), is_streamed, Seen(), asked) for asked in [(), (RESULT,)] * 2]
+        calls = await shim.calls(4)
+    assert (seen[2:], len(got)) == (seen[:2], 2)
+    assert (seen[0].calls, is_whole(seen[1])) == ([("lookup", providers.ARGUMENTS)], True)
+    for call in calls:
+        said = read_call(call)
+        assert (said.malformed, call.output_tokens) == ("", providers.OUTPUT_TOKENS)
+    assert providers.ANSWER in said.got
 
 
 def test_every_fault_on_calls_has_a_row():

@@ -5,7 +5,8 @@ import pytest
 from chaos_agents.base.errors import BadInput
 from chaos_agents.spec.files import parse_campaign
 from tests.clients.models import MODELS, Seen
-from tests.clients.providers import ANSWER, provider
+from tests.clients.providers import ANSWER
+from tests.clients.server import provider
 from tests.support.campaigns import ROOT, campaign
 from tests.support.shims import running_shim, serving
 

@@ -58,7 +58,7 @@ async def test_with_no_settings_a_value_from_the_baseline_takes_anothers_place()
         return {
             "region": region,
             "orderId": f"order {region}",
-            "apiKey": f"key {region}",
+            "apiKey": f"key-{region}",
             "ref": NAMES.marker(number),
         }
 

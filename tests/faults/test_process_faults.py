@@ -3,6 +3,7 @@
 import asyncio
 import signal
 import time
+from urllib.parse import urlsplit
 
 import aiohttp
 import psutil
@@ -11,7 +12,7 @@ import pytest
 from chaos_agents.base.waiting import cancel
 from chaos_agents.control.messages import SnapshotOrder
 from chaos_agents.history.events import FaultActed, Snapshot
-from tests.support.shims import PATIENCE, eventually, running_shim
+from tests.support.shims import PATIENCE, eventually, running_shim, serving
 
 FOREVER = "1h"
 
@@ -190,3 +191,12 @@ async def test_an_agent_without_the_probe_is_reported(instance, flag):
     report = await instance.report()
     assert not report.changed
     assert "does it keep PYTHONPATH" in report.detail
+
+
+async def test_a_connection_around_every_route_is_reported(instance):
+    await instance.start()
+    async with serving() as elsewhere:
+        for url in (instance.shim.url("db"), elsewhere.url):
+            await instance.ask(f"/connect?{urlsplit(url).port}")
+        sample = await instance.shim.inside._agent.sample("quiet", instance.shim.orders.checks)
+    assert sample.bypasses == (urlsplit(elsewhere.url).netloc,)

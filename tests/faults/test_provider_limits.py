@@ -8,7 +8,7 @@ import pytest
 from chaos_agents.faults import rate_limit
 from chaos_agents.history.events import Call
 from tests.clients.models import KEY, NO_ROOTS
-from tests.clients.providers import provider
+from tests.clients.server import provider
 from tests.support.shims import running_shim, serving
 
 
@@ -79,7 +79,7 @@ async def test_a_repeated_tool_call_ends_after_its_times(shim):
 )
 async def test_the_clocks_rounding_adds_no_second_to_the_wait(shim, monkeypatch, inject):
     # In floating point, an hour after this moment is a little more than an hour away.
-    monkeypatch.setattr(rate_limit, "time", SimpleNamespace(monotonic=lambda: 7000.2))
+    monkeypatch.setattr(rate_limit, "time", SimpleNamespace(monotonic=lambda: 7000.2, time=lambda: 0))
     await shim.arm({"inject": inject})
     await post(shim, asking())
     assert (await post(shim, asking()))[1]["Retry-After"] == "3600"

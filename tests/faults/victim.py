@@ -14,6 +14,7 @@ from pathlib import Path
 
 CONFIG = Path(os.environ["CONFIG"])
 state = {"config": None, "retiring": False}
+connections = []
 
 
 def load():
@@ -43,6 +44,8 @@ async def serve(reader, writer):
             load()
         elif path == "/write":
             await asyncio.to_thread(write, query)
+        elif path == "/connect":
+            connections.append(await asyncio.open_connection("127.0.0.1", int(query)))
         elif path == "/work":
             await asyncio.Event().wait()
         elif path == "/worker":

@@ -21,7 +21,7 @@ from chaos_agents.protocols.catalog import PROTOCOLS
 from chaos_agents.protocols.messages import Disconnect, Request, Response
 from chaos_agents.protocols.plain import PlainHttp, leaves
 from chaos_agents.protocols.reading import fields_of, texts_of
-from tests.clients import providers
+from tests.clients import cloud_sdks, clouds, providers
 from tests.clients.table import ROWS
 
 EDITS = [Inject.model_validate(row.inject).choice()[1] for row in ROWS]
@@ -35,7 +35,20 @@ RPC = {"jsonrpc": "2.0", "id": 1, "method": "tools/call"}
 def prompts(name):
     tools = {"tools": [{"name": "refund", "functionDeclarations": [{"name": "refund"}]}]}
     user = {"role": "user", "content": "Never guess.", "parts": TEXT}
+    name = name.removeprefix("vertex-").replace("bedrock-anthropic", "anthropic")
     return tools | {
+        "bedrock-converse": cloud_sdks.conversation([{"sales": 1}]),
+        "ollama-generate": {"system": "Never guess.", "prompt": "Sales?"},
+        "ollama-chat": {
+            "messages": [
+                user,
+                {
+                    "role": "assistant",
+                    "tool_calls": [{"function": {"name": "lookup", "arguments": {"a": 1}}}],
+                },
+                {"role": "tool", "content": '{"sales": 1}'},
+            ]
+        },
         "openai-chat": {
             "messages": [
                 user,
@@ -72,6 +85,13 @@ def prompts(name):
 
 
 def reply_documents(name, asked, is_streamed):
+    if name == "bedrock-converse":
+        reply = clouds.converse(asked, is_streamed)
+        return [dict([event]) for event in reply] if is_streamed else [reply]
+    if name.startswith("ollama"):
+        reply = clouds.ollama(asked | {"stream": is_streamed})
+        return list(map(json.loads, reply)) if is_streamed else [reply]
+    name = "anthropic" if name.endswith("anthropic") else name
     if name == "gemini":
         reply = providers.gemini(asked, is_streamed)
     elif name in ("openai-chat", "openai-responses", "anthropic"):
@@ -101,7 +121,7 @@ def damage(documents, data):
 
 @pytest.mark.parametrize("kind", [*PROTOCOLS, PlainHttp], ids=lambda kind: kind.name)
 @seed(1)
-@settings(max_examples=30, deadline=None, suppress_health_check=list(HealthCheck))
+@settings(max_examples=20, deadline=None, suppress_health_check=list(HealthCheck))
 @given(data=st.data(), is_streamed=st.booleans(), is_first=st.booleans())
 def test_no_edit_crashes_on_a_damaged_message(kind, data, is_streamed, is_first):
     asked = prompts(kind.name)

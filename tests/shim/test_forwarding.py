@@ -137,17 +137,6 @@ async def test_a_stream_that_is_held_for_a_match_is_released_whole_by_the_undo()
         assert await reply.read() == b"data: 1\n\ndata: north\n\n"
 
 
-async def test_a_model_is_asked_for_a_reply_that_can_be_read_only_during_a_run():
-    accepts = {"Accept-Encoding": "gzip, br, zstd"}
-    async with serving() as llm, running_shim({"llm": llm.url}, join=False) as shim:
-        await shim.post("/chat/completions", headers=accepts)
-        await shim.join()
-        await shim.post("/chat/completions", headers=accepts)
-        await shim.post("/other", headers=accepts)
-    asked = [received.headers["Accept-Encoding"] for received in llm.received]
-    assert asked == ["gzip, br, zstd", "gzip", "gzip, br, zstd"]
-
-
 async def test_health_probes_meet_no_fault_and_leave_no_event():
     async with serving() as agent, running_shim(inbound=agent.url, health="/health") as shim:
         await shim.arm({"match": {"route": "inbound"}, "inject": {"httpError": {}}})

@@ -8,9 +8,9 @@ from aiohttp import web
 
 from chaos_agents.control.messages import Replies
 from chaos_agents.history.recording import decode_replies
-from tests.clients import providers
 from tests.clients.models import KEY, MODELS, Seen
 from tests.clients.peers import PEERS, hosting
+from tests.clients.server import provider
 from tests.support.shims import NAMES, chat_model, running_shim, serving
 
 RECORD, REPLAY = {"replay": {}}, {"replay": {"onMiss": "ungraded"}}
@@ -37,7 +37,7 @@ async def test_a_models_client_sees_the_same_with_the_server_gone(client, is_str
             await MODELS[client](shim.url(), is_streamed, results, seen)
         return turns
 
-    async with serving(providers.provider) as server, standing_in(server.url, RECORD) as shim:
+    async with serving(provider) as server, standing_in(server.url, RECORD) as shim:
         live = await converse(shim)
         recording = await recorded(shim)
     assert live[0].calls and live[1].text and KEY.encode() not in recording
@@ -124,10 +124,11 @@ async def test_a_stub_speaks_each_models_format(client, is_streamed):
     async with serving() as server, standing_in(server.url, {"stub": {"text": "Canned."}}) as shim:
         seen = Seen()
         # That client insists on the reasoning of the tests' own server, once it has the whole reply.
-        with contextlib.suppress(AttributeError) if client == "Anthropic" else contextlib.nullcontext():
+        is_claude = client.startswith(("Anthropic", "Claude"))
+        with contextlib.suppress(AttributeError) if is_claude else contextlib.nullcontext():
             await MODELS[client](shim.url(), is_streamed, [], seen)
         (call,) = await shim.calls()
-    assert "Canned." in (call.response if client == "Anthropic" else seen.text) and not server.received
+    assert "Canned." in (call.response if is_claude else seen.text) and not server.received
 
 
 async def test_a_stub_stands_in_for_one_tool_and_the_first_rule_wins():
@@ -155,7 +156,7 @@ async def test_a_stub_stands_in_for_one_tool_and_the_first_rule_wins():
 )
 async def test_a_pin_sets_what_the_format_has(client, wanted):
     pin = {"pin": {"temperature": 0, "seed": 7}}
-    async with serving(providers.provider) as server, standing_in(server.url, pin) as shim:
+    async with serving(provider) as server, standing_in(server.url, pin) as shim:
         await MODELS[client](shim.url(), False, [], Seen())
     sent = json.loads(server.received[0].body)
     settings = sent.get("generationConfig", sent)

@@ -1815,7 +1815,7 @@ spec:
                                 type: object
                                 properties:
                                   mode:
-                                    description: 'A field is null, absent or of another type. With `empty`, every list is empty, or else the result. Default: "nulled".'
+                                    description: 'A field is null, absent or of another type. With `empty`, every list is empty, or else the result. Where an MCP tool''s output schema forbids that, the field is null, absent, or else 0 or empty. Default: "nulled".'
                                     type: string
                                     enum:
                                     - nulled
