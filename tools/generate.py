@@ -8,6 +8,7 @@ from pathlib import Path
 
 from chaos_agents.spec.crd import custom_resource_definition
 from chaos_agents.spec.yaml_text import write_document
+from tools.kit_reference import kit_reference
 from tools.reference import reference
 
 ROOT = Path(__file__).parents[1]
@@ -26,6 +27,7 @@ def from_models() -> dict[str, str]:
         f"crds/{_CRD}": crd,
         f"charts/chaos-agents/crds/{_CRD}": crd,
         "docs/reference.md": reference(),
+        "docs/kit-reference.md": kit_reference(),
         "docs/clients.md": _printed_by("tests.clients.table"),
         "examples/sales/base/settings.yaml": (ROOT / settings).read_text(encoding="utf-8"),
     }

@@ -16,6 +16,8 @@ _SLACK_SECONDS = 0.05
 
 @dataclass(frozen=True, slots=True)
 class Limits:
+    """The thresholds of the standard rules."""
+
     repeats: int = 5
     """The same failure, or the same step with no news, is reported when it has come this many times."""
     slow_tool_seconds: float = 10.0

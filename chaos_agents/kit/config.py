@@ -18,8 +18,9 @@ _RETRY_SECONDS = 30.0
 
 
 class LiveConfig(Generic[T]):
-    """`build` makes the settings from the file's text, and `probe` tries them out. Both refuse by raising.
+    """Settings that reload from a file, and keep the last good version.
 
+    `build` makes the settings from the file's text, and `probe` tries them out. Both refuse by raising.
     Half of a TOML or YAML file is often valid. So a file is adopted only after it has stood unchanged for
     `settle_seconds`, and is refused if it is empty or seems to stop within a line. Whole JSON needs no wait.
     The first build is not probed, and its error is raised, since there is nothing to fall back on.

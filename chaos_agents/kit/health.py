@@ -21,9 +21,10 @@ class Page(NamedTuple):
 
 
 class Health:
-    """Serves the health pages. A dependency's check, or the task, fails by raising, by giving False
-    or by overrunning its time.
+    """Serves /livez, /healthz, /healthz/task, /state and /metrics.
 
+    /healthz fails unless the instance takes work, `capabilities` gives all that it `needs`, and the checks
+    of its `dependencies` and its `task` hold. A check fails by raising, by giving False or by overrunning.
     `task` is given an id that starts with HEALTH_MARK, by which tools can tell it from real work.
     Each result is kept for its `..._every` seconds, so that no caller can drive up the cost.
     """

@@ -9,8 +9,9 @@ from chaos_agents.kit.errors import Refused
 
 
 class Intake:
-    """`at_once` tasks run, and `waiting` more wait, in order, for at most `wait_seconds`.
+    """Bounds the tasks that run and wait, and their rate.
 
+    `at_once` tasks run, and `waiting` more wait, in order, for at most `wait_seconds`.
     `rate` is the most tasks a second, after a first `burst`.
     """
 

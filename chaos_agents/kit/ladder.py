@@ -64,6 +64,7 @@ class Failure:
     """A failed attempt, as a repairer sees it."""
 
     action: Action
+    """The step as it was declared, with its `type`, `name` and `effect`."""
     call: Call
     kind: Kind
     message: str

@@ -11,7 +11,10 @@ T = TypeVar("T")
 
 
 class Pool(Generic[T]):
-    """An instance is thrown away where its task raised, its reset failed, or it has served `uses` tasks."""
+    """Lends out instances that are costly to make, and resets each between tasks.
+
+    An instance is thrown away where its task raised, its reset failed, or it has served `uses` tasks.
+    """
 
     def __init__(
         self,

@@ -11,8 +11,9 @@ V = TypeVar("V")
 
 
 class Reconciler(Generic[K, V]):
-    """`mend` gets a key, the wanted value and the actual one. None stands for a missing entry.
+    """Compares what should be with what is, and mends the difference.
 
+    `mend` gets a key, the wanted value and the actual one. None stands for a missing entry.
     It is called only for a difference that two passes in a row saw, since a write may be on its way.
     """
 

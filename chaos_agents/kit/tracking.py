@@ -15,7 +15,7 @@ Close = Callable[[], object]
 
 
 class Tracker:
-    """Each kind is a gauge named open_KIND."""
+    """Counts what is held open, and closes what a task forgot. Each kind is a gauge named open_KIND."""
 
     def __init__(self) -> None:
         self._open: dict[str, dict[Close, None]] = {"subscriptions": {}, "timers": {}, "background_tasks": {}}
@@ -53,6 +53,7 @@ class Tracker:
         return release
 
     def spawn(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+        """Starts a background task, which the end of its scope cancels."""
         task = asyncio.create_task(work)
         # Cancelling a task that has ended would keep asyncio from logging its error.
         release = self.track(lambda: task.done() or task.cancel(), "background_tasks")
@@ -77,6 +78,7 @@ class Tracker:
         _close_all(held)
 
     def gauges(self) -> dict[str, int]:
+        """How many of each kind are open."""
         with self._lock:
             return {f"open_{kind}": len(held) for kind, held in self._open.items()}
 

@@ -115,7 +115,8 @@ def _encode(value: Any) -> Any:
     if isinstance(value, BaseModel):
         return ["model", name, _field_names(kind), _encode(value.__getstate__())]
     if fields := _field_names(kind):
-        return ["record", name, fields, _encode([getattr(value, field) for field in fields])]
+        members = {field: getattr(value, field) for field in fields} | getattr(value, "__dict__", {})
+        return ["record", name, fields, _encode(members)]
     if isinstance(value, Iterator):
         raise Unrestorable("reading a stream would use it up")
     return ["other", name, _adapter(kind).dump_json(value).decode()]
@@ -145,12 +146,12 @@ def _rebuilt(kind: Any, fields: list[str], state: Any) -> Any:
     if _field_names(kind) != fields:
         raise Unrestorable("the class has other fields now")
     if issubclass(kind, tuple):
-        return tuple.__new__(kind, state)
+        return tuple.__new__(kind, [state[field] for field in fields])
     value = object.__new__(kind)
     if isinstance(value, BaseModel):
         value.__setstate__(state)
     else:
-        for field, member in zip(fields, state, strict=True):
+        for field, member in state.items():
             object.__setattr__(value, field, member)
     return value
 

@@ -102,7 +102,8 @@ def test_the_readmes_campaign_catches_the_fragile_agents(tmp_path):
 
 @pytest.mark.parametrize("page", ["kit.md", "probes.md"])
 def test_the_python_examples_run(page, tmp_path):
-    (example,) = blocks(ROOT / "docs" / page, "python")
+    # The kit's second example is a whole service, which tests/kit/test_example.py runs.
+    (example,) = (each for each in blocks(ROOT / "docs" / page, "python") if "FastAPI(" not in each)
     assert subprocess.run([sys.executable, "-c", example], cwd=tmp_path).returncode == 0
 
 

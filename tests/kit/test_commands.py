@@ -2,14 +2,17 @@
 
 import json
 import re
+import shlex
 import subprocess
 import sys
 
 import pytest
 
 from chaos_agents import kit
+from chaos_agents.kit.__main__ import main
+from tests.kit.checkout import checkout, order
 from tests.kit.scripts import run, script
-from tests.support.campaigns import campaign, chaos_agents, write
+from tests.support.campaigns import ROOT, campaign, chaos_agents, write
 
 
 @pytest.fixture
@@ -62,6 +65,7 @@ async def test_exported_failures_are_cases_of_a_campaign(shop, tmp_path):
     assert chaos_agents("validate", write(tmp_path / "c.yaml", plan)).returncode == 0
 
 
+@pytest.mark.system
 async def test_a_task_in_doubt_is_settled_before_it_is_retried(shop, tmp_path):
     tend, *_ = shop
     pay = script(TimeoutError())
@@ -76,6 +80,26 @@ async def test_a_task_in_doubt_is_settled_before_it_is_retried(shop, tmp_path):
         tend("retry", "task")
         outcome, _, _ = await run(lambda: kit.tool(name="pay")(pay)(euros=5), table)
     assert (outcome.output, len(pay.calls)) == ("paid", 1)
+
+
+async def test_the_manuals_commands_empty_a_queue_of_tasks_in_doubt(tmp_path, monkeypatch):
+    ids, made = ("order-7", "order-8", "order-9"), []
+    monkeypatch.chdir(tmp_path)
+    with kit.TaskTable("tasks.db") as table:
+        troubles = dict.fromkeys(ids, ("raises", "in charge"))
+        agent = kit.Hardened(checkout(made, troubles), table=table)
+        for id in ids:
+            await agent(order(id), id)
+        troubles.clear()
+        for line in re.findall(
+            r"^python -m (chaos_agents.kit [^>\n]*)", (ROOT / "docs/kit.md").read_text(), re.M
+        ):
+            monkeypatch.setattr(sys, "argv", shlex.split(line, comments=True))
+            main()
+        await agent.resume()
+        agent.close()
+        assert [task.output for task in table.tasks("success")] == ["25.00", "25.00", "170 euros"]
+    assert [write[0] for write in made if write[1] == "charge"] == [*ids, "order-8"]
 
 
 async def test_no_credential_reaches_events_errors_or_what_is_printed(shop, tmp_path):

@@ -19,6 +19,7 @@ from pydantic import AfterValidator, BaseModel, Field, SecretStr
 
 from chaos_agents import kit
 from chaos_agents.kit.database import FORMAT
+from chaos_agents.kit.values import Stored, Unrestorable
 from tests.kit.checkout import TROUBLES, checkout, order
 from tests.kit.scripts import run, script
 
@@ -103,6 +104,27 @@ async def test_a_value_that_cannot_be_stored_is_never_given_as_something_else(pa
         assert (await run(script(value), table, "other"))[0].status == "manual"
         with pytest.raises(ValueError, match="cannot hold"):
             versions.write("key", value, 0)
+
+
+def test_a_class_that_has_changed_is_built_from_the_annotation_or_not_at_all():
+    @dataclasses.dataclass
+    class Quote:
+        price: Decimal
+
+        def __post_init__(self):
+            self.cents = self.price * 100
+
+    old = Stored.of(Quote(Decimal("12.50")))
+    assert old.restored().cents == 1250
+
+    @dataclasses.dataclass
+    class Quote:
+        price: Decimal
+        currency: str = "EUR"
+
+    assert old.restored(Quote) == Quote(Decimal("12.50"), "EUR")
+    with pytest.raises(Unrestorable, match="moved or changed"):
+        old.restored()
 
 
 def stored(path, version):
