@@ -4,7 +4,7 @@ import base64
 import contextlib
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from functools import lru_cache
 from typing import Literal, NamedTuple
 from urllib.parse import unquote
@@ -67,7 +67,7 @@ _AFTER_HINT = re.compile(
     r"""([\w-]{0,32})(\\*["']|)(?:[ \t]{0,8}(=>|:|=(?!=))|(?<=')(,)(?= b?'))[ \t]{0,8}"""
 )
 _QUOTED = re.compile(r"""b?(?:"((?:[^"\\\n]|\\.){0,8192})|'((?:[^'\\\n]|\\.){0,8192})|(\\+["']))""")
-_BARE = re.compile(rf"""(?:{_SCHEME.pattern})?[^\s"'&,;\\(){{}}\[\]<>]{{1,8192}}+(?![(\[])""")
+_BARE = re.compile(rf"""(?:{_SCHEME.pattern})?[^\s"'&,;\\(){{}}\[\]<>]{{1,8192}}""")
 _TO_END_OF_LINE = re.compile(r"""[^\r\n"'\\]{1,8192}""")
 _SETTING = re.compile(r"\S[^\r\n]*?(?=\s+#|\s*$)", re.MULTILINE)
 _WORD_END = re.compile(r"""[^\s"'&,]*(?=[\s"'&,])""")
@@ -178,13 +178,13 @@ def _find_named(text: str, is_settings: bool) -> Iterator[Found]:
     lowered = text.encode("ascii", "replace").lower().decode()
     ends = set()
     for hint in _HINTS:
-        at = lowered.find(hint)
+        at, read_to = lowered.find(hint), 0
         while at >= 0:
             after = _AFTER_HINT.match(text, at + len(hint))
             if after and after.end() not in ends:
                 ends.add(after.end())
-                yield from _value_after(text, _name_at(text, at, after.end(1)), after, is_settings)
-            at = lowered.find(hint, at + len(hint))
+                read_to = yield from _value_after(text, _name_at(text, at, after.end(1)), after, is_settings)
+            at = lowered.find(hint, max(at + len(hint), read_to))
 
 
 def _name_at(text: str, at: int, end: int) -> str:
@@ -193,14 +193,17 @@ def _name_at(text: str, at: int, end: int) -> str:
     return text[start + (start < at and text[start - 1 : start] == "\\") : end]
 
 
-def _value_after(text: str, name: str, after: re.Match[str], is_settings: bool) -> Iterator[Found]:
+def _value_after(
+    text: str, name: str, after: re.Match[str], is_settings: bool
+) -> Generator[Found, None, int]:
+    """Returns where an unquoted value ends, so that a long one is not read again for each name in it."""
     sign, start, depth = after[3], after.end(), 0
     is_parameter = sign == "=" and not after[2]
     # In JSON these are a store's key, and what a model needs to see its own thoughts again.
     if not is_parameter and (name == "key" or name.lower().endswith("signature")):
-        return
+        return 0
     if name != "key" and not is_credential(name):
-        return
+        return 0
     if quoted := _QUOTED.match(text, start):
         if quoted[3]:
             start, depth = quoted.end(), len(quoted[3]).bit_length()
@@ -211,8 +214,10 @@ def _value_after(text: str, name: str, after: re.Match[str], is_settings: bool) 
     else:
         pattern = _SETTING if is_settings else _TO_END_OF_LINE if "cookie" in name.lower() else _BARE
         bare = pattern.match(text, start) if text[start : start + 1] not in "{[" else None
-        if not bare or (not is_settings and _is_prose_or_code(name, sign, bare[0])):
-            return
+        if not bare:
+            return 0
+        if not is_settings and (text.startswith(("(", "["), bare.end()) or _is_prose(name, sign, bare[0])):
+            return bare.end()
         value = bare[0]
     is_number = not quoted and after[2] == '"' and value.isdigit()
     for secret in secrets_under(name, value):
@@ -220,9 +225,10 @@ def _value_after(text: str, name: str, after: re.Match[str], is_settings: bool) 
             yield Found(start, start, (secret,))
         else:
             yield Found(start + offset, start + offset + len(secret), _readings(secret, depth), is_number)
+    return start + len(value) if not quoted and len(value) > 256 else 0
 
 
-def _is_prose_or_code(name: str, sign: str, value: str) -> bool:
+def _is_prose(name: str, sign: str, value: str) -> bool:
     """As in "Wrong password: try again", and in a traceback's `api_key=self.api_key`."""
     if sign != "=":
         return re.fullmatch(r"[A-Za-z][a-z]{0,14}[.!]?", value) is not None

@@ -97,8 +97,10 @@ class KnownSecrets:
 
     def _find_cut_off(self, text: str) -> Iterator[Span]:
         """The start of a secret, where a text was shortened."""
+        earlier = 0
         for cut in _CUT.finditer(text):
-            word = text[max(0, cut.start() - _LONGEST_START) : cut.start()].rpartition(" ")[2]
+            word = text[max(earlier, cut.start() - _LONGEST_START) : cut.start()].rpartition(" ")[2]
+            earlier = cut.end()
             for at in range(len(word) - _SHORTEST_START + 1):
                 for secret in self._starts.get(word[at : at + _SHORTEST_START], ()):
                     if secret.startswith(word[at:]):

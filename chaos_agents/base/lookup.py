@@ -1,12 +1,15 @@
 """Users' JSONPaths and regexes: checked when they are written, bounded when they run."""
 
 import json
+import re
 from collections.abc import Callable
 from contextvars import ContextVar
 from functools import lru_cache
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field
+
+from chaos_agents.base.regex_size import why_too_large
 
 REGEX_SECONDS = 1.0
 
@@ -29,10 +32,15 @@ def _compile(path: str) -> Callable[[Any], list[Any]]:
         return lambda document: _members(document, names[1:])
     import jsonpath  # Most shims never need it, and it costs them memory.
 
+    # A filter may hold a regex.
+    if cause := why_too_large(re.sub(r"[\[\]]", " ", path)):
+        raise ValueError(cause)
     try:
         compiled = jsonpath.compile(path)
     except jsonpath.JSONPathError as error:
         raise ValueError(f"{error.message}; write a JSONPath such as $.choices[0].text") from None
+    except (RecursionError, OverflowError, re.error):
+        raise ValueError("it is too deeply nested, or its filter's regex is not valid; simplify it") from None
     # The library would parse a top-level string as a JSON document.
     return lambda document: list(compiled.findall(document)) if isinstance(document, dict | list) else []
 
@@ -61,17 +69,25 @@ def places(path: str, document: Any) -> list[tuple[Any, str | int]]:
 
 
 def search(pattern: str, text: str) -> bool:
-    """Raises TimeoutError where the pattern backtracks without end."""
-    return _regex(pattern).search(text, timeout=REGEX_SECONDS) is not None
+    """Raises TimeoutError where the pattern backtracks without end, or a saved value has made it unusable."""
+    try:
+        compiled = _regex(pattern)
+    except ValueError as error:
+        raise TimeoutError from error
+    return compiled.search(text, timeout=REGEX_SECONDS) is not None
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=128)
 def _regex(pattern: str) -> Any:
     import regex
 
+    if cause := why_too_large(pattern):
+        raise ValueError(cause)
     try:
-        return regex.compile(pattern)
-    except regex.error as error:
+        return regex.compile(pattern, cache_pattern=False)
+    except RecursionError:
+        raise ValueError("its groups nest too deep; flatten it") from None
+    except (regex.error, ValueError, KeyError, OverflowError) as error:
         raise ValueError(f"it is no regular expression: {error}") from None
 
 

@@ -9,7 +9,7 @@ from chaos_agents.base.scrubber import Scrubber
 from chaos_agents.engine.library import Library
 from chaos_agents.engine.masking import EventMasker
 from chaos_agents.engine.recorder import Recorder
-from chaos_agents.engine.stored_campaign import CAMPAIGN, StoredCampaign
+from chaos_agents.engine.stored_campaign import StoredCampaign
 from chaos_agents.history.events import RunStarted
 from chaos_agents.history.file import HISTORY
 from chaos_agents.spec.campaign import FaultCampaign
@@ -22,16 +22,15 @@ async def open_run_folder(
     """A value may be written before anything shows it to be a credential, so the end masks all again."""
     masker = EventMasker(scrubber, start.run)
     stored = await asyncio.to_thread(StoredCampaign, campaign, scrubber)
-    text = await asyncio.to_thread(stored.text)
     folder.mkdir(parents=True, exist_ok=True)
-    (folder / CAMPAIGN).write_text(text, encoding="utf-8")
+    await asyncio.to_thread(stored.save, folder)
     known = scrubber.count
 
     def mask_again() -> None:
         if scrubber.count > known:
             masker.mask_again(folder / HISTORY, recorder.length_in_doubt())
             library.drop_secrets()
-            (folder / CAMPAIGN).write_text(stored.text(), encoding="utf-8")
+            stored.save(folder)
 
     with (folder / HISTORY).open("wb") as history:
         recorder, library = Recorder(history, start, masker), Library(campaign.spec, folder, scrubber)

@@ -5,9 +5,11 @@ import io
 import re
 from collections.abc import Iterator, Set
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any, NamedTuple
 
 from chaos_agents.base.errors import BadInput, suggest
+from chaos_agents.spec.load import MOST_CASES
 
 Row = tuple[int, list[str]]
 Case = tuple[int, dict[str, Any]]
@@ -16,6 +18,7 @@ Case = tuple[int, dict[str, Any]]
 # On a tie the first wins, so a table of one column keeps its commas.
 _DELIMITERS = "\t;,|"
 _MOST_TITLE_ROWS = 50
+_MOST_COLUMNS = 16_384  # As in a spreadsheet.
 _MARKS = {"point": ".", "comma": ","}
 _CURRENCY = re.compile(r"^([-+]?)[$€£¥]\s*|\s*[$€£¥]$")
 _NUMBERS = {
@@ -44,11 +47,15 @@ class _Header(NamedTuple):
     delimiter: str
     line: int
     cells: list[str]
+    by_name: dict[str, list[int]]
+    """The places of the cells, by their text with its case folded."""
 
 
 def read_table(source: str, text: str, columns: Columns, decimal: str | None) -> list[Case]:
     header = _find_header(source, text, columns.names)
-    cases = list(_cells(source, text, header, columns.names))
+    cases = list(islice(_cells(source, text, header, columns.names), MOST_CASES + 1))
+    if len(cases) > MOST_CASES:
+        raise BadInput(f"{source}: it holds more than {MOST_CASES:,} cases; keep at most {MOST_CASES:,}")
     numeric = [name for name in columns.names if _is_numeric(name, cases, columns)]
     marks = _MARKS[decimal] if decimal else _marks_shown(source, cases, numeric, header.delimiter)
     for name in columns.names:
@@ -57,7 +64,7 @@ def read_table(source: str, text: str, columns: Columns, decimal: str | None) ->
         )
         for line, case in cases:
             if name in numeric:
-                case[name] = _number(f"{source}:{line}: {name} is {case[name]!r}", case[name], marks)
+                case[name] = _number(f"{source}:{line}: {name} is {case[name][:60]!r}", case[name], marks)
             elif is_boolean:
                 case[name] = case[name].lower() == "true"
     return cases
@@ -79,10 +86,19 @@ def _rows(source: str, text: str, delimiter: str, strict: bool) -> Iterator[Row]
             raise BadInput(f"{source}:{line}: this row is not valid CSV ({error}); {fix}") from None
 
 
+def _header(source: str, delimiter: str, line: int, cells: list[str]) -> _Header:
+    if len(cells) > _MOST_COLUMNS:
+        raise BadInput(f"{source}:{line}: this row has {len(cells):,} cells; keep at most {_MOST_COLUMNS:,}")
+    by_name: dict[str, list[int]] = {}
+    for index, cell in enumerate(cells):
+        by_name.setdefault(cell.casefold(), []).append(index)
+    return _Header(delimiter, line, cells, by_name)
+
+
 def _find_header(source: str, text: str, names: tuple[str, ...]) -> _Header:
     """The first row that names every column which the task uses, so that no title can pass for it."""
     candidates = [
-        _Header(delimiter, *row)
+        _header(source, delimiter, *row)
         for delimiter in _DELIMITERS
         for _, row in zip(range(_MOST_TITLE_ROWS), _rows(source, text, delimiter, False), strict=False)
     ]
@@ -102,26 +118,24 @@ def _find_header(source: str, text: str, names: tuple[str, ...]) -> _Header:
 
 
 def _places(header: _Header, name: str) -> list[int]:
-    exact = [index for index, cell in enumerate(header.cells) if cell == name]
-    return exact or [index for index, cell in enumerate(header.cells) if cell.casefold() == name.casefold()]
+    alike = header.by_name.get(name.casefold(), [])
+    return [index for index in alike if header.cells[index] == name] or alike
 
 
 def _cells(source: str, text: str, header: _Header, names: tuple[str, ...]) -> Iterator[Case]:
     places = {name: _places(header, name) for name in names}
     if twice := [name for name in names if len(places[name]) > 1]:
         raise BadInput(f"{source}:{header.line}: two columns are named {twice[0]}; rename one")
+    beyond = max(index for index, title in enumerate(header.cells) if title) + 1
     for line, cells in _rows(source, text, header.delimiter, True):
         if line <= header.line or cells == header.cells:
             continue
-        titles = header.cells + [""] * len(cells)
-        beyond = max(index for index, title in enumerate(titles) if title) + 1
         if any(cells[beyond:]):
             fix = f"put quotes around each cell that holds {header.delimiter!r}"
             raise BadInput(
                 f"{source}:{line}: this row has more cells than the header on line {header.line}; {fix}"
             )
-        padded = cells + [""] * len(header.cells)
-        case = {name: padded[place[0]] for name, place in places.items()}
+        case = {name: cells[place[0]] if place[0] < len(cells) else "" for name, place in places.items()}
         if empty := [name for name, cell in case.items() if not cell]:
             fix = "fill it in, or remove the row if it is a total or a note"
             raise BadInput(f"{source}:{line}: {empty[0]} is empty; {fix}")
@@ -130,6 +144,8 @@ def _cells(source: str, text: str, header: _Header, names: tuple[str, ...]) -> I
 
 def _readings(cell: str) -> dict[str, float]:
     """The number that the cell is, by each decimal mark with which it is one."""
+    if len(cell) > 100:
+        return {}
     plain = _CURRENCY.sub(lambda found: found[1] or "", cell.replace("\u2212", "-"))
     readings = {}
     for mark, pattern in _NUMBERS.items():

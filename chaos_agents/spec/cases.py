@@ -10,7 +10,7 @@ from chaos_agents.base.errors import BadInput, suggest
 from chaos_agents.spec.campaign import FaultCampaign
 from chaos_agents.spec.case_tables import Case, Columns, read_table, whole_if_it_is
 from chaos_agents.spec.load import MOST_CASES
-from chaos_agents.spec.placeholders import Use, case_mistakes, uses_of_cases
+from chaos_agents.spec.placeholders import Use, case_mistakes, too_much_to_fill, uses_in, uses_of_cases
 from chaos_agents.spec.sources import CasesFrom
 from chaos_agents.spec.yaml_text import LARGEST_FILE, read_documents, surprise, write_document
 
@@ -58,6 +58,8 @@ def read_cases(file: CaseFile, task: dict[str, Any], settings: CasesFrom) -> lis
     if lacking := [name for name in columns.names if name not in present]:
         cause = f"the task uses $({lacking[0]}), and no case has it"
         raise BadInput(f"{file.name}:{cases[0][0]}: {cause}; {suggest(lacking[0], present)}")
+    if cause := too_much_to_fill(uses_in((), task), [case for _, case in cases]):
+        raise BadInput(f"{file.name}: {cause}")
     kept = [((line,), {name: case.get(name) for name in columns.names}) for line, case in cases]
     found = case_mistakes((), task, list(kept), set(columns.names))
     lines = [f"{file.name}:{': '.join(map(str, each.location))}: {each.fix}" for each in found]

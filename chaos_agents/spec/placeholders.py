@@ -1,14 +1,22 @@
 """Where a task uses its placeholders, and the mistakes in that. It reads the task's plain data."""
 
+import re
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from chaos_agents.base.errors import suggest
-from chaos_agents.base.substitution import fill, names_in
+from chaos_agents.base.regex_size import why_too_large
+from chaos_agents.base.substitution import fill, fill_text, names_in
 from chaos_agents.grading.conditions import flaw_in
 from chaos_agents.spec.entries import Entry, at, entries, texts
 from chaos_agents.spec.load import OPERATION_PLACEHOLDERS, TASK_PLACEHOLDERS
 from chaos_agents.spec.yaml_text import Location, Mistake
+
+_MOST_USES = 2000
+_MOST_FILLS = 500_000
+_LARGEST_TASK = 8 * 2**20
+_LARGEST_TASKS = 64 * 2**20
 
 
 class Use(NamedTuple):
@@ -59,8 +67,24 @@ def uses_of_cases(location: Location, task: dict[str, Any]) -> list[Use]:
     return [use for use in uses_in(location, task) if use.name not in others]
 
 
+def too_much_to_fill(uses: list[Use], cases: list[dict[str, Any]]) -> str:
+    """A small file can stand for a huge task, where many placeholders repeat a long value."""
+    if len(uses) > _MOST_USES:
+        return f"the task has {len(uses):,} placeholders; use at most {_MOST_USES:,}"
+    if len(uses) * len(cases) > _MOST_FILLS:
+        return f"its cases fill over {_MOST_FILLS:,} placeholders in all; use fewer of either"
+    counts = Counter(use.name for use in uses)
+    sizes = [sum(counts[name] * len(str(case[name])) for name in counts.keys() & case) for case in cases]
+    if max(sizes, default=0) > _LARGEST_TASK or sum(sizes) > _LARGEST_TASKS:
+        return "filled in, a case makes over 8 MiB of text or all make over 64 MiB; repeat long values less"
+    return ""
+
+
 def task_mistakes(location: Location, task: dict[str, Any]) -> Iterator[Mistake]:
     cases, uses = entries(task, location, "cases"), uses_in(location, task)
+    if cause := too_much_to_fill(uses, [case for _, case in cases]):
+        yield Mistake(location, cause)
+        return
     in_cases = {name for _, case in cases for name in case}
     known, saved = _built_in(task) | in_cases, set()
     for where, exchange in _exchanges(location, task):
@@ -119,11 +143,13 @@ def case_mistakes(
     used = dict.fromkeys((use.name for use in uses_in(location, task)), "1")
     holders = [(location, task), *entries(task, location, "turns")]
     expectations = [entry for where, holder in holders for entry in entries(holder, where, "expect")]
-    for where, case in cases:
+    # One that no case fills is the same for all of them.
+    varying = [entry for entry in expectations if names.intersection(names_in(str(entry[1])))]
+    for place, (where, case) in enumerate(cases):
         if lacking := [name for name in used if name in names and case.get(name) is None]:
             yield Mistake(where, f"the task uses $({lacking[0]}), which this case lacks; add it")
         else:
-            yield from _flawed_expectations(expectations, where, used | case, names)
+            yield from _flawed_expectations(varying if place else expectations, where, used | case, names)
 
 
 def _flawed_expectations(
@@ -131,6 +157,12 @@ def _flawed_expectations(
 ) -> Iterator[Mistake]:
     for location, expectation in expectations:
         for kind, template in expectation.items():
-            if template is not None and (flaw := flaw_in(kind, fill(template, values))):
+            if template is not None and (flaw := _flaw_when_filled(kind, template, values)):
                 names = [name for name in names_in(str(template)) if name in in_cases]
                 yield Mistake((*case, names[0]) if names else (*location, kind), flaw)
+
+
+def _flaw_when_filled(kind: str, template: Any, values: dict[str, Any]) -> str | None:
+    if kind == "regex" and isinstance(template, str) and "{$(" in template:
+        return why_too_large(fill_text(template, values, re.escape))
+    return flaw_in(kind, fill(template, values))

@@ -134,6 +134,7 @@ class _Builder:
     def __init__(self, source: str) -> None:
         self._source = source
         self._values = 0
+        self._characters = 0
         self._document = Document()
 
     def document(self, node: yaml.Node) -> Document:
@@ -155,6 +156,7 @@ class _Builder:
             items = list(enumerate(node.value))
             self._document.lines |= {(*location, index): item.start_mark.line + 1 for index, item in items}
             return [self._build(item, (*location, index)) for index, item in items]
+        self._count(node.value)
         if node.tag != "unquoted":
             return node.value
         if _NOT_FINITE.fullmatch(node.value):
@@ -183,10 +185,18 @@ class _Builder:
                         self._complain(location, key, "kubectl lets << override earlier keys; put it first")
                     pairs |= inherited
             else:
+                self._count(key.value)
                 self._check_key(key, location, pairs[key.value][0] if key.value in own else None)
                 own.add(key.value)
                 pairs[key.value] = (key.start_mark.line + 1, value)
         return pairs
+
+    def _count(self, text: str) -> None:
+        self._characters += len(text)
+        if self._characters > LARGEST_FILE:
+            raise BadInput(
+                f"{self._source}: with its aliases expanded it is larger than 1 MiB; make it smaller"
+            )
 
     def _check_key(self, key: yaml.ScalarNode, location: Location, earlier_line: int | None) -> None:
         location = (*location, key.value)
