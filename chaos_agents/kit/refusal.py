@@ -3,6 +3,7 @@
 The error alone cannot tell: a 429 may answer a redirect, an SDK's own retry, or a tool's second request.
 """
 
+import inspect
 import re
 import traceback
 from collections.abc import Awaitable, Generator
@@ -16,6 +17,7 @@ T = TypeVar("T")
 
 _UNCONNECTED = re.compile("ConnectionRefusedError|ConnectError|ConnectTimeout|ClientConnectorError")
 _CLIENTS = ("httpx", "httpx2", "aiohttp")
+_BLOCKING_CLIENTS = ("requests", "urllib", "urllib3")
 _SENDS_NOTHING = ("__aexit__", "aclose", "close", "aread", "read", "text", "json")
 
 
@@ -40,7 +42,7 @@ class Sending:
             frames = _frames(error)
             is_ours = bool(frames) and _module(frames[-1]).startswith("chaos_agents.kit.")
             return not (is_ours and self._operations)
-        return self._operations <= 1 and had_no_effect(error)
+        return self._operations <= 1 and had_no_effect(error) and not _is_from_blocking_client(error)
 
     def note(self, waiting: Any) -> None:
         """Follows a suspended coroutine down to the HTTP client's call, or to whatever else it waits for."""
@@ -88,6 +90,18 @@ def had_no_effect(error: BaseException) -> bool:
     # Only 307 and 308 say that the request was not carried out.
     was_answered = any(status_of(reply) not in (307, 308) for reply in _redirects(error))
     return not (is_read or was_answered or calls_behind(error) > 1)
+
+
+def _is_from_blocking_client(error: BaseException) -> bool:
+    """Such a client may have sent any number of requests before this one, unseen."""
+    sends = [
+        each for each in _frames(error) if _module(each).startswith("httpx") and each.f_code.co_name == "send"
+    ]
+    return (
+        type(error).__module__.partition(".")[0] in _BLOCKING_CLIENTS
+        or any(not each.f_code.co_flags & inspect.CO_COROUTINE for each in sends)
+        or "SyncStream" in type(getattr(getattr(error, "response", None), "stream", None)).__name__
+    )
 
 
 def _redirects(error: BaseException) -> list[Any]:

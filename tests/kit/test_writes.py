@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import random
+import urllib.request
 from collections import Counter
 from decimal import Decimal
 
@@ -10,6 +11,7 @@ import aiohttp
 import httpx
 import openai
 import pytest
+import requests
 from aiohttp import web
 
 from chaos_agents import kit
@@ -166,7 +168,7 @@ async def posting(client):
 
 @pytest.mark.parametrize("client", ["httpx", "aiohttp"])
 @pytest.mark.parametrize(
-    ("requests", "status"),
+    ("calls", "status"),
     [
         (["POST /busy-once"], "success"),
         (["POST /moved"], "success"),
@@ -180,7 +182,7 @@ async def posting(client):
     ],
     ids=str,
 )
-async def test_only_a_refusal_of_the_write_itself_allows_a_repeat(client, requests, status):
+async def test_only_a_refusal_of_the_write_itself_allows_a_repeat(client, calls, status):
     orders, seen, nobody = [], Counter(), url_of(free_port())
     redirects = {"/see-busy": (303, "/busy"), "/see-nobody": (303, nobody), "/moved": (307, "/busy-once")}
     breaker = kit.Breaker(failures=1, seconds=0.01, clock=lambda: 0)
@@ -206,10 +208,10 @@ async def test_only_a_refusal_of_the_write_itself_allows_a_repeat(client, reques
 
         @kit.tool()
         async def order():
-            if "gathered" in requests:
-                _, refusal = await asyncio.gather(*map(one, requests[:2]), return_exceptions=True)
+            if "gathered" in calls:
+                _, refusal = await asyncio.gather(*map(one, calls[:2]), return_exceptions=True)
                 raise refusal
-            for request in requests:
+            for request in calls:
                 await one(request)
 
         outcome, _, _ = await run(order)
@@ -225,6 +227,31 @@ async def test_a_write_that_found_nobody_listening_is_tried_again(client):
 
     outcome, _, repairs = await run(order)
     assert repairs == ["retry"] * 3 and "taken effect" not in outcome.error
+
+
+@pytest.mark.parametrize("client", ["urllib", "requests", "httpx"])
+@pytest.mark.parametrize("second", ["busy", "nobody"])
+async def test_the_refusal_of_a_blocking_client_proves_nothing(table, monkeypatch, client, second):
+    monkeypatch.setenv("no_proxy", "*")
+    post = {
+        "urllib": lambda url: urllib.request.urlopen(url, b"").close(),
+        "requests": lambda url: requests.post(url).raise_for_status(),
+        "httpx": lambda url: httpx.post(url, verify=False).raise_for_status(),
+    }[client]
+
+    async def shop(request):
+        return web.Response(status=429 if request.path == "/busy" else 201)
+
+    def order(url):
+        post(f"{url}/order")
+        post(f"{url}/busy" if second == "busy" else url_of(free_port()))
+
+    async with serving(shop) as server:
+        with kit.Idempotency(table.path) as store, pytest.raises((OSError, httpx.HTTPError)):
+            await asyncio.to_thread(
+                asyncio.run, store.once(kit.Key("task", "order"), lambda: order(server.url))
+            )
+    assert [write.state for write in table.writes("task")] == ["in doubt"]
 
 
 async def test_a_refusal_of_an_sdks_own_retry_proves_nothing():
