@@ -3,8 +3,9 @@
 import contextlib
 import ipaddress
 from collections.abc import Iterable
+from urllib.parse import urlsplit
 
-from chaos_agents.spec.wiring import host_and_port
+from chaos_agents.spec.wiring import host_and_port, is_http_url
 
 # In each pair, most clients prefer the first.
 HTTP_PROXY = ("http_proxy", "HTTP_PROXY")
@@ -15,16 +16,19 @@ PROXY_VARIABLES = (*HTTP_PROXY, *HTTPS_PROXY, *ALL_PROXY, *NO_PROXY)
 
 # Each gets a bundle of its own: what it held, and the shim's CA.
 BUNDLE_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "NODE_EXTRA_CA_CERTS")
-TRUST_VARIABLES = (*BUNDLE_VARIABLES, "SSL_CERT_DIR")
+TRUST_VARIABLES = (*BUNDLE_VARIABLES, "SSL_CERT_DIR", "AWS_CA_BUNDLE")
 
 
 def bundle_name(variable: str) -> str:
     return f"{variable.lower()}.pem"
 
 
-def through_the_shim(port: int, folder: str, hosts: Iterable[str], no_proxy: str) -> dict[str, str]:
-    """The agent's variables. An exemption that covers a listed host is left to the shim to apply."""
+def through_the_shim(
+    port: int, folder: str, hosts: Iterable[str], no_proxy: str, urls: Iterable[str] = ()
+) -> dict[str, str]:
+    """The agent's variables. An exemption that covers a route's host is left to the shim to apply."""
     listed = [host_and_port(host) for host in hosts]
+    listed += [(urlsplit(url).hostname or "", None) for url in urls if is_http_url(url)]
     entries = dict.fromkeys(["127.0.0.1", "localhost", *_entries(no_proxy)])
     kept = [entry for entry in entries if not any(is_exempt(*host, entry) for host in listed)]
     return {

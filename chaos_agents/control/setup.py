@@ -65,8 +65,13 @@ class ProxySetup(Internal):
     """The host of each route."""
     host_variables: dict[str, str] = Field(default={})
     """For a route whose variable was left alone: that variable. If the image sets it, its host counts."""
+    urls: dict[str, str] = Field(default={})
+    """For a route that keeps the agent's own URL: the shim's variable that holds it."""
+    hides_python_path: bool = False
+    """`folder` has taken the place of the image's PYTHONPATH, and is to give it back."""
     folder: str
-    """Shared with the agent, and kept when the shim restarts. The shim puts the CA bundles there."""
+    """Shared with the agent, and kept when the shim restarts. The shim puts the CA bundles there, and a hook
+    for Python, so it is first on the agent's PYTHONPATH."""
 
 
 class InboundSetup(Internal):
@@ -118,7 +123,8 @@ class ShimSetup(Setup):
 
     @property
     def route_names(self) -> list[str]:
-        return [*(route.name for route in self.routes), *(self.proxy.hosts if self.proxy else ())]
+        proxied = [*self.proxy.hosts, *self.proxy.urls] if self.proxy else []
+        return [*(route.name for route in self.routes), *proxied]
 
 
 def stdio_ports(routes: list[RouteSetup]) -> str:

@@ -14,6 +14,7 @@ from pathlib import Path
 
 from chaos_agents.control.proxying import TRUST_VARIABLES
 from chaos_agents.control.setup import ORIGINAL_PREFIX, ShimSetup
+from chaos_agents.spec.own_urls import AWS_KEY_VARIABLES
 from chaos_agents.spec.wiring import host_of
 
 _PROGRAMS = ("/bin/sh", "/bin/cat")
@@ -49,7 +50,8 @@ def with_image_variables(setup: ShimSetup) -> ShimSetup:
     entries = (os.fsdecode(each).partition("=") for each in (folder / "environ").read_bytes().split(b"\0"))
     found = {name: value for name, _, value in entries if name}
     for name, value in found.items():
-        os.environ.setdefault(ORIGINAL_PREFIX + name, value)
+        if name not in AWS_KEY_VARIABLES:  # The shim may sign only under `signAws`.
+            os.environ.setdefault(ORIGINAL_PREFIX + name, value)
     trust = {name: str(folder / name) for name in TRUST_VARIABLES if (folder / name).exists()}
     if proxy := setup.proxy:
         urls = {route: found.get(variable, "") for route, variable in proxy.host_variables.items()}

@@ -2,6 +2,7 @@
 
 import ssl
 from collections.abc import Iterable
+from importlib.resources import files
 from pathlib import Path
 
 from chaos_agents.control.proxying import BUNDLE_VARIABLES, bundle_name
@@ -11,7 +12,9 @@ _AUTHORITY = "ca.pem"
 _IDENTITY = "proxy.pem"
 
 
-def prepare_interception(folder: Path, hosts: Iterable[str], outside: Outside) -> ssl.SSLContext:
+def prepare_interception(
+    folder: Path, hosts: Iterable[str], outside: Outside, python_path: str
+) -> ssl.SSLContext:
     """A later start of the shim keeps the CA, since a running agent has read its bundle already."""
     if not (folder / _IDENTITY).exists():
         _issue(folder, sorted(set(hosts)))
@@ -19,6 +22,12 @@ def prepare_interception(folder: Path, hosts: Iterable[str], outside: Outside) -
     for variable in BUNDLE_VARIABLES:
         bundle = [*dict.fromkeys(_trusted_before(variable, outside)), authority]
         publish(folder / bundle_name(variable), "\n".join(bundle), 0o644)
+    # Only what the agent did not set itself is taken back.
+    added = [name for name in ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE") if outside.certificates(name) is None]
+    publish(folder / "added-variables", " ".join(added), 0o644)
+    publish(folder / "pythonpath", python_path, 0o644)
+    hook = files("chaos_agents.shim.trust_hook").joinpath("sitecustomize.py").read_text()
+    publish(folder / "sitecustomize.py", hook, 0o644)
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.set_alpn_protocols(["http/1.1"])
     context.load_cert_chain(folder / _IDENTITY)
@@ -60,5 +69,5 @@ def _public_roots() -> list[str]:
     """Some clients default to the system's roots, and others to certifi's."""
     import certifi
 
-    files = filter(None, (ssl.get_default_verify_paths().cafile, certifi.where()))
-    return [each for file in files for each in certificates_at(Path(file))]
+    bundles = filter(None, (ssl.get_default_verify_paths().cafile, certifi.where()))
+    return [each for file in bundles for each in certificates_at(Path(file))]

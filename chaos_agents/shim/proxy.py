@@ -5,8 +5,9 @@ import contextlib
 import re
 import socket
 import ssl
-from collections.abc import AsyncIterator, Callable, Mapping
-from functools import lru_cache
+from collections.abc import AsyncIterator, Callable, Sequence
+from functools import lru_cache, partial
+from typing import NamedTuple
 
 from yarl import URL
 
@@ -16,7 +17,6 @@ from chaos_agents.shim.listener import Lane, Listener, Serve, path_and_query
 from chaos_agents.shim.outside import Outside
 from chaos_agents.shim.streams import Port, splice
 from chaos_agents.shim.upstream import Destination, NotSent
-from chaos_agents.spec.wiring import host_and_port
 
 _CONNECT = b"CONNECT "
 _AUTHORITY = re.compile(rb"CONNECT ((?:[\w.-]+|\[[0-9A-Fa-f:.]+\]):[0-9]{1,5}) HTTP/1\.[01]\r\n")
@@ -25,17 +25,26 @@ _ESTABLISHED = b"HTTP/1.1 200 Connection established\r\n\r\n"
 _TLS_HANDSHAKE = b"\x16"
 
 
+class ProxiedRoute(NamedTuple):
+    name: str
+    host: str
+    port: int | None
+    """None is any."""
+    path: str = ""
+    """It tells apart routes to one host and port."""
+
+
 class ForwardProxy(Port):
     def __init__(
         self,
-        hosts: Mapping[str, str],
+        routes: Sequence[ProxiedRoute],
         tls: ssl.SSLContext,
         outside: Outside,
         serve: Serve,
         note_bypass: Callable[[str, int], None],
     ) -> None:
         super().__init__()
-        self._routes = {host_and_port(host): name for name, host in hosts.items()}
+        self._routes = sorted(routes, key=lambda route: (route.port is None, -len(route.path)))
         self._tls = tls
         self._outside = outside
         self._serve = serve
@@ -75,7 +84,7 @@ class ForwardProxy(Port):
                 await _hand_over(caller, self._plain)
             elif (origin := _tunnel_end(await _read_head(caller))) is None:
                 await _refuse(caller, "400 Bad Request", "write CONNECT HOST:PORT HTTP/1.1")
-            elif self._route(origin):
+            elif self._route(origin, ""):
                 await self._intercept(caller, origin)
             else:
                 await self._tunnel(caller, origin)
@@ -86,13 +95,13 @@ class ForwardProxy(Port):
         is_tls = (await _peek(caller)).startswith(_TLS_HANDSHAKE)
         origin = URL.build(scheme="https" if is_tls else "http", host=origin.raw_host or "", port=origin.port)
         if origin not in self._inside:
-            self._inside[origin] = Listener.of(self._lane(origin), self._serve)
+            self._inside[origin] = Listener(partial(self._lane_at, origin), self._serve)
         await _hand_over(caller, self._inside[origin], self._tls if is_tls else None)
 
     async def _tunnel(self, caller: socket.socket, origin: URL) -> None:
         self._note_bypass(origin.raw_host or "", origin.port or 0)
         try:
-            upstream = await self._lane(origin).destination.open_tunnel()
+            upstream = await self._lane(origin, None).destination.open_tunnel()
         except NotSent as cause:
             await _refuse(caller, "502 Bad Gateway", str(cause))
             return
@@ -101,20 +110,26 @@ class ForwardProxy(Port):
             writer.write(_ESTABLISHED)
             await splice((reader, writer), upstream)
 
-    def _route(self, origin: URL) -> str | None:
+    def _route(self, origin: URL, path: str) -> str | None:
         host = (origin.raw_host or "").removesuffix(".")
-        return self._routes.get((host, origin.port)) or self._routes.get((host, None))
+        there = [route for route in self._routes if route.host == host and route.port in (None, origin.port)]
+        below = (route for route in there if f"{path.partition('?')[0]}/".startswith(f"{route.path}/"))
+        return next(below, there[0]).name if there else None
 
-    def _new_lane(self, origin: URL) -> Lane:
-        return Lane(self._route(origin), Destination(str(origin), self._outside, keeps_host=True))
+    def _new_lane(self, origin: URL, route: str | None) -> Lane:
+        return Lane(route, Destination(str(origin), self._outside, keeps_host=True))
+
+    def _lane_at(self, origin: URL, target: str) -> tuple[Lane, str]:
+        path = path_and_query(target)
+        if (route := self._route(origin, path)) is None:
+            self._note_bypass(origin.raw_host or "", origin.port or 0)
+        return self._lane(origin, route), path
 
     def _lane_of(self, target: str) -> tuple[Lane, str]:
         """One connection may carry plain requests for many hosts."""
         with contextlib.suppress(ValueError):
             if (url := URL(target)).scheme in ("http", "https"):
-                if (lane := self._lane(url.origin())).route is None:
-                    self._note_bypass(url.raw_host or "", url.port or 0)
-                return lane, path_and_query(target)
+                return self._lane_at(url.origin(), target)
         raise Malformed("this is a proxy; ask it for a whole http:// URL")
 
 

@@ -5,7 +5,8 @@ rewritten outside a run as well.
 """
 
 import re
-from functools import lru_cache
+import sys
+from functools import cache, lru_cache
 from urllib.parse import SplitResult, urlsplit
 
 from chaos_agents.base.lookup import parse_json
@@ -57,6 +58,8 @@ class Relocation:
             if name.lower() in _REWRITTEN:
                 response.headers = self._headers(response.headers)
                 break
+        if response.status == 401 and "resource_metadata" in response.header("www-authenticate"):
+            _warn_of_oauth()
         if self._asks_for_card:
             await response.gather()
             card = parse_json(response.text())
@@ -116,6 +119,11 @@ class Relocation:
         if is_own and is_below and not destination.is_detour:
             return named._replace(path=named.path.removeprefix(added))
         return named._replace(path=f"{_DETOUR}{scheme}-{port}{named.path or '/'}")
+
+
+@cache
+def _warn_of_oauth() -> None:
+    print("An upstream asks for OAuth, which needs its own URL; set keepUrl on its route.", file=sys.stderr)
 
 
 def _split(url: str) -> SplitResult | None:

@@ -6,15 +6,17 @@ from collections.abc import AsyncIterator, Callable
 from importlib.resources import files
 from pathlib import Path
 
+from yarl import URL
+
 from chaos_agents.base.errors import CannotRun
-from chaos_agents.control.setup import STDIO_WRAPPER, RouteSetup
+from chaos_agents.control.setup import ORIGINAL_PREFIX, STDIO_WRAPPER, ProxySetup, RouteSetup
 from chaos_agents.shim.agent import Agent
 from chaos_agents.shim.exchange import Traffic
 from chaos_agents.shim.in_process import ProbeRoute
 from chaos_agents.shim.interception import prepare_interception, publish
 from chaos_agents.shim.listener import Listener, Serve
 from chaos_agents.shim.outside import Outside
-from chaos_agents.shim.proxy import ForwardProxy
+from chaos_agents.shim.proxy import ForwardProxy, ProxiedRoute
 from chaos_agents.shim.relocation import relocating_listener
 from chaos_agents.shim.stdio import StdioRoute
 from chaos_agents.shim.tcp import TcpRoute
@@ -47,10 +49,12 @@ async def open_routes(
     if proxy := setup.proxy:
         outside.check_proxies()
         Path(proxy.folder).mkdir(exist_ok=True)
-        names = [host_and_port(host)[0] for host in proxy.hosts.values()]
+        routes = _proxied(proxy)
+        names = [route.host for route in routes]
         agent.upstreams += names
-        tls = prepare_interception(Path(proxy.folder), names, outside)
-        ports[proxy.port] = ForwardProxy(proxy.hosts, tls, outside, serve, agent.bypasses.note)
+        hidden = _original(f"{ORIGINAL_PREFIX}PYTHONPATH") if proxy.hides_python_path else ""
+        tls = prepare_interception(Path(proxy.folder), names, outside, hidden)
+        ports[proxy.port] = ForwardProxy(routes, tls, outside, serve, agent.bypasses.note)
     async with contextlib.AsyncExitStack() as stack:
         for number, port in ports.items():
             await stack.enter_async_context(port.listening(number))
@@ -70,6 +74,16 @@ def _destination(route: RouteSetup, outside: Outside) -> Destination:
             f"the route {route.name} has no http(s) URL; set its variable, or give it a `default`"
         )
     return Destination(url, outside, adds_path=route.adds_path)
+
+
+def _proxied(proxy: ProxySetup) -> list[ProxiedRoute]:
+    routes = [ProxiedRoute(name, *host_and_port(host)) for name, host in proxy.hosts.items()]
+    for name, variable in proxy.urls.items():
+        if not is_http_url(text := _original(variable)):
+            raise CannotRun(f"the route {name} has no http(s) URL; set its variable")
+        url = URL(text)
+        routes.append(ProxiedRoute(name, url.raw_host or "", url.port, url.raw_path.rstrip("/")))
+    return routes
 
 
 def _address(route: RouteSetup) -> tuple[str, int]:

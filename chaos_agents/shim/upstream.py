@@ -11,6 +11,7 @@ from yarl import URL
 
 from chaos_agents.control import loopback
 from chaos_agents.protocols.messages import Disconnect, Headers, Request, Response
+from chaos_agents.shim.aws_signing import is_signed
 from chaos_agents.shim.outside import Outside, basic_login
 from chaos_agents.shim.streams import Connection
 from chaos_agents.shim.wire import Wire
@@ -70,7 +71,8 @@ class Destination:
         headers = list(request.headers)
         for position, (name, _) in enumerate(headers):
             if name.lower() == "host":
-                if not self.keeps_host:
+                # AWS's signature covers it, and a server that checks one goes by that alone.
+                if not self.keeps_host and not is_signed(request):
                     headers[position] = (name, self._host_header)
                 break
         else:

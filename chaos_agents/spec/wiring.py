@@ -64,6 +64,9 @@ class Route(Model):
     """The variable that holds the upstream's base URL. For TCP it may also hold HOST:PORT."""
     default: Text | None = None
     """The URL to use where the variable is not under `env`, whatever the agent's image sets."""
+    keep_url: bool | None = None
+    """Leaves the variable as it is, and reaches its calls as a route by host does. Default: true for AWS's
+    and Azure's URLs and for MCP over HTTPS, whose clients cannot work with another."""
     host: Annotated[str, Field(max_length=260), AfterValidator(_host)] | None = None
     """For a URL that is fixed in code or config: its host, perhaps with a port. The agent's HTTP and HTTPS
     calls then go through a forward proxy in the shim."""
@@ -81,8 +84,8 @@ class Route(Model):
         elif self.protocol == "tcp":
             allowed = ("env", "default", "portEnv")
         else:
-            allowed = ("host",) if self.host else ("env", "default")
-        for name in self.given(("env", "default", "host", "portEnv")):
+            allowed = ("host",) if self.host else ("env", "default", "keepUrl")
+        for name in self.given(("env", "default", "host", "portEnv", "keepUrl")):
             if name not in allowed:
                 kind = "by host" if allowed == ("host",) else f"with protocol {self.protocol}"
                 raise ValueError(f"a route {kind} takes no {name}; remove it")
@@ -93,6 +96,10 @@ class Route(Model):
         if self.default and self.protocol == "http" and not is_http_url(self.default):
             raise ValueError("default: write a URL that starts with http:// or https://")
         return self
+
+    @property
+    def is_proxied(self) -> bool:
+        return bool(self.host or self.keep_url)
 
     @property
     def variables(self) -> list[str]:
@@ -134,8 +141,15 @@ class Wiring(Model):
     """A folder of config files, which the shim mirrors."""
     python_probe: bool = False
     """Lets faults and checks reach inside a Python agent, through PYTHONPATH."""
+    sign_aws: bool = False
+    """Gives the shim the agent's AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, so that it can sign a request
+    again after a fault has edited it."""
     routes: Routes = Field(default={})
     """Each route's name, with the variable that holds its base URL, or an object."""
+
+    @property
+    def uses_proxy(self) -> bool:
+        return any(route.is_proxied for route in self.routes.values())
 
     @property
     def hosts(self) -> dict[str, str]:

@@ -41,6 +41,35 @@ def setup_of(shim):
     return ShimSetup.model_validate_json(shim["env"][0]["value"])
 
 
+@pytest.mark.parametrize(
+    ("variable", "given", "is_kept"),
+    [
+        ("AWS_ENDPOINT_URL", {"value": "http://minio.team.svc:9000"}, True),
+        ("AWS_ENDPOINT_URL", {"valueFrom": SECRET}, True),
+        ("QUEUE", {"value": "https://sqs.eu-west-1.amazonaws.com/1/jobs"}, True),
+        ("SEARCH", {"value": "https://ours.search.windows.net"}, True),
+        ("TOOLS", {"value": "https://tools.example/mcp"}, True),
+        ("TOOLS", {"value": "http://tools/mcp"}, False),
+        ("AZURE_OPENAI_ENDPOINT", {"value": "https://ours.openai.azure.com"}, False),
+    ],
+)
+def test_a_client_that_needs_its_own_url_keeps_it(variable, given, is_kept):
+    entry = {"name": variable, **given}
+    agent, shim = wired(f"routes: {{up: {variable}}}", env=[entry, {"name": "NO_PROXY", "value": ".svc"}])
+    assert (entry in agent["env"], setup_of(shim).route_names) == (is_kept, ["up"])
+    if is_kept:
+        assert setup_of(shim).proxy.urls == {"up": PREFIX + variable}
+        assert entry | {"name": PREFIX + variable} in originals(shim)
+        exempt = next(each["value"] for each in agent["env"] if each["name"] == "NO_PROXY")
+        assert (".svc" in exempt) == ("svc" not in given.get("value", ""))
+
+
+@pytest.mark.parametrize("may_sign", [False, True])
+def test_the_shim_may_sign_only_where_the_wiring_says_so(may_sign):
+    _, shim = wired(f"signAws: {may_sign}", env=[{"name": "AWS_SECRET_ACCESS_KEY", "valueFrom": SECRET}])
+    assert bool(originals(shim)) == may_sign
+
+
 def test_a_route_is_pointed_at_the_shim_which_gets_its_original():
     env = [{"name": "LLM", "value": "https://llm.example/v1"}, {"name": "API_KEY", "value": "secret"}]
     agent, shim = wired("routes: {llm: LLM}", env=env)

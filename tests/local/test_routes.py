@@ -85,7 +85,7 @@ def test_the_proxy_and_python_path_of_a_dotenv_file_are_passed_on(tmp_path):
     shim = {"routes": {"a": {"host": "a.test"}}, "pythonProbe": True}
     launch = launch_of(tmp_path, shim, "HTTPS_PROXY=http://proxy.test\nPYTHONPATH=src")
     assert launch.shim_environment["CHAOS_AGENTS_ORIGINAL_HTTPS_PROXY"] == "http://proxy.test"
-    assert launch.environment["PYTHONPATH"] == f"{launch.shim.probe_folder}:src"
+    assert launch.environment["PYTHONPATH"] == f"{launch.shim.proxy.folder}:{launch.shim.probe_folder}:src"
 
 
 @pytest.mark.slow

@@ -119,6 +119,32 @@ async def test_one_connection_may_carry_plain_requests_for_several_hosts(proxyin
     assert (len(search.received), len(other.received)) == (1, 2)
 
 
+async def test_routes_that_keep_their_urls_on_one_host_are_told_apart_by_path(tmp_path, monkeypatch):
+    proxy = ProxySetup(port=free_port(), hosts={}, urls={"a": "A", "b": "B"}, folder=str(tmp_path))
+    async with serving() as gateway:
+        monkeypatch.setenv("A", f"{gateway.url}/tools")
+        monkeypatch.setenv("B", f"{gateway.url}/tools/b/")
+        async with running_shim(proxy=proxy) as shim:
+            for path in ("/tools/b?x", "/tools/bb", "/tools/b/c"):
+                await shim.http.get(gateway.url + path, proxy=url_of(proxy.port))
+            assert [call.route for call in await shim.calls(3)] == ["b", "a", "b"]
+
+
+async def test_python_gets_back_the_path_that_its_image_had(tmp_path, monkeypatch):
+    (app := tmp_path / "app").mkdir()
+    (app / "sitecustomize.py").write_text("print('its own')")
+    monkeypatch.setenv(f"{ORIGINAL_PREFIX}PYTHONPATH", str(app))
+    proxy = ProxySetup(
+        port=free_port(), hosts={"a": "a.test"}, hides_python_path=True, folder=str(tmp_path / "trust")
+    )
+    async with running_shim(proxy=proxy, join=False):
+        code = "import os; print(os.environ['PYTHONPATH'])"
+        said = subprocess.check_output(
+            [sys.executable, "-c", code], env={"PYTHONPATH": proxy.folder}, text=True
+        )
+    assert said.splitlines() == ["its own", f"{proxy.folder}:{app}"]
+
+
 async def test_an_unlisted_host_shows_its_own_certificate(proxying):
     only_its_own = ssl.create_default_context(cadata=AUTHORITY.certificate)
     async with (

@@ -196,11 +196,12 @@ async def running_shim(
     bodies=True,
     checks=None,
     rules=(),
+    wired=(),
     **setup,
 ):
     """`routes` holds each route's upstream URL, and `inbound` is the agent's own. The rest goes to ShimSetup.
 
-    With `join=False` the shim stays idle.
+    With `join=False` the shim stays idle. `wired` are routes as a stage has set them up.
     """
     if inbound:
         setup |= {
@@ -210,7 +211,8 @@ async def running_shim(
     setup.setdefault("control", ControlSetup(host=LOOPBACK, port=free_port(), secret=SECRET))
     setup = ShimSetup(
         agent="agent",
-        routes=[
+        routes=list(wired)
+        or [
             RouteSetup(name=name, port=free_port(), protocol=protocol, fallback=url)
             for name, url in (routes or {}).items()
         ],

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 
 from chaos_agents.base.errors import BadInput, suggest
-from chaos_agents.control.setup import DESK_VARIABLE, ProxySetup, ShimSetup, loopback_url
+from chaos_agents.control.setup import DESK_VARIABLE, ORIGINAL_PREFIX, ProxySetup, ShimSetup, loopback_url
 from chaos_agents.spec.files import parse_pod_wiring
+from chaos_agents.spec.own_urls import AWS_KEY_VARIABLES, with_urls_kept
 from chaos_agents.spec.wiring import ANNOTATION, PodWiring
 from chaos_agents.stages.kubernetes import image_reader, variables
 from chaos_agents.stages.kubernetes.containers import ANY_HOST, Workload, container, control_setup
@@ -61,10 +62,12 @@ def _wire(pod: Manifest, workload: Workload, client_ca: str) -> None:
     agent = _agent(spec, wiring)
     _check_room(spec, wiring)
     wiring, host_variables = variables.leave_unseen_alone(agent, wiring)
+    wiring = with_urls_kept(wiring, lambda name: variables.seen_value(agent, name))
+    own_urls = variables.give_defaults(agent, wiring.routes)
     readers = _image_readers(spec, agent, wiring, workload)
     inbound = None if wiring.inbound is None else _port_number(agent, wiring.inbound)
     agent_port, health = _health(agent, wiring, inbound)
-    originals = variables.originals(agent, wiring.routes)
+    originals = variables.originals(agent, wiring.routes, AWS_KEY_VARIABLES if wiring.sign_aws else ())
     secret_variables, secret_sources = credential_variables(agent)
     protocols = {route.protocol for route in wiring.routes.values()}
     trust, trust_mounts = share_trust(agent) if "http" in protocols and not readers else ({}, [])
@@ -82,7 +85,7 @@ def _wire(pod: Manifest, workload: Workload, client_ca: str) -> None:
             else None,
             "process": {"markerMount": _MARKER} if wiring.process_control else None,
             "probeFolder": _PROBE if wiring.python_probe else None,
-            "proxy": _proxy(wiring, host_variables),
+            "proxy": _proxy(agent, wiring, host_variables),
             "imageFolder": image_reader.FOLDER if readers else None,
             "trust": trust,
             "wrapperFolder": _WRAPPER if "stdio" in protocols else None,
@@ -108,7 +111,7 @@ def _wire(pod: Manifest, workload: Workload, client_ca: str) -> None:
         shim["ports"].append({"name": "chaos-metrics", "containerPort": METRICS_PORT})
     if setup.proxy:
         _share(spec, agent, shim, "chaos-agents-trust", _BUNDLES)
-        variables.use_proxy(agent, setup.proxy)
+        variables.use_proxy(agent, setup.proxy, own_urls)
     elif "http" in protocols:
         variables.keep_loopback_off_proxies(agent)
     if setup.wrapper_folder:
@@ -124,6 +127,8 @@ def _wire(pod: Manifest, workload: Workload, client_ca: str) -> None:
     if wiring.python_probe:
         _share(spec, agent, shim, _PROBE_VOLUME, _PROBE, read_only=False)
         variables.prepend(agent, "PYTHONPATH", _PROBE, ":")
+    if setup.proxy:
+        variables.prepend(agent, "PYTHONPATH", _BUNDLES, ":")
     if readers:
         _mount(shim, image_reader.VOLUME, image_reader.FOLDER, read_only=True)
         _mount(readers[0], _EMPTY_VOLUME, _TOKEN, read_only=True)
@@ -170,18 +175,28 @@ def _check_room(spec: Manifest, wiring: PodWiring) -> None:
 def _image_readers(spec: Manifest, agent: Manifest, wiring: PodWiring, workload: Workload) -> list[Manifest]:
     """Only where the wiring sets a variable that the image may set too."""
     hides_path = wiring.python_probe and not variables.is_stated(agent, "PYTHONPATH")
-    if not wiring.hosts and not hides_path:
+    if not wiring.uses_proxy and not hides_path:
         return []
     _add_volume(spec, image_reader.VOLUME)
     probe_mount = {"name": _PROBE_VOLUME, "mountPath": _PROBE} if hides_path else None
     return image_reader.reader_containers(agent, workload, probe_mount)
 
 
-def _proxy(wiring: PodWiring, host_variables: dict[str, str]) -> ProxySetup | None:
-    """It takes the port of the first route by host."""
+def _proxy(agent: Manifest, wiring: PodWiring, host_variables: dict[str, str]) -> ProxySetup | None:
+    """It takes the port of the first route that goes through it."""
+    urls = {name: f"{ORIGINAL_PREFIX}{route.env}" for name, route in wiring.routes.items() if route.keep_url}
+    # The probe gives the image's PYTHONPATH back by itself.
+    hides_path = not wiring.python_probe and not variables.is_stated(agent, "PYTHONPATH")
     for port, route in enumerate(wiring.routes.values(), start=FIRST_ROUTE_PORT):
-        if route.host:
-            return ProxySetup(port=port, hosts=wiring.hosts, host_variables=host_variables, folder=_BUNDLES)
+        if route.is_proxied:
+            return ProxySetup(
+                port=port,
+                hosts=wiring.hosts,
+                host_variables=host_variables,
+                urls=urls,
+                hides_python_path=hides_path,
+                folder=_BUNDLES,
+            )
     return None
 
 

@@ -4,7 +4,7 @@ The webhook reads no Secret or ConfigMap. It copies references, and the kubelet 
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from chaos_agents.base.errors import BadInput
 from chaos_agents.control.proxying import NO_PROXY, PROXY_VARIABLES, through_the_shim
@@ -47,10 +47,10 @@ def leave_unseen_alone(agent: Manifest, wiring: PodWiring) -> tuple[PodWiring, d
     return wiring.model_copy(update={"routes": routes}), unseen
 
 
-def originals(agent: Manifest, routes: Mapping[str, Route]) -> list[Manifest]:
+def originals(agent: Manifest, routes: Mapping[str, Route], others: Iterable[str] = ()) -> list[Manifest]:
     """The shim's `env`: the routes' variables, the agent's proxy, those that they refer to and no others."""
     defined = {entry["name"] for entry in agent.get("env", [])}
-    wanted = {name for route in routes.values() for name in route.variables}
+    wanted = {name for route in routes.values() for name in route.variables} | set(others)
     if any(route.protocol == "http" for route in routes.values()):
         wanted.update(PROXY_VARIABLES)
     # The agent logs in by itself, so the route needs only the address.
@@ -101,7 +101,7 @@ def redirect(agent: Manifest, routes: Mapping[str, Route]) -> list[RouteSetup]:
     setups = [
         _redirect(agent, name, route, port)
         for port, (name, route) in enumerate(routes.items(), start=FIRST_ROUTE_PORT)
-        if not route.host
+        if not route.is_proxied
     ]
     if ports := stdio_ports(setups):
         _set(agent, STDIO_VARIABLE, ports)
@@ -148,11 +148,27 @@ def _written_address(agent: Manifest, name: str, variable: str, default: str | N
     return text
 
 
-def use_proxy(agent: Manifest, proxy: ProxySetup) -> None:
+def give_defaults(agent: Manifest, routes: Mapping[str, Route]) -> list[str]:
+    """For routes that keep the agent's own URL: sets a variable that is unset, and gives the URLs it sees."""
+    urls = []
+    for name, route in routes.items():
+        if route.keep_url and route.env and (url := _known_url(agent, name, route.env, route.fallback)):
+            _set(agent, route.env, url)
+            urls.append(url)
+    return urls
+
+
+def seen_value(agent: Manifest, name: str) -> str | None:
+    """Empty where the manifest does not set it, and None where only the kubelet can tell."""
+    return None if not _last(agent, name) and _from_sources(agent, name) else written_value(agent, name)
+
+
+def use_proxy(agent: Manifest, proxy: ProxySetup, urls: Iterable[str]) -> None:
     """Exemptions that only the kubelet can read are left to the shim to apply."""
     written = ((_last(agent, name) or {}).get("value", "") for name in NO_PROXY)
     no_proxy = ",".join(each for each in next(filter(None, written), "").split(",") if "$" not in each)
-    for name, value in through_the_shim(proxy.port, proxy.folder, proxy.hosts.values(), no_proxy).items():
+    changes = through_the_shim(proxy.port, proxy.folder, proxy.hosts.values(), no_proxy, urls)
+    for name, value in changes.items():
         _set(agent, name, value)
 
 

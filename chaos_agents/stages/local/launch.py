@@ -1,5 +1,6 @@
 """The command, variables and shim setup of one local instance."""
 
+import re
 import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -26,9 +27,12 @@ from chaos_agents.control.setup import (
 )
 from chaos_agents.spec.addresses import HOW_TO_WRITE, tcp_address, with_address
 from chaos_agents.spec.local_agents import Process, fill_setting
+from chaos_agents.spec.own_urls import AWS_KEY_VARIABLES, with_urls_kept
 from chaos_agents.spec.wiring import Route, Wiring, is_http_url
 from chaos_agents.stages.local.dotenv_file import leave_unset_alone, read_dotenv
 from chaos_agents.stages.local.ports import LOOPBACK
+
+_RUNS_PYTHON = re.compile(r"python[0-9.]*|uv|uvicorn|gunicorn|fastapi|flask|poetry|.*\.py")
 
 
 @dataclass(frozen=True)
@@ -82,17 +86,28 @@ def _keep_loopback_off_proxies(environment: dict[str, str]) -> None:
         environment["no_proxy"] = environment["NO_PROXY"] = f"{exempt},{LOOPBACK}" if exempt else LOOPBACK
 
 
+def _url(environment: Mapping[str, str], agent: str, name: str, route: Route) -> str:
+    url = environment.get(route.env or "") or route.fallback or ""
+    if not is_http_url(url):
+        raise CannotRun(
+            f"The route {name} of {agent} needs an http(s) URL in {route.env}; set it under `env`."
+        )
+    return url
+
+
+def _own_url(launch: Launch, agent: str, name: str, route: Route) -> str:
+    """The variable gets its `default` where it is unset."""
+    url = launch.environment[route.env or ""] = _url(launch.environment, agent, name, route)
+    return url
+
+
 def _redirect(launch: Launch, agent: str, name: str, route: Route, port: int) -> RouteSetup:
     environment = launch.environment
     if route.env is None:
         return RouteSetup(name=name, port=port, protocol=route.protocol)
     original = environment.get(route.env) or route.fallback or ""
     if route.protocol == "http":
-        if not is_http_url(original):
-            raise CannotRun(
-                f"The route {name} of {agent} needs an http(s) URL in {route.env}; set it under `env`."
-            )
-        changes = {route.env: loopback_url(port, original)}
+        changes = {route.env: loopback_url(port, _url(environment, agent, name, route))}
     elif route.port_env:
         changes = {route.env: LOOPBACK, route.port_env: str(port)}
     elif tcp_address(original):
@@ -113,34 +128,45 @@ def _redirect(launch: Launch, agent: str, name: str, route: Route, port: int) ->
 def _wire(launch: Launch, name: str, wiring: Wiring, scratch: Path, around: Surroundings) -> None:
     environment, dotenv = launch.environment, read_dotenv(around.folder)
     wiring = leave_unset_alone(name, wiring, environment, dotenv)
+    is_python = bool(_RUNS_PYTHON.fullmatch(Path(launch.command[0]).name))
+    wiring = with_urls_kept(wiring, lambda variable: environment.get(variable, ""), is_python)
+    urls = {
+        each: _own_url(launch, name, each, route) for each, route in wiring.routes.items() if route.keep_url
+    }
     # What the wiring sets would hide the file's own value, so that value is passed on.
-    replaced = [*PROXY_VARIABLES, *TRUST_VARIABLES] if wiring.hosts else []
-    replaced += ["PYTHONPATH"] if wiring.python_probe else []
+    replaced = [*PROXY_VARIABLES, *TRUST_VARIABLES] if wiring.uses_proxy else []
+    replaced += ["PYTHONPATH"] if wiring.python_probe or wiring.uses_proxy else []
     environment |= {each: dotenv[each] for each in replaced if each in dotenv and each not in environment}
     kept = [*PROXY_VARIABLES, *(variable for route in wiring.routes.values() for variable in route.variables)]
     launch.shim_environment |= {ORIGINAL_PREFIX + each: environment.get(each, "") for each in kept}
+    if wiring.sign_aws:
+        given = dotenv | environment
+        launch.shim_environment |= {ORIGINAL_PREFIX + each: given.get(each, "") for each in AWS_KEY_VARIABLES}
     trust = {
         each: str(around.folder / environment[each]) for each in TRUST_VARIABLES if environment.get(each)
     }
     routes = [
         _redirect(launch, name, route_name, route, around.free_port())
         for route_name, route in wiring.routes.items()
-        if not route.host
+        if not route.is_proxied
     ]
     if ports := stdio_ports(routes):
         environment[STDIO_VARIABLE] = ports
     if ports := probe_ports(routes):
         environment[PROBES_VARIABLE] = ports
     proxy = None
-    if wiring.hosts:
-        proxy = ProxySetup(port=around.free_port(), hosts=wiring.hosts, folder=str(scratch / "trust"))
-        no_proxy = next(filter(None, map(environment.get, NO_PROXY)), "")
-        environment |= through_the_shim(proxy.port, proxy.folder, proxy.hosts.values(), no_proxy)
-    probe = str(scratch / "probe") if wiring.python_probe else None
-    if probe:
-        launch.environment["PYTHONPATH"] = ":".join(
-            filter(None, (probe, launch.environment.get("PYTHONPATH")))
+    if wiring.uses_proxy:
+        variables = {each: f"{ORIGINAL_PREFIX}{wiring.routes[each].env}" for each in urls}
+        proxy = ProxySetup(
+            port=around.free_port(), hosts=wiring.hosts, urls=variables, folder=str(scratch / "trust")
         )
+        no_proxy = next(filter(None, map(environment.get, NO_PROXY)), "")
+        environment |= through_the_shim(
+            proxy.port, proxy.folder, proxy.hosts.values(), no_proxy, urls.values()
+        )
+    probe = str(scratch / "probe") if wiring.python_probe else None
+    if hooks := list(filter(None, (proxy.folder if proxy else None, probe))):
+        environment["PYTHONPATH"] = ":".join(filter(None, (*hooks, environment.get("PYTHONPATH"))))
     mirror = wiring.config and MirrorSetup(
         source=str(around.folder / wiring.config), mirror=str(scratch / "config")
     )
