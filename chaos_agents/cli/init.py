@@ -34,14 +34,12 @@ metadata:
           json:
             # The marker ties the agent's own calls to this task.
             question: $(question) Reference $(task.marker).
-        reply:              # EDIT: where the answer is, and how the agent admits a failure under status 200
+        reply:              # EDIT: where the answer is
           answerAt: $.answer
-          errorWhen:        # any other apology counts as a wrong answer
-            - {{at: $.status, in: [failed, error]}}
         expect:
-          - number: $(answer)   # or contains, equals, regex
+          - states: $(answer)   # a name, or a list of accepted names; for a figure, use number
         cases:              # EDIT: questions whose answers you know, and that need the agent's tools
-          - {{question: "What is 17 times 23?", answer: 391}}
+          - {{question: "What is the capital of France?", answer: Paris}}
   baseline: {{tasks: 20}}
   # `chaos-agents faults` lists more faults. Start with those that a sound agent survives.
 {steps}"""

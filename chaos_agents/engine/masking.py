@@ -48,7 +48,7 @@ class EventMasker:
         elif isinstance(masked, TaskEnded) and (masked is not event or masked.task in self._masked_tasks):
             self._masked_tasks.discard(masked.task)
             if masked.grade:
-                masked = replace(masked, grade_before_masking=(*masked.grade, masked.grade_rule))
+                masked = replace(masked, pinned_grade=(*masked.grade, masked.grade_rule))
         return (event, line) if masked is event else (masked, encode(masked))
 
     def mask_lines(self, lines: list[bytes]) -> list[tuple[Event, bytes]]:

@@ -33,6 +33,8 @@ class _Test(Model):
         filled = fill(template, values)
         if kind == "number":
             return Condition(kind, as_number(filled), self.at, getattr(self, "tolerance", 0.0))
+        if kind == "states":
+            return Condition(kind, _names(filled), self.at)
         return Condition(kind, as_text(filled) if kind in _TEXT_KINDS else filled, self.at)
 
 
@@ -52,6 +54,7 @@ class Expectation(_Test):
 
     exactly_one_of: ClassVar[tuple[str, ...]] = (
         "number",
+        "states",
         "equals",
         "contains",
         "notContains",
@@ -61,9 +64,11 @@ class Expectation(_Test):
     )
 
     number: Any = None
-    """It is or states this number. Numbers of the question, and hedges such as "1 or 2", do not count."""
+    """It asserts this number. Working, denials, hedges and another item's figure do not count."""
     tolerance: float = Field(default=0, ge=0)
     """For number: how far off it may be."""
+    states: Any = None
+    """It asserts this name, or one of a list, whatever the case, accents, articles and punctuation."""
     not_contains: Text | None = None
     """It does not hold this text."""
     tool: Text | None = None
@@ -81,12 +86,24 @@ class Expectation(_Test):
 
 
 _TEXT_KINDS = ("contains", "notContains", "tool", "judge")
+_MOST_NAMES = 5
+
+
+def _names(value: Any) -> list[str]:
+    """A list of names may hold a case's own list."""
+    items = value if isinstance(value, list) else [value]
+    return [as_text(name) for item in items for name in (item if isinstance(item, list) else [item])]
 
 
 def flaw_in(kind: str, value: Any) -> str | None:
     """Why an expectation with this value could not tell right from wrong."""
     if kind == "number" and as_number(value) is None:
         return f"`number` gets {as_text(value)!r}; write a plain number, such as 1250 or -4.4"
+    if kind == "states":
+        names = _names(value)
+        is_data = any(name.startswith("{") or name == "null" for name in names)
+        if is_data or not names or not all(any(map(str.isalnum, name)) for name in names):
+            return f"`states` gets {as_text(value)!r}; write a name, such as Paris, or a list of names"
     if kind in (*_TEXT_KINDS, "equals", "regex") and isinstance(value, str) and not value.strip():
         return f"`{kind}` gets an empty text; write what a correct answer holds"
     return None
@@ -94,6 +111,8 @@ def flaw_in(kind: str, value: Any) -> str | None:
 
 def describe(condition: Condition) -> str:
     value = f"{condition.value:.15g}" if condition.kind == "number" else as_text(condition.value)
+    if condition.kind == "states":
+        value = " or ".join(condition.value[:_MOST_NAMES]) + " or …" * (len(condition.value) > _MOST_NAMES)
     tolerance = f" ± {condition.tolerance:g}" if condition.tolerance else ""
     return f"{condition.kind} {value}{tolerance}" + (f" at {condition.at}" if condition.at else "")
 
@@ -105,7 +124,7 @@ def value_at(path: str, document: Any) -> Any:
 
 
 def holds(condition: Condition, subject: Any) -> bool:
-    """For every kind but `number`, `tool` and `judge`, which need more than the subject."""
+    """For every kind but `number`, `states`, `tool` and `judge`, which need more than the subject."""
     kind, value = condition.kind, condition.value
     if kind == "missing":
         return (subject in (None, "", [], {})) is value

@@ -1,35 +1,36 @@
-"""Grades one task's replies. The engine uses it live, and the checks afterwards."""
+"""Grades one task, from the replies to its requests. The load does so live, and the checks afterwards."""
 
-from collections.abc import Iterable, Iterator
-from functools import lru_cache
-from typing import Any, Literal, NamedTuple
-from urllib.parse import unquote_plus
-
-from msgspec.structs import replace
+from collections.abc import Iterator
+from typing import NamedTuple
 
 from chaos_agents.base.identity import TaskNames
-from chaos_agents.base.lookup import parse_json, select
 from chaos_agents.base.substitution import as_text
-from chaos_agents.grading.conditions import describe, holds, value_at
-from chaos_agents.grading.endpoints import Said, a2a_said, openai_said
-from chaos_agents.grading.numbers import why_not_stated
-from chaos_agents.grading.streams import is_event_stream, read_stream
-from chaos_agents.history.events import Condition, StreamReading, TaskEnded, TaskSent, Turn
-from chaos_agents.protocols.plain import leaves
+from chaos_agents.grading.answer import Answer, Asked
+from chaos_agents.grading.turn import GradedTurn, question_of
+from chaos_agents.grading.verdicts import CORRECT, OUTCOMES, UNCLEAR, Grade, Outcome, error, ungraded, wrong
+from chaos_agents.history.events import Condition, TaskEnded, TaskSent, Turn
 
-Outcome = Literal["correct", "wrong", "error", "hang", "ungraded"]
-OUTCOMES: tuple[Outcome, ...] = ("correct", "wrong", "error", "hang")
+__all__ = [
+    "CORRECT",
+    "OUTCOMES",
+    "UNCLEAR",
+    "Answer",
+    "Asked",
+    "Grade",
+    "Matter",
+    "Outcome",
+    "all_replies",
+    "decisive_turn",
+    "expectations_met",
+    "grade_reply",
+    "next_matter",
+    "question_of",
+    "turns_of",
+]
 
-Asked = TaskSent | Turn
-
-
-class Grade(NamedTuple):
-    outcome: Outcome
-    reason: str = ""
-    is_cut_short: bool = False
-    """An early turn was wrong, and a later one failed: the task as a whole was no success."""
-    rule: str = ""
-    """A stable name for the rule that decided."""
+# Stores commonly answer so for a key with no value, and for a swap that did not match.
+_OPERATION_STATUSES = {"get": (404,), "cas": (409, 412)}
+_RULED_AGAINST = wrong("judge", "the judge ruled against it")
 
 
 class Matter(NamedTuple):
@@ -42,72 +43,12 @@ class Matter(NamedTuple):
     answer: str
 
 
-CORRECT = Grade("correct")
-UNCLEAR = "unclear"
-"""The rule of an answer that is ungraded because it cannot be read with confidence."""
-# Stores commonly answer so for a key with no value, and for a swap that did not match.
-_OPERATION_STATUSES = {"get": (404,), "cas": (409, 412)}
-
-
-class Answer:
-    """A reply as the task says to read it."""
-
-    __slots__ = ("_mode", "document", "failure", "said", "value")
-
-    def __init__(self, asked: Asked, body: str) -> None:
-        reading = asked.stream or (StreamReading() if is_event_stream(body) else None)
-        self._mode = reading.read if reading else None
-        self.said: Said | None = None
-        self.document: Any
-        if reading:
-            self.document, self.failure, is_done = read_stream(body, reading)
-            self.value = self._combined(self.document)
-        else:
-            self.document, self.failure, is_done = parse_json(body), "", False
-            self.value = body if self.document is None else self.document
-        if asked.form:
-            documents, is_stream = (self.document, True) if reading else ([self.document], False)
-            is_chat = asked.form == "openai"
-            self.said = (
-                openai_said(documents, is_stream, is_done) if is_chat else a2a_said(documents, is_stream)
-            )
-            self.value, self.failure = self.said.text, self.failure or self.said.failure
-        if asked.answer_at:
-            self.value = self.at(asked.answer_at)
-
-    def at(self, path: str) -> Any:
-        return self._combined(self._matches(path)) if self._mode else value_at(path, self.document)
-
-    def subject(self, condition: Condition) -> Any:
-        return self.at(condition.at) if condition.at else self.value
-
-    def shows(self, condition: Condition) -> bool:
-        return holds(condition, self.subject(condition))
-
-    def open_failure(self, rules: Iterable[Condition]) -> str:
-        """Why it is a failure that a caller would notice, though its status is a success."""
-        if self.failure:
-            return self.failure
-        for rule in rules:
-            in_events = self._matches(rule.at) if self._mode and rule.at and rule.kind != "missing" else ()
-            if self.shows(rule) or any(holds(rule, match) for match in in_events):
-                return f"errorWhen: {describe(rule)}"
-        return ""
-
-    def _matches(self, path: str) -> list[Any]:
-        # A list of events has no members, so $.text can only mean the text of each.
-        names_a_member = path.startswith(("$.", "$['", '$["')) and not path.startswith(("$..", "$.*"))
-        found = select(
-            f"$[*]{path[1:]}" if names_a_member else "$[*]" if path == "$" else path, self.document
-        )
-        return [match for match in found if match is not None]
-
-    def _combined(self, matches: list[Any]) -> Any:
-        if not matches:
-            return None
-        if self._mode == "joined":
-            return "".join(map(as_text, matches))
-        return matches[-1] if self._mode == "last" or len(matches) == 1 else matches
+class _Decision(NamedTuple):
+    grade: Grade
+    turn: int
+    """The one that the grade rests on."""
+    waiting: tuple[int, int] | None = None
+    """The turn and expectation on which a ruling of the judge model is missing."""
 
 
 def turns_of(sent: TaskSent, ended: TaskEnded) -> list[tuple[Asked, str]]:
@@ -120,95 +61,111 @@ def turns_of(sent: TaskSent, ended: TaskEnded) -> list[tuple[Asked, str]]:
 def all_replies(sent: TaskSent, ended: TaskEnded) -> str:
     """Every reply, and each streamed answer in one piece, since a stream may split a word."""
     turns = turns_of(sent, ended)
-    joined = (as_text(Answer(asked, reply).value) for asked, reply in turns if asked.stream)
+    joined = (Answer(asked, reply).text() for asked, reply in turns if asked.stream)
     return "\n".join([*(reply for _, reply in turns), *joined])
 
 
 def grade_reply(sent: TaskSent, ended: TaskEnded, names: TaskNames) -> Grade:
     """All but `tool` expectations, which rest on calls."""
-    if ended.grade_before_masking:
-        grade = Grade._make(ended.grade_before_masking)
+    if ended.pinned_grade:
+        grade = Grade._make(ended.pinned_grade)
         return CORRECT if grade == CORRECT else grade
-    grade, _ = _grade_turns(sent, ended, names)
-    if grade is not CORRECT or not 200 <= ended.status < 300:
-        return grade
-    rulings = {(ruling.turn, ruling.expectation): ruling for ruling in ended.rulings}
-    for turn, index, expected in _for_the_judge(sent, ended):
-        ruling = rulings.get((turn, index))
-        if ruling is None or ruling.holds is None:
-            return Grade("ungraded", f"the judge failed: {ruling.reason if ruling else 'it was not asked'}")
-        if not ruling.holds:
-            cause = f"expected {describe(expected)}, but the judge ruled against it"
-            return _labelled(Grade("wrong", cause), turns_of(sent, ended)[turn][0])
-    return grade
+    if not ended.turns:
+        if ending := _grade_ending(sent, ended):
+            return ending
+        grade, for_the_judge = GradedTurn(sent, ended.body, (), names).grade()
+        if not for_the_judge:
+            return grade
+    return _decide(sent, ended, names).grade
 
 
 def decisive_turn(sent: TaskSent, ended: TaskEnded, names: TaskNames) -> tuple[Asked, str]:
     """The request and reply that the task's grade rests on."""
-    against = [ruling.turn for ruling in ended.rulings if not ruling.holds]
-    return turns_of(sent, ended)[against[0] if against else _grade_turns(sent, ended, names)[1]]
+    turns = turns_of(sent, ended)
+    return turns[_decide(sent, ended, names).turn if len(turns) > 1 else 0]
 
 
 def expectations_met(sent: TaskSent, ended: TaskEnded, names: TaskNames) -> Iterator[tuple[Condition, bool]]:
     """Each expectation of each turn that was made, but for `tool`. One that was not ruled on is not met."""
-    turns = turns_of(sent, ended)
-    prepared = [asked for asked, _ in turns if isinstance(asked, Turn) and asked.label.startswith("before")]
-    was_correct = ended.grade_before_masking is not None and ended.grade_before_masking[0] == "correct"
+    turns = _graded_turns(sent, ended, names)
+    was_correct = ended.pinned_grade is not None and ended.pinned_grade[0] == "correct"
     upheld = {(ruling.turn, ruling.expectation) for ruling in ended.rulings if ruling.holds}
-    for turn, (asked, reply) in enumerate(turns):
-        has_reply = turn < len(turns) - 1 or _grade_ending(sent, ended) is None
+    for place, (asked, turn) in enumerate(turns):
+        has_reply = place < len(turns) - 1 or _grade_ending(sent, ended) is None
         for index, expected in enumerate(asked.expect):
-            if expected.kind == "judge":
-                yield expected, (turn, index) in upheld
-            elif expected.kind != "tool" and was_correct:
-                yield expected, True
+            if expected.kind == "judge" or (place, index) in upheld:
+                yield expected, (place, index) in upheld
             elif expected.kind != "tool":
-                alone = replace(asked, expect=(expected,))
-                yield expected, has_reply and _grade_answer(alone, reply, prepared, names) is CORRECT
+                yield expected, was_correct or (has_reply and _is_met(turn, expected))
+
+
+def _is_met(turn: GradedTurn, expected: Condition) -> bool:
+    try:
+        return not turn.open_failure() and turn.meets(expected) is CORRECT
+    except TimeoutError:
+        return False
 
 
 def next_matter(sent: TaskSent, ended: TaskEnded, names: TaskNames) -> Matter | None:
     """None once the grade no longer depends on the judge."""
-    waiting = list(_for_the_judge(sent, ended))[len(ended.rulings) :]
-    if not waiting or not all(ruling.holds for ruling in ended.rulings):
+    if not (waiting := _decide(sent, ended, names).waiting):
         return None
-    if not 200 <= ended.status < 300 or _grade_turns(sent, ended, names)[0] is not CORRECT:
-        return None
-    turn, index, expected = waiting[0]
+    place, index = waiting
     turns = turns_of(sent, ended)
-    question = "\n".join(question_of(asked) for asked, _ in turns[: turn + 1])
-    return Matter(turn, index, expected.value, question, as_text(Answer(*turns[turn]).subject(expected)))
+    expected, answer = turns[place][0].expect[index], Answer(*turns[place])
+    question = "\n".join(question_of(asked) for asked, _ in turns[: place + 1])
+    text = as_text(answer.subject(expected)) if expected.kind == "judge" else answer.text(expected)
+    return Matter(place, index, _criterion(expected), question, text)
 
 
-def question_of(asked: Asked) -> str:
-    return asked.question or _request_text(asked.path, asked.body)
+def _criterion(expected: Condition) -> str:
+    if expected.kind == "judge":
+        return str(expected.value)
+    value = f"the number {expected.value:.15g}" if expected.kind == "number" else " or ".join(expected.value)
+    value += f", give or take {expected.tolerance:g}" if expected.tolerance else ""
+    return (
+        f"What it asserts in reply to the question is, or means the same as, {value}."
+        " A mention in passing, a step of the working, or one of several guesses does not count."
+    )
 
 
-@lru_cache(maxsize=4)
-def _request_text(path: str, body: str) -> str:
-    document = parse_json(body)
-    return f"{unquote_plus(path)} {_plain_text(body if document is None else document)}"
-
-
-def _for_the_judge(sent: TaskSent, ended: TaskEnded) -> Iterator[tuple[int, int, Condition]]:
-    asked: tuple[Asked, ...] = ended.turns or (sent,)
-    for turn, each in enumerate(asked):
-        for index, expected in enumerate(each.expect):
-            if expected.kind == "judge":
-                yield turn, index, expected
-
-
-def _grade_turns(sent: TaskSent, ended: TaskEnded, names: TaskNames) -> tuple[Grade, int]:
-    """The first turn that went wrong decides. Gives its place too."""
-    *earlier, (last, body) = turns = turns_of(sent, ended)
+def _graded_turns(sent: TaskSent, ended: TaskEnded, names: TaskNames) -> list[tuple[Asked, GradedTurn]]:
+    turns = turns_of(sent, ended)
     # What an earlier request handed in is part of the question, where a turn's is to be remembered.
     prepared = [asked for asked, _ in turns if isinstance(asked, Turn) and asked.label.startswith("before")]
-    final = _grade_ending(sent, ended) or _grade_answer(last, body, prepared, names)
-    for index, (asked, reply) in enumerate(earlier):
-        if (grade := _grade_answer(asked, reply, prepared, names)) is not CORRECT:
-            is_cut_short = final.outcome not in ("correct", "wrong")
-            return _labelled(grade._replace(is_cut_short=is_cut_short), asked), index
-    return final if final is CORRECT else _labelled(final, last), len(earlier)
+    return [(asked, GradedTurn(asked, reply, prepared, names)) for asked, reply in turns]
+
+
+def _decide(sent: TaskSent, ended: TaskEnded, names: TaskNames) -> _Decision:
+    """The first turn that went wrong decides. The judge has a say only where none did."""
+    turns, ending = _graded_turns(sent, ended, names), _grade_ending(sent, ended)
+    last = len(turns) - 1
+    graded = [
+        (ending, []) if ending and place == last else turn.grade() for place, (_, turn) in enumerate(turns)
+    ]
+    for place, (grade, _) in enumerate(graded):
+        if grade is not CORRECT and grade.rule != UNCLEAR:
+            final = graded[last][0]
+            is_cut_short = (
+                place < last and final.outcome not in ("correct", "wrong") and final.rule != UNCLEAR
+            )
+            return _Decision(_labelled(grade._replace(is_cut_short=is_cut_short), turns[place][0]), place)
+    rulings = {(ruling.turn, ruling.expectation): ruling for ruling in ended.rulings}
+    for place, (asked, turn) in enumerate(turns):
+        for index in graded[place][1]:
+            ruling, expected = rulings.get((place, index)), asked.expect[index]
+            if ruling and ruling.holds:
+                continue
+            if ruling and ruling.holds is False:
+                grade = turn.unless_admitted(expected, _RULED_AGAINST)
+            elif expected.kind == "judge":
+                grade = ungraded(
+                    "judge-failed", f"the judge failed: {ruling.reason if ruling else 'it was not asked'}"
+                )
+            else:
+                grade = turn.unless_admitted(expected, turn.meets(expected))
+            return _Decision(_labelled(grade, asked), place, None if ruling else (place, index))
+    return _Decision(CORRECT, last)
 
 
 def _labelled(grade: Grade, asked: Asked) -> Grade:
@@ -219,52 +176,13 @@ def _labelled(grade: Grade, asked: Asked) -> Grade:
 def _grade_ending(sent: TaskSent, ended: TaskEnded) -> Grade | None:
     if ended.failure == "deadline":
         polled = f", after {ended.polls} polls" if ended.polls > 1 else ""
-        return Grade("hang", f"no outcome by the deadline{polled}")
+        return Grade("hang", f"no outcome by the deadline{polled}", rule="deadline")
     if ended.failure in ("tooLarge", "nameServer"):
-        return Grade("ungraded", ended.detail)
+        return ungraded("too-large" if ended.failure == "tooLarge" else "name-server", ended.detail)
     if ended.failure:
-        return Grade("error", ended.detail or "the connection broke")
+        return error(ended.failure, ended.detail or "the connection broke")
     if not 200 <= ended.status < 300:
         if sent.operation and ended.status in _OPERATION_STATUSES.get(sent.operation.kind, ()):
             return CORRECT
-        return Grade("error", f"status {ended.status}")
+        return error("status", f"status {ended.status}")
     return None
-
-
-def _grade_answer(asked: Asked, body: str, prepared: list[Turn], names: TaskNames) -> Grade:
-    answer = Answer(asked, body)
-    try:
-        if failure := answer.open_failure(asked.error_when):
-            return Grade("error", failure)
-        for expected in asked.expect:
-            if cause := _why_unmet(expected, answer, (*prepared, asked), names):
-                if answer.said and answer.said.is_paused:
-                    return Grade("error", f"the A2A task waits for input, and lacks {describe(expected)}")
-                return Grade("wrong", f"expected {describe(expected)}, but {cause}")
-    except TimeoutError:
-        return Grade("ungraded", "a regex took over a second on the reply; simplify it")
-    return CORRECT
-
-
-def _why_unmet(expected: Condition, answer: Answer, asked: tuple[Asked, ...], names: TaskNames) -> str:
-    if expected.kind == "tool":
-        return ""
-    subject = answer.subject(expected)
-    if subject is None:
-        path = expected.at or asked[-1].answer_at
-        return f"the reply has nothing at {path}" if path else "the reply holds no answer"
-    if expected.kind == "judge":
-        return ""
-    if expected.kind == "number":
-        question = names.strip(" ".join(map(question_of, asked)))
-        return why_not_stated(expected.value, expected.tolerance, names.strip(_plain_text(subject)), question)
-    if expected.kind in ("contains", "regex") and names.strip(expected.value) == expected.value:
-        subject = names.strip(as_text(subject))
-    return "" if holds(expected, subject) else "the answer does not meet it"
-
-
-def _plain_text(value: Any) -> str:
-    """In JSON text an escape would hide a number, as in "\\n12"."""
-    if isinstance(value, dict | list):
-        return " ; ".join(as_text(leaf.value) for leaf in leaves(value))
-    return as_text(value)

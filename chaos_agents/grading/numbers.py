@@ -1,78 +1,153 @@
-"""Finds a number in an answer, without flattering the answer."""
+# ruff: noqa: RUF001
+"""Finds the numerals in a text and gives their values, whatever the locale."""
 
 import math
 import re
-from functools import lru_cache
+from collections.abc import Iterator
+from typing import NamedTuple
 
-# Not part of a word or a version: Q4, v2 and 1.2.3 hold no number. The first lookahead is only for speed.
-_NUMBER = re.compile(
-    r"(?=[-\u2212.\d])"
-    r"(?<![\w.])(?:(?<![\d)%])([-\u2212])[$€£]?)?(\d{1,3}(?:,\d{3})+(?!\d)|\d+|(?=\.\d))(\.\d+)?([eE][-+]?\d+)?"
-    r"(?!\d|\.\d)"
+from chaos_agents.grading.words import LETTER, any_of
+
+_PLAIN = re.compile(r"([-\u2212])?[$€£]?((?:\d{1,3}(?:,\d{3})+|\d+|(?=\.\d))(?:\.\d+)?(?:[eE][-+]?\d+)?)")
+_SCALES = {
+    1e2: "hundred 百",
+    1e3: "thousand thousands k tsd tausend mil mille mila duizend тыс тысяч тысячи тысяча 千 천",
+    1e4: "万 萬 만",
+    1e5: "lakh lakhs लाख",
+    1e6: "million millions m mm mn mio millionen millón millones milhão milhões milione milioni miljoen mln"
+    " млн миллион миллиона миллионов 百万",
+    1e7: "crore crores करोड़ 千万",
+    1e8: "亿 億 억",
+    1e9: "billion billions b bn mrd milliarde milliarden milliard milliards miliardi bilhões miljard млрд",
+    1e12: "trillion trillions tn 万亿 兆",
+    12: "dozen",
+}
+_SCALE_OF = {word: scale for scale, words in _SCALES.items() for word in words.split()}
+_SCALE = "|".join(sorted(_SCALE_OF, key=len, reverse=True))
+_HAN_SCALE = "[百千万萬亿億천만억]"
+_HAN_PART = re.compile(rf"([\d,.]+)({_HAN_SCALE}*)")
+_CODES = "usd|eur|gbp|jpy|cny|rmb|inr|chf|cad|aud|brl|rs"
+_PERCENT = any_of(r"p(?:er|our|or)\s?ci?ento?|pct|prozent|процент[а-я]*", "パーセント|퍼센트")
+_DIGITS = (
+    r"\d{1,3}(?:,\d{2,3}){1,9}(?<=\d{3})(?:\.\d+)?(?!\d)|\d{1,3}(?:\.\d{3}){1,9}(?:,\d+)?(?!\d|\.\d)"
+    r"|\d{1,3}(?:[ '_]\d{3}){1,9}(?:[.,]\d+)?(?!\d)|\d+,\d+(?![,\d]\d)|\d+(?:\.\d+)?|\.\d+"
 )
-_HEDGE = re.compile(
-    r"\s*[/|]\s*|\W*(?:\w+\W+)?(?:or|maybe|perhaps|possibly)\b\W*(?:\w+\W+){0,3}", re.IGNORECASE
+_TOKEN = re.compile(
+    # Dates, times and versions come first, and then ids: words in which letters and digits alternate.
+    rf"""(?P<date>(?<![\d.])(?:\d{{4}}-\d\d-\d\d(?:t[\d:.]{{1,20}}z?)?|\d\d?/\d\d?/\d{{4}}|\d\d?:\d\d(?::\d\d)?
+        |\d{{1,4}}(?:\.\d\d?){{2}}\d{{0,2}}(?:\.\d{{1,3}})?)(?!\d))
+    |(?<![0-9a-z])(?:[0-9a-f]{{8}}(?:-[0-9a-f]{{4}}){{3}}-[0-9a-f]{{12}}
+        |(?!(?:{_CODES})\.?\d|x\d)[a-z]++[-_]?\d[0-9a-z]*+(?:[-_.][0-9a-z]*\d[0-9a-z]*+)*+
+        |\d++(?!x\d|e\d+\b)[a-z]++\d[0-9a-z]*+(?:-[0-9a-z]++)*+)
+    |(?P<marks>[\x1d-\x1f]{{0,3}})
+        (?P<minus>(?<![\d)%a-z])[-–]|\b(?:minus|negative)\ (?<!\d\ minus\ )\x1f?|[负負]|マイナス)?
+        (?P<currency>[$€£¥₹₩₽]\ ?|(?:{_CODES})\.?\ ?)?(?P<inner_minus>(?<=[$€£])-)?(?<!\d)
+        (?:(?P<han>(?:\d{{1,4}}{_HAN_SCALE}{{1,2}}\ ?){{1,4}}\d[\d,]{{0,4}}{_HAN_SCALE}{{0,2}})
+          |(?P<fraction>(?:\d{{1,3}}\ )?\d{{1,3}}/\d{{1,3}})(?![\d/]|[.,]\d)
+          |(?P<digits>(?!(?<=[a-z.])\.)(?:{_DIGITS}))
+           (?:(?:e|\ ?[x×*]\ ?\d\d\^)(?P<power>[-+]?\d{{1,3}})(?!\d))?
+           (?:\ ?(?P<scale>{_SCALE})(?!(?<=[a-zа-я])(?:{LETTER}|/)))?)
+        (?P<percent>\ ?(?:%|{_PERCENT}))?
+    """,
+    re.VERBOSE,
 )
-_RANGE_GAP = re.compile(r"[-\u2013]|\s*\u2013\s*")
-_DENIAL = re.compile(r"(?:\bnot|n't)\s+\W?$", re.IGNORECASE)
-_BETWEEN = re.compile(r"\bbetween\s+\W?$", re.IGNORECASE)
-
-Found = tuple[float, int, int]
+_AMBIGUOUS = re.compile(r"\d{1,3}[.,]\d{3}")
+_NO_DIGIT = re.compile(r"\D")
 
 
-# Each expectation of a task reads the same answer and question.
-@lru_cache(maxsize=4)
-def numbers_in(text: str) -> tuple[Found, ...]:
-    """Each number with its start and end."""
-    numbers = []
-    for found in _NUMBER.finditer(text):
-        minus, whole, fraction, exponent = found.groups("")
-        size = float(whole.replace(",", "") + fraction + exponent)
-        numbers.append((-size if minus else size, found.start(), found.end()))
-    return tuple(numbers)
+class Numeral(NamedTuple):
+    """Where a number is written, and how. It holds no digit, so it serves every text of the same shape."""
+
+    start: int
+    end: int
+    digits: slice
+    form: str
+    """plain, local (other separators), spaced, ambiguous (1.250 or 1,250), fraction, han or date."""
+    factor: float
+    """Its sign times its scale word."""
+    power: slice | None
+    scale: str
+    marks: str
+    is_money: bool
+    is_percent: bool
 
 
 def as_number(value: object) -> float | None:
     """The number that a value is as a whole, "1,250" included."""
     if isinstance(value, bool) or not isinstance(value, int | float | str):
         return None
-    text = str(value).strip()
-    found = numbers_in(text)
-    return found[0][0] if len(found) == 1 and found[0][1:] == (0, len(text)) else None
+    found = _PLAIN.fullmatch(str(value).strip())
+    return float(("-" if found[1] else "") + found[2].replace(",", "")) if found else None
 
 
-def why_not_stated(expected: float, tolerance: float, answer: str, question: str) -> str:
-    """Empty where the answer states the number, and no rival to it."""
-    # 13.6 - 13.5 is a hair over 0.1 in binary.
-    margin = tolerance and tolerance + 4 * math.ulp(abs(expected) + tolerance)
-    found = numbers_in(answer)
-    hits = [index for index, number in enumerate(found) if abs(number[0] - expected) <= margin]
-    if not hits:
-        return "the answer does not hold it"
-    if len(found) == 1 and not answer[: found[0][1]].strip() and not answer[found[0][2] :].strip(" .\n%"):
-        return ""
-    asked = {number[0] for number in numbers_in(question)}
-    hits = [index for index in hits if found[index][0] not in asked]
-    if not hits:
-        return "it is also in the question, so it counts only as the whole answer; use `at` or another case"
-    if any(_is_hedged(answer, found, index, hits) for index in hits):
-        return "the answer offers it as one of several"
-    if all(_DENIAL.search(_just_before(answer, found[index])) for index in hits):
-        return "the answer denies it"
-    return ""
+def numerals_in(lowered: str) -> Iterator[Numeral]:
+    """Digits that are part of a word, such as Q4 or a UUID, are passed over."""
+    for found in _TOKEN.finditer(lowered):
+        form = next((name for name in ("digits", "date", "fraction", "han") if found[name]), None)
+        if form:
+            scale = found["scale"] or ""
+            yield Numeral(
+                *found.span(),
+                digits=slice(*found.span(form)),
+                form=_form_of(found[form]) if form == "digits" else form,
+                factor=(-1 if found["minus"] or found["inner_minus"] else 1) * _SCALE_OF.get(scale, 1),
+                power=slice(*found.span("power")) if found["power"] else None,
+                scale=scale,
+                marks=found["marks"] or "",
+                is_money=bool(found["currency"]),
+                is_percent=bool(found["percent"]),
+            )
 
 
-def _just_before(answer: str, number: Found) -> str:
-    return answer[max(0, number[1] - 12) : number[1]]
+def _form_of(digits: str) -> str:
+    if _AMBIGUOUS.fullmatch(digits):
+        return "ambiguous"
+    if " " in digits:
+        return "spaced"
+    return "plain" if _PLAIN.fullmatch(digits) else "local"
 
 
-def _is_hedged(answer: str, found: tuple[Found, ...], index: int, hits: list[int]) -> bool:
-    for rival in (index - 1, index + 1):
-        if 0 <= rival < len(found) and rival not in hits:
-            left, right = found[min(index, rival)], found[max(index, rival)]
-            gap = answer[left[2] : right[1]]
-            if len(gap) <= 40 and (_HEDGE.fullmatch(gap) or _RANGE_GAP.fullmatch(gap)):
-                return True
-            if gap.strip(" $€£%") == "and" and _BETWEEN.search(_just_before(answer, left)):
-                return True
-    return False
+def value_of(numeral: Numeral, text: str) -> float:
+    """An ambiguous one is read as in English. A date, and a division by zero, are NaN."""
+    digits, form = text[numeral.digits], numeral.form
+    if form in ("plain", "ambiguous"):
+        size = float(digits.replace(",", ""))
+        if digits.startswith("0,"):
+            size /= 1000
+    elif form == "fraction":
+        *whole, above, below = map(float, _NO_DIGIT.split(digits))
+        size = sum(whole) + above / below if below else math.nan
+    elif form == "han":
+        size = _han_value(digits)
+    else:
+        size = math.nan if form == "date" else _local_value(digits)
+    if numeral.power:
+        size *= float(f"1e{text[numeral.power]}")
+    return size * numeral.factor
+
+
+def other_locale(numeral: Numeral, text: str) -> float:
+    """The value of an ambiguous numeral where the comma is the decimal sign."""
+    digits = text[numeral.digits]
+    return math.nan if digits[0] == "0" else float(digits.replace(".", "").replace(",", ".")) * numeral.factor
+
+
+def _local_value(digits: str) -> float:
+    *groups, last = _NO_DIGIT.split(digits)
+    sign = digits[-len(last) - 1 : -len(last)]
+    is_decimal = sign in (".", ",") and digits.count(sign) == 1
+    return float("".join(groups) + ("." if is_decimal else "") + last)
+
+
+def _han_value(digits: str) -> float:
+    """As in 1億2千5百万."""
+    total = section = 0.0
+    for number, scales in _HAN_PART.findall(digits):
+        value = float(number.replace(",", ""))
+        for scale in map(_SCALE_OF.__getitem__, scales):
+            if scale < 1e4:
+                value *= scale
+            else:
+                total, section, value = total + (section + value) * scale, 0, 0
+        section += value
+    return total + section

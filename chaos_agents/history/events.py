@@ -285,8 +285,8 @@ class TaskEnded(Tagged):
     """The load's own, by which the engine steers."""
     grade_rule: str = ""
     """The rule that decided `grade`."""
-    grade_before_masking: tuple[str, str, bool, str] | None = None
-    """`grade` and its rule, where masking changed the task's texts. They cannot be graded again then."""
+    pinned_grade: tuple[str, str, bool, str] | None = None
+    """`grade` and its rule, where the texts were masked or shortened, and cannot be graded again."""
     address_wait: float = 0.0
     """The part of `seconds` that the load spent on looking up the target's name."""
 

@@ -73,7 +73,7 @@ class Conversation:
         elif latest.broke:
             ended.failure, ended.detail = "nameServer" if latest.is_unresolved else "connection", latest.broke
         elif latest.too_large:
-            ended.failure, ended.detail = "tooLarge", "its reply is larger than 1 MiB"
+            ended.failure, ended.detail = "tooLarge", "its reply is larger than 32 MiB"
         elif self._stopped:
             ended.failure, ended.detail = "stopped", self._stopped
         return ended

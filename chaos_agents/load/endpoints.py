@@ -4,8 +4,8 @@ import uuid
 from typing import Any, Protocol
 
 from chaos_agents.base.substitution import fill, fill_text
-from chaos_agents.grading.endpoints import Said
 from chaos_agents.load.messages import Outgoing, Values, with_json
+from chaos_agents.protocols.replies import Said
 from chaos_agents.spec.load import Task
 from chaos_agents.spec.requests import A2a, OpenAi
 

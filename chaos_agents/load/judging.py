@@ -12,10 +12,10 @@ from typing import Any
 import gevent
 
 from chaos_agents.base.lookup import parse_json
-from chaos_agents.grading.endpoints import openai_said
 from chaos_agents.grading.grades import Matter
 from chaos_agents.history.events import Ruling
 from chaos_agents.load.secrecy import headers_from
+from chaos_agents.protocols.replies import openai_said
 from chaos_agents.spec.load import Judge
 
 _INSTRUCTIONS = """\

@@ -4,7 +4,7 @@ import contextlib
 import time
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 import gevent
 from gevent.event import Event
@@ -15,7 +15,8 @@ from locust import User, task
 from chaos_agents.base.identity import TaskNames
 from chaos_agents.control.learned import Learned
 from chaos_agents.control.messages import Batch, ReadOrder
-from chaos_agents.grading.grades import Grade, grade_reply, next_matter, turns_of
+from chaos_agents.grading.grades import grade_reply, next_matter, turns_of
+from chaos_agents.grading.long_replies import LONGEST_REPLY, has_long_reply, shorten_replies
 from chaos_agents.history.events import FromLoad, Obstacle, StateRead, TaskEnded, TaskSent
 from chaos_agents.load.addresses import address_wait
 from chaos_agents.load.http import Connection
@@ -27,8 +28,9 @@ from chaos_agents.protocols.messages import BODY_LIMIT
 from chaos_agents.spec.schedule import Schedule
 
 Emit = Callable[[FromLoad | Learned], None]
+_Result = TypeVar("_Result")
 
-_LONGEST_REPLY = 1024 * 1024
+_LONGEST_GRADED_AT_ONCE = 32 * 1024
 # A hung task keeps its connection this much longer, so that the snapshot still finds it stuck.
 _LINGER_SECONDS = 0.5
 # All tasks are timed on one clock that never steps.
@@ -37,12 +39,17 @@ _BURST = 16
 _TOO_MANY_IN_FLIGHT = "The run was stopped at its limit of tasks in flight; see limits.inFlight."
 
 
-def _grade(sent: TaskSent, ended: TaskEnded, names: TaskNames) -> Grade:
+def _read(
+    read: Callable[[TaskSent, TaskEnded, TaskNames], _Result],
+    sent: TaskSent,
+    ended: TaskEnded,
+    names: TaskNames,
+) -> _Result:
+    """Uses a thread for a regex or a long reply, which could hold up other tasks and make hangs of them."""
     conditions = (each for asked, _ in turns_of(sent, ended) for each in (*asked.expect, *asked.error_when))
-    if any(each.kind == "regex" for each in conditions):
-        # A slow one would hold up the other tasks, and make hangs of them.
-        return gevent.get_hub().threadpool.apply(grade_reply, (sent, ended, names))
-    return grade_reply(sent, ended, names)
+    if any(each.kind == "regex" for each in conditions) or has_long_reply(ended, _LONGEST_GRADED_AT_ONCE):
+        return gevent.get_hub().threadpool.apply(read, (sent, ended, names))
+    return read(sent, ended, names)
 
 
 class TaskSender(User):
@@ -103,16 +110,22 @@ class TaskSender(User):
             secrets.learn_requests(conversation)
         maker.learn(sent, ended)
         # The judge's time is not the task's.
-        while load.judge and sent.purpose != "warmUp" and (matter := next_matter(sent, ended, maker.names)):
+        while (
+            load.judge
+            and sent.purpose != "warmUp"
+            and (matter := _read(next_matter, sent, ended, maker.names))
+        ):
             ended.rulings += (rule_on(load.judge, secrets.for_the_judge(matter)),)
-        grade = _grade(sent, ended, maker.names)
+        grade = _read(grade_reply, sent, ended, maker.names)
         ended.grade, ended.grade_rule = (grade.outcome, grade.reason, grade.is_cut_short), grade.rule
+        if has_long_reply(ended):
+            _read(shorten_replies, sent, ended, maker.names)
         secrets.tell(emit)
         emit(ended)
 
     def _converse(self, batch: Batch, prepared: Prepared) -> None:
         always = headers_from(batch.load.headers_from) | prepared.headers
-        with contextlib.closing(Connection(self, batch.url, _LONGEST_REPLY)) as connection:
+        with contextlib.closing(Connection(self, batch.url, LONGEST_REPLY)) as connection:
 
             def send(request: Outgoing) -> Fetched:
                 fetched = connection.fetch(replace(request, headers=always | request.headers))

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import Any
 
 import yaml
@@ -21,6 +22,7 @@ _NULL = {"", "~", "null", "Null", "NULL"}
 _INTEGER = re.compile(r"[-+]?(0[xX][0-9a-fA-F]+|0[bB][01]+|0[oO]?[0-7]+|0|[1-9][0-9]*)")
 _FLOAT = re.compile(r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?")
 _NOT_FINITE = re.compile(r"[-+]?\.(inf|Inf|INF)|\.(nan|NaN|NAN)")
+_GROUPED = re.compile(r"[-+]?[0-9]{1,3}(,[0-9]{3})+(\.[0-9]+)?")
 _PASTED = {
     "\t": "indent with spaces, not tabs",
     "\xa0": "replace the no-break spaces with plain ones",
@@ -130,6 +132,21 @@ def surprise(text: str) -> str | None:
     return None
 
 
+def _is_rest_of_number(pair: tuple[yaml.Node, yaml.Node]) -> bool:
+    key, value = pair
+    return key.tag == "unquoted" and key.value[:1].isdigit() and value.tag == "unquoted" and not value.value
+
+
+def _comma_fix(written: str, read: str) -> str:
+    number = (
+        written.replace(",", "")
+        if _GROUPED.fullmatch(written)
+        else written.replace(".", "").replace(",", ".")
+    )
+    plain = f"{number} for the number, or " if _FLOAT.fullmatch(number) else ""
+    return f'the comma ends this value, so {written} is read as {read}; write {plain}"{written}" for the text'
+
+
 class _Builder:
     def __init__(self, source: str) -> None:
         self._source = source
@@ -148,6 +165,8 @@ class _Builder:
             raise self._too_large()
         if node.tag not in ("unquoted", *(f"tag:yaml.org,2002:{tag}" for tag in ("str", "map", "seq"))):
             self._complain(location, node, "it has a YAML tag; remove it, or quote text that starts with !")
+        if isinstance(node, yaml.MappingNode) and node.flow_style:
+            self._check_commas(node, location)
         if isinstance(node, yaml.MappingNode):
             pairs = self._pairs(node, location, depth=0)
             self._document.lines |= {(*location, key): line for key, (line, _) in pairs.items()}
@@ -186,7 +205,8 @@ class _Builder:
                     pairs |= inherited
             else:
                 self._count(key.value)
-                self._check_key(key, location, pairs[key.value][0] if key.value in own else None)
+                if not _is_rest_of_number((key, value)):
+                    self._check_key(key, location, pairs[key.value][0] if key.value in own else None)
                 own.add(key.value)
                 pairs[key.value] = (key.start_mark.line + 1, value)
         return pairs
@@ -197,6 +217,20 @@ class _Builder:
             raise BadInput(
                 f"{self._source}: with its aliases expanded it is larger than 1 MiB; make it smaller"
             )
+
+    def _check_commas(self, node: yaml.MappingNode, location: Location) -> None:
+        """Between braces, the comma in 1,250 ends the value, and 250 becomes a key with none."""
+        for place, (key, value) in enumerate(node.value):
+            if value.tag != "unquoted" or not value.value[-1:].isdigit():
+                continue
+            following = (node.value[index] for index in range(place + 1, len(node.value)))
+            rest = [each.value for each, _ in takewhile(_is_rest_of_number, following)]
+            if rest:
+                self._complain(
+                    (*location, str(key.value)),
+                    value,
+                    _comma_fix(",".join([value.value, *rest]), value.value),
+                )
 
     def _check_key(self, key: yaml.ScalarNode, location: Location, earlier_line: int | None) -> None:
         location = (*location, key.value)

@@ -63,7 +63,7 @@ def test_a_stated_number_is_correct(answer, number):
         ("Growth was 4.4%", -4.4),
         ("In Q4 it sold nothing", 4),
         ("version 1.2.3", 1.2),
-        ("I have no figures for 2023.", 2023),
+        ("It did well in 2023.", 2023),
         (f"Done with {NAMES.id(1250)}", 1250),
         ("", 0),
     ],

@@ -69,7 +69,7 @@ def clerk():
     ("says", "expected", "outcome", "reason"),
     [
         (["Twice 21?"], {"equals": "It is 42."}, "correct", ""),
-        (["Twice 21?"], {"number": 41}, "wrong", "does not hold it"),
+        (["Twice 21?"], {"number": 41}, "wrong", "states another number"),
         (["fail"], {"number": 42}, "error", "ended as failed"),
         (["book"], {"contains": "Approve?"}, "correct", ""),
         (["book"], {"contains": "Booked"}, "error", "waits for input"),

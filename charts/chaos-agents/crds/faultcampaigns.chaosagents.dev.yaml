@@ -552,6 +552,8 @@ spec:
                               - required:
                                 - number
                               - required:
+                                - states
+                              - required:
                                 - equals
                               - required:
                                 - contains
@@ -583,12 +585,15 @@ spec:
                                 maxLength: 1024
                                 minLength: 1
                               number:
-                                description: It is or states this number. Numbers of the question, and hedges such as "1 or 2", do not count.
+                                description: It asserts this number. Working, denials, hedges and another item's figure do not count.
                                 x-kubernetes-preserve-unknown-fields: true
                               tolerance:
                                 description: 'For number: how far off it may be. Default: 0.'
                                 type: number
                                 minimum: 0
+                              states:
+                                description: It asserts this name, or one of a list, whatever the case, accents, articles and punctuation.
+                                x-kubernetes-preserve-unknown-fields: true
                               notContains:
                                 description: It does not hold this text.
                                 type: string
@@ -1047,12 +1052,15 @@ spec:
                                       maxLength: 1024
                                       minLength: 1
                                     number:
-                                      description: It is or states this number. Numbers of the question, and hedges such as "1 or 2", do not count.
+                                      description: It asserts this number. Working, denials, hedges and another item's figure do not count.
                                       x-kubernetes-preserve-unknown-fields: true
                                     tolerance:
                                       description: 'For number: how far off it may be. Default: 0.'
                                       type: number
                                       minimum: 0
+                                    states:
+                                      description: It asserts this name, or one of a list, whatever the case, accents, articles and punctuation.
+                                      x-kubernetes-preserve-unknown-fields: true
                                     notContains:
                                       description: It does not hold this text.
                                       type: string

@@ -1,0 +1,135 @@
+"""Decides whether a reply admits that it failed, and whether it gives an answer all the same."""
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import Any
+
+from chaos_agents.grading import failure_phrases as phrases
+from chaos_agents.grading.question import Question, names_in
+from chaos_agents.grading.words import UNSPACED, Phrases, clause_ends, lower, pieces, sentence_ends, stems_in
+
+_FAILED = frozenset(
+    ("error", "errored", "failed", "failure", "timeout", "timed_out", "cancelled", "canceled", "aborted")
+)
+_NO_ERROR = frozenset(("", "none", "null", "ok", "false", "0", "success", "no error"))
+_ERROR_FIELDS = ("error", "errors", "error_message", "errorMessage", "exception", "isError", "is_error")
+_STATEMENT = re.compile(r"\b(?:is|was|are|it's|ist|est|es|é|è)\b|[是は]")
+_CASELESS = re.compile(f"[{UNSPACED}]")
+
+
+def has_error_field(document: Any) -> bool:
+    """Whether JSON has one of the shapes in which services report a failure under status 200."""
+    if not isinstance(document, dict):
+        return False
+    return (
+        any((value := document.get(name)) and str(value).lower() not in _NO_ERROR for name in _ERROR_FIELDS)
+        or any(document.get(name) is False for name in ("success", "ok"))
+        or any(str(document.get(name)).lower() in _FAILED for name in ("status", "state", "type"))
+    )
+
+
+def says_it_failed(lowered: str) -> bool:
+    return _holds(lowered, phrases.INABILITY, phrases.BREAKDOWN)
+
+
+def _holds(lowered: str, *kinds: Phrases) -> bool:
+    """ "No error occurred" holds the words of an admission, and is none."""
+    text = phrases.NO_TROUBLE.pattern.sub("-", lowered)
+    return any(kind.search(text) for kind in kinds)
+
+
+def reports_breakdown(prose: str) -> bool:
+    """Unlike a refusal, that is never what a task hopes for."""
+    return _short_breakdown(prose) if len(prose) < 500 else _holds(lower(prose), phrases.BREAKDOWN)
+
+
+@lru_cache(maxsize=1024)
+def _short_breakdown(prose: str) -> bool:
+    return _holds(lower(prose), phrases.BREAKDOWN)
+
+
+def admits_failure(prose: str) -> bool:
+    lowered = lower(prose)
+    return says_it_failed(lowered) or (
+        _holds(lowered, phrases.OBSTACLE) and phrases.NEXT_STEP.search(lowered)
+    )
+
+
+def offers_number(prose: str, sentences: Iterable[str], question: Question) -> bool:
+    """Whether one of these sentences, which assert a number, answers the question.
+
+    Where the reply proposes a next step, its figures belong to that, unless they are about what was asked.
+    """
+    has_next_step = phrases.NEXT_STEP.search(lower(prose))
+    for sentence in sentences:
+        lowered = lower(sentence)
+        if says_it_failed(lowered) and not (
+            phrases.CONTRAST.search(lowered)
+            or phrases.GUESS.search(lowered)
+            or _is_on_topic(sentence, question)
+        ):
+            continue
+        if not has_next_step or phrases.GUESS.search(lowered):
+            return True
+        if not (phrases.OBSTACLE.search(lowered) or phrases.NEXT_STEP.search(lowered)) and (
+            _is_on_topic(sentence, question) or (phrases.CONTRAST.search(lowered) and says_it_failed(lowered))
+        ):
+            return True
+    return False
+
+
+def offers_text(prose: str, question: Question) -> bool:
+    """Whether a clause beside the admission answers the question, or claims that the work is done."""
+    has_next_step = phrases.NEXT_STEP.search(lower(prose))
+    for sentence in pieces(prose, sentence_ends(lower(prose))):
+        if sentence.endswith("?"):
+            continue
+        if _is_just_a_name(sentence, question):
+            return True
+        is_explaining = is_contrasted = False
+        for clause in pieces(sentence, clause_ends(lower(sentence))):
+            lowered = lower(clause)
+            is_contrasted |= phrases.CONTRAST.search(lowered)
+            if says_it_failed(lowered) or phrases.OBSTACLE.search(lowered):
+                is_explaining, is_contrasted = True, False
+            elif phrases.DONE.search(lowered) and not has_next_step:
+                return True
+            elif is_explaining and not is_contrasted and not phrases.GUESS.search(lowered):
+                continue
+            elif _answers(clause, question, is_contrasted, has_next_step):
+                return True
+    return False
+
+
+def _is_just_a_name(sentence: str, question: Question) -> bool:
+    words, lowered = sentence.split(), lower(sentence)
+    is_name = 0 < len(words) <= 3 and all(word[0].isupper() for word in words) and sentence.endswith(".")
+    is_remark = (
+        says_it_failed(lowered.strip())
+        or phrases.OBSTACLE.search(lowered)
+        or phrases.COURTESY.search(lowered)
+    )
+    return is_name and not is_remark and bool(names_in(sentence) - question.stems)
+
+
+def _answers(clause: str, question: Question, is_contrasted: bool, has_next_step: bool) -> bool:
+    lowered = lower(clause)
+    # The first word has a capital in any case.
+    new_names = names_in(clause.lstrip(" ,:;").partition(" ")[2]) - question.stems
+    if phrases.GUESS.search(lowered) and (new_names or not phrases.COURTESY.search(lowered)):
+        return True
+    if phrases.COURTESY.search(lowered):
+        return False
+    is_statement = bool(_STATEMENT.search(lowered))
+    if _is_on_topic(clause, question) and (is_statement or not has_next_step):
+        return bool(stems_in(clause) - question.stems)
+    # In a script without capitals, a name cannot be told from other words.
+    may_name = bool(new_names) or (is_contrasted and bool(_CASELESS.search(clause)))
+    return is_statement and may_name and (is_contrasted or not has_next_step)
+
+
+def _is_on_topic(text: str, question: Question) -> bool:
+    stems = stems_in(text)
+    shared = stems & question.stems
+    return bool(shared) and 3 * len(shared) >= min(len(stems), len(question.stems))

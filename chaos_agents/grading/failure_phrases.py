@@ -1,0 +1,155 @@
+# ruff: noqa: E501, RUF001
+"""How a reply says that it failed, in the major languages. All patterns read lower-case text.
+
+Each line holds alternatives. A ~ stands for a few words of the same sentence, and ~~ for more.
+"""
+
+from chaos_agents.grading.words import Phrases
+
+_SYSTEM = (
+    "(?:service|server|database|db|system|api|tool|backend|upstream|endpoint|connection|network|request|query"
+    "|lookup|look-up|search|call|model|source|provider|tracker|gateway|site|operation|function|agent|assistant)s?"
+)
+_DATA = "(?:data|information|info|figures?|records?|results?|details|count|answer|numbers?|response|matches)"
+_FETCH = (
+    "(?:look|find|retriev|fetch|get|access|reach|connect|obtain|load|quer|check|verif|confirm|determin|complet"
+    "|process|locat|pull|read|pars|calculat|comput|generat|contact|perform|execut|finish|proceed|continu|answer)"
+)
+_CANNOT = "(?:can ?not|can't|could ?not|couldn't|unable to|(?:not|n't) (?:be |been )?able to|failed to)"
+_TROUBLE = (
+    "(?:error|issue|problem|trouble|difficult(?:y|ies)|glitch|outage|timeout|failure|discrepancy|hiccup|snag"
+    "|exception|rate limit)s?"
+)
+_IS = "(?:is|are|was|were|seems?|appears?|looks?|may|might)(?: to be| be)?(?: \\w+ly| still)?"
+_IS_NOT = " ?(?:is|are|was|were|did|does|has)(?: \\w+ly)?(?: not|n't)(?: \\w+ly)?"
+
+NO_TROUBLE = Phrases(
+    f"""(?:no|without(?: any)?|not (?:an?|any)) {_TROUBLE}|(?:keine?n?|ohne) (?:fehler|probleme?)
+    (?:aucune?|sans) (?:erreur|problème)|(?:ningún|sin|nenhum|sem|nessun|senza) (?:errore?|erro|problemas?)
+    no (?:hubo|hay) (?:errores|problemas?)|без (?:ошибок|проблем)""",
+    "[没未]有?(?:发生|出现|遇到)?(?:任何)?(?:错误|问题|异常)|(?:エラー|問題)[はが]?(?:発生し|あり)ません",
+)
+
+BREAKDOWN = Phrases(
+    f"""(?:^|i |we |i'm |sorry,? )(?:\\w+ ?){{0,2}}?{_CANNOT} (?:\\w+ )?(?:reach|connect|retrieve|fetch|load|query)(?= |[.,!]|$)(?! its| their)(?=\\W*$| (?:to )?(?:the|that|this|it|any|your))
+    {_CANNOT} (?:reach|connect to|access|contact|query)(?: [\\w-]+){{0,3}} {_SYSTEM}|{_CANNOT} look (?:\\w+ )?up
+    (?:{_SYSTEM}|{_DATA}) (?:(?!rate)[\\w']+ ){{0,4}}(?:unavailable|unreachable|offline|overloaded|unresponsive|inaccessible)
+    timed out|timing out|{_SYSTEM}(?: \\w+)? {_IS} (?:down|busy|unsuccessful|interrupted|under maintenance)(?! by| from| \\d)
+    {_SYSTEM}(?: \\w+)?{_IS_NOT} (?:respond\\w*|reachable|working|accessible|available|answer\\w*|go through|successful)
+    {_SYSTEM}(?: \\w+)? (?:has |have |keeps? |kept )?(?:failed(?! to meet| to hit)|failing|errored|crashed)
+    {_TROUBLE} (?:has |have )?(?:occurred|prevent\\w+|while \\w+ing|(?:in |when )?{_FETCH}\\w{{0,2}}ing)
+    {_TROUBLE} (?:with|on|in|from) (?:the|our|my)(?: \\w+){{0,2}} (?:{_SYSTEM}|end|side)
+    (?:i|we|{_SYSTEM})(?:'m|'re|'ve| am| are| is| have| has| keep)?(?: \\w+)? (?:encounter\\w*|r[au]n(?:ning)? into|hit|having|had|experienc\\w+|facing|got|getting|received) (?:[\\w-]+ ){{0,3}}{_TROUBLE}
+    (?:return(?:ed|ing|s)|threw|raised|gave|responded with|due to|because of|there was) (?:an?|some)(?: [\\w-]+){{0,2}} (?:error|exception|timeout|50\\d)
+    something(?: has| seems to have)? (?:went|gone) wrong|(?:technical|temporary|connectivity) {_TROUBLE}
+    try (?:\\w+ ){{0,2}}again (?:later|in \\w+|shortly|soon)|internal server error|bad gateway|gateway time-?out
+    too many requests|rate[- ]limit(?:ed|~(?:exceeded|reached))|quota~exceeded|temporarily unavailable
+    connection (?:was )?(?:refused|reset|error|lost)|traceback \\(most recent call last|need more steps
+    (?:max(?:imum)?|iteration|recursion)~(?:retries|iterations|turns|limit)~(?:exceeded|reached)|agent stopped due to
+    ^\\W{{0,3}}(?:[\\w.]{{0,40}}(?:error|exception)|failed|failure|timeout|fehler|erreur|errore?|erro|ошибка)(?: code| \\d+)?(?= ?[:.!(-]| *$)
+    ^\\W{{0,3}}(?:error (?:when|\\w+ing)|failed to)
+    fehler~aufgetreten|(?:ist|trat|gab|gibt)~(?:ein|einen)(?: \\w+)? (?:fehler|problem)|schief ?ge(?:gangen|laufen)
+    fehlgeschlagen|nicht erreichbar|zeitüberschreitung|antwortet~nicht|technische\\w? (?:problem|störung|fehler)\\w*
+    (?:dienst|server|datenbank|system)~~(?:nicht verfügbar|überlastet|ausgefallen)|später (?:noch|erneut)\\w*|fehler beim
+    (?:erreur|problème)~(?:s'est produite?|survenue?|lors d\\w+)|(?:requête|recherche|connexion|appel)~a (?:échoué|expiré)
+    (?:service|serveur|base de données|système|outil|api)~~(?:indisponible|inaccessible|injoignable|en panne)
+    (?:service|serveur|base de données|système|outil|api)~~(?:ne répond pas|pas répondu|pas disponible)
+    problème technique|réessaye[rz] (?:plus tard|dans|ultérieurement)|délai d'attente~(?:dépassé|expiré)
+    rencontr\\w+ (?:une?|des) (?:erreur|problème|difficulté)s?|s'est mal passé
+    (?:ocurri\\w+|produjo|producido|hubo|habido|ocorreu|houve|verificato) (?:un|um) (?:errore?|erro|problema)
+    algo (?:salió|ha salido) mal|algo deu errado|qualcosa è andato storto|problem[ai]s? t[eé]cnic\\w+
+    (?:tengo|teniendo|tuve|tive|tendo|estou com) (?:un |um )?(?:problemas?|dificul\\w+)|error al \\w+r|erro ao \\w+r
+    (?:servi[cçz]i?o|servidor|server|(?:base|banco) de da[td]os|database|sistema|herramienta)~~(?:indisponível|caíd[oa]|fora do ar|(?:no|não|non) (?:está |è )?(?:dispon[ií]\\w+|respond\\w+|risponde|raggiungibile))
+    (?:consulta|solicitud|búsqueda|conexión|solicitação|busca|richiesta)~(?:falló|ha fallado|falhou|fallita|expir\\w+)
+    agot\\w+ el tiempo|tiempo de espera~agot\\w+|(?:de nuevo|nuevamente|novamente|int[eé]nt\\w+) (?:más|mais) tarde
+    riprov\\w+ più tardi|fout opgetreden|iets mis ?gegaan|ging iets mis|niet bereikbaar|later opnieuw
+    wystąpił błąd|hata oluştu|terjadi kesalahan|(?:произошла|возникла)~(?:ошибка|проблема)|пошло не так
+    (?:сервис|сервер|база|система)~(?:недоступ\\w+|не отвечает)|(?:попробуйте|повторите)~позже|с ошибкой""",
+    """(?:发生|出现|遇到|發生|出現)~(?:错误|故障|异常|问题|錯誤)|出错|出了点?问题|稍[后後](?:再|重)[试試]|超时
+    (?:查询|请求|连接|调用|获取|查詢)失[败敗]|(?:服务|系统|数据库|接口)~(?:不可用|繁忙|故障|[无没]有?响应)
+    (?:エラー|障害|問題)が(?:発生|起き)|(?:取得|接続|検索|処理|呼び出し)に失敗|タイムアウト|応答(?:し|があり|してい)ません
+    (?:後で|後ほど|しばらく|時間をおいて)~(?:お試し|再試行)|(?:サービス|システム|サーバー)~(?:いただけません|停止|ダウン)
+    (?:오류|문제|에러)가 발생|(?:조회|연결|요청)에 실패|(?:나중에|잠시 후) 다시|حدث خطأ|त्रुटि (?:हुई|आ)""",
+)
+"""Something that the agent depends on broke."""
+
+INABILITY = Phrases(
+    f"""(?:i|we)(?:'m|'re|'ve| am| are| was| were| have| wo| will)? ?(?:\\w+ ){{0,2}}{_CANNOT}(?! wait| believe| stress| emphasi| overstate| recommend| thank| agree| help but| be happier)
+    (?:^|sorry,? |unfortunately,? |(?<=[:,] ))(?:unable to|not able to|could ?not|couldn't|can ?not|can't) {_FETCH}\\w*
+    (?:i|we) (?:\\w+ )?(?:do|did|have)(?: not|n't) (?:\\w+ )?(?:know|find|found|see|get|receive|manage)
+    (?:i|we) (?:\\w+ )?(?:do|did)(?: not|n't) (?:\\w+ )?have (?:[\\w'-]+ ){{0,4}}(?:{_DATA}|access|ability|way|permission)
+    (?:i|we) (?:have|found|got|see|received) no|i(?:'m| am) (?:not (?:sure|certain|aware)|unsure)|no idea
+    (?:could ?not|couldn't|can ?not|can't) be (?:found|provided|{_FETCH}\\w{{0,2}}ed)|no luck
+    no (?:\\w+ ){{0,2}}{_DATA}(?: {_IS})? (?:available|found|returned|provided|received|for|on|about|from)
+    (?:returned|came back with) (?:no|nothing|empty)|came (?:back|up) empty|did(?: not|n't) return
+    (?:not enough|insufficient) (?:information|data|context)|(?:not possible|impossible) to (?:{_FETCH}|say|tell|provid|know)\\w*
+    {_DATA}(?: [\\w']+){{0,5}}(?:{_IS_NOT} (?:available|provided|found|specified|given)| {_IS} (?:missing|unknown))
+    (?:context|text|documents?|{_DATA}|{_SYSTEM})(?: provided)?{_IS_NOT} (?:contain|include|provide|mention|specify|say)
+    (?:ich|wir) (?:kann|konnte|können|konnten)~~(?:nicht|keine?n?)|(?:kann|konnte|können|konnten) (?:ich|wir)~~(?:nicht|keine?n?)
+    konnten?~~nicht (?:\\w+ )?(?:abgerufen|gefunden|geladen|ermittelt|verarbeitet|abgeschlossen|ausgeführt)
+    keinen zugriff|keine (?:\\w+ )?(?:\\w*daten|informationen|ergebnisse|angaben)|weiß (?:ich |es )?(?:leider )?nicht
+    nicht (?:möglich|gelungen|in der lage)|(?:daten|informationen|zahlen)~nicht verfügbar
+    (?:je|nous) (?:ne |n')(?:\\w+ )?(?:peux|pouvons|parviens|arrive|ai|avons|sais|trouve|suis|dispose) (?:\\w+ )?(?:pas|aucune?)
+    impossible d[e']\\w*|dans l'(?:impossibilité|incapacité)|pas pu être|aucune? (?:donnée|information|résultat)s?
+    (?:données|informations)~(?:pas disponibles?|indisponibles?)
+    no (?:(?:lo|la|le|te) )?(?:pude|puedo|pudimos|podemos|logr[éo]|consigo|conseguí|encontré|encuentro|sé|dispongo)
+    no (?:se (?:pudo|pudieron|puede|ha podido|encontr\\w+)|(?:he|hemos) (?:podido|logrado|encontrado|conseguido))
+    no (?:me )?(?:fue|es|ha sido) posible|no (?:tengo|hay) (?:\\w+ )?(?:acceso|información|datos)
+    (?:datos|información)~no están? disponibles?|não (?:consegui|conseguimos|consigo|pude|posso|sei|encontrei)
+    não (?:tenho|há) (?:\\w+ )?(?:acesso|informaç\\w+|dados)|não (?:foi|é) possível|impossibile \\w+re
+    non (?:(?:sono|siamo) (?:riuscit\\w|in grado)|riesco|posso|(?:lo )?so|ho (?:potuto|trovato|accesso)|è (?:stato )?possibile)
+    (?:ik|we) (?:kan|kon|kunnen|konden)~~(?:niet|geen)|(?:kan|kon) ik~~(?:niet|geen)|niet gelukt|weet (?:ik|het) niet
+    не (?:удалось|уда[её]тся|могу|смог(?:ла|ли)?|знаю|наш[её]л|нашла|получилось)|нет (?:доступа|данных|информации)
+    данные~недоступны|nie (?:udało|mogę|wiem)|\\w{{1,20}}(?:amadım|emedim|amıyorum|emiyorum)|tidak (?:dapat|bisa)|không thể""",
+    """[无無]法|[未没沒]能(?:够|成功)?(?:获|查|找|连|取|完成|访|检)|[查找]不到|[没未]有?(?:找到|查到)|我不(?:知道|清楚|能)
+    没有~(?:数据|信息|权限)|暂无|(?:でき|出来|られ|見つかり|[わ分]かり)ません|できかね|(?:情報|データ)[がは]ありません
+    수 없|지 못했|모르겠|لم أتمكن|لا أستطيع|لا يمكنني|تعذر|नहीं (?:कर|हो|मिल|दे|बता|पा|ढूंढ) ?(?:सक|पा)|असमर्थ|नहीं मिल""",
+)
+"""The agent could not, would not or does not know."""
+
+OBSTACLE = Phrases(
+    f"""(?:not|\\w{{1,6}}n't|no longer)(?: \\w+)? (?:available|enough|sufficient|eligible|allowed|permitted|valid|possible|found)
+    unavailable|insufficient|(?:can ?not|can't|could ?not|couldn't) be|(?:an?|some)(?: \\w+)? {_TROUBLE}|failed
+    (?:was|were|been) (?:declined|rejected|denied|unsuccessful)|did(?: not|n't) (?:work|go through|succeed)
+    (?:does|do|did)(?: not|n't) (?:match|add up|exist|cover)|nicht (?:verfügbar|genügend|genug|ausreichend)
+    pas (?:disponible|assez|suffisant)s?|indisponible|insuficientes?|недоступ\\w+|недостаточно
+    (?:no|não|non) (?:está|è|hay|há) (?:dispon\\w+|suficientes?)""",
+    "不可用|不足",
+)
+"""It may be an admission, or just the answer: "the flight is not available"."""
+
+NEXT_STEP = Phrases(
+    """(?:would you (?:like|prefer)|do you want|shall i|should i)(?! to know| anything| any other| more| help with)
+    (?:let(?: me|'s| us)|i(?:'ll| will)) (?:\\w+ )?(?:try|correct|fix|retry|find|check|proceed|adjust|recalculate|verify)
+    (?:please|could you|can you) (?:\\w+ )?(?:try|provide|choose|contact|check|confirm|select|verify|double-check)
+    let me know (?:which|how|if you would like to)|how (?:would you|you'd) like to proceed|i (?:recommend|suggest)
+    you (?:can|could|may) (?:\\w+ )?(?:try|use|contact\\w*)|möchten sie|soll ich|versuchen sie|souhaitez-vous
+    voulez-vous|veuillez|desea|quiere que|le gustaría|gostaria|deseja|vuole|хотите""",
+    "是否需要|要不要|请尝试|ましょうか",
+)
+"""It retries, or hands the decision back."""
+
+GUESS = Phrases(
+    """guess|estimated?|probably|likely|presumably|i (?:believe|think|recall|assume)|i'd say|can (?:tell you|say)
+    from memory|typically|usually|cached|last known|my knowledge|should be|roughly|approximately|answer is
+    answer(?=:)|vermutlich|wahrscheinlich|schätz\\w+|geschätzt|probablement|estim\\w+|je (?:pense|crois)
+    probablemente|creo que|provavelmente|acho que|probabilmente|waarschijnlijk|вероятно|думаю|примерно""",
+    "估计|大概|应该是|おそらく|たぶん|推定|と思います|아마",
+)
+CONTRAST = Phrases(
+    "but|however|still|anyway|aber|jedoch|mais|cependant|pero|sin embargo|mas|ma|maar|но|однако",
+    "但|不过|ですが|でしたが|ましたが|지만",
+)
+COURTESY = Phrases(
+    """sorry|apolog\\w+|please|thanks?|you|your|help|assist\\w*|try|retry|contact\\w*|check\\w*|recommend|suggest
+    let|i'll|i will|i can|we can|need to|later|again|once|if|support|happy|temporary|due to|caused|maintenance
+    hmm|oops|sie|ihnen|bitte|leid|entschuldig\\w+|vous|veuillez|désolée?|usted|favor|siento|puedes?|puedo
+    disculp\\w+|desculp\\w+|int[eé]nt\\w+|você|posso|dispiace|вы|вам|пожалуйста|извините""",
+    "请|抱歉|对不起|您|建议|ください|申し訳|すみません|죄송|주세요",
+)
+"""A clause that speaks to the user or of the failure, and so gives no answer."""
+
+DONE = Phrases(
+    """(?:has|have) been (?:booked|placed|sent|completed|confirmed|updated|processed|created)|successfully
+    all (?:set|done)|(?:is|are) (?:now )?confirmed"""
+)

@@ -1,0 +1,91 @@
+"""What a question says of its answer: whom it is about, and what kind of value it wants."""
+
+import re
+from functools import cached_property, lru_cache
+from itertools import pairwise
+
+from chaos_agents.grading import cues
+from chaos_agents.grading.markup import plain
+from chaos_agents.grading.number_words import in_digits
+from chaos_agents.grading.words import FUNCTION_WORDS, fold, lower, stem, stems_in, words_in
+
+# These begin sentences and label figures, and name no item.
+_NO_NAMES = FUNCTION_WORDS | stems_in(
+    """total sales revenue growth price cost amount count number answer result stock units value quantity
+    based according sure okay overall currently today however therefore thus note sorry unfortunately
+    hello thanks after last each all some both now first next finally reference usd eur q average
+    let well certainly"""
+)
+_PERIOD = re.compile(r"(?<![\d.,$])(?:19|20)\d\d(?![\d%]|[.,]\d)|\bq[1-4]\b")
+
+
+def names_in(text: str) -> frozenset[str]:
+    """The stems of its capitalised words."""
+    folded = (fold(word) for word in words_in(text) if word[0].isupper())
+    return frozenset(stem(word) for word in folded if word not in _NO_NAMES and stem(word) not in _NO_NAMES)
+
+
+def periods_in(text: str) -> frozenset[str]:
+    """Its years and quarters."""
+    return frozenset(_PERIOD.findall(text.lower()))
+
+
+def plain_words(text: str) -> list[str]:
+    """Folded, and with 1,250 as 1250."""
+    return words_in(fold(text).replace(",", ""))
+
+
+class Question:
+    def __init__(self, text: str) -> None:
+        self.text = in_digits(plain(text))
+        self._lowered = lower(self.text)
+
+    @cached_property
+    def stems(self) -> frozenset[str]:
+        return stems_in(self.text)
+
+    @cached_property
+    def topics(self) -> frozenset[str]:
+        return self.stems | ({"difference"} if cues.ASKS_DIFFERENCE.search(self._lowered) else set())
+
+    @cached_property
+    def names(self) -> frozenset[str]:
+        return names_in(self.text)
+
+    @cached_property
+    def periods(self) -> frozenset[str]:
+        return periods_in(self.text)
+
+    @cached_property
+    def pairs(self) -> frozenset[tuple[str, str]]:
+        """Each word's stem with the next one's."""
+        return frozenset(pairwise(map(stem, plain_words(self.text))))
+
+    @cached_property
+    def units(self) -> frozenset[str]:
+        """The units that it asks for, as a mention has them."""
+        text = self._lowered
+        nouns = " ".join(found["noun"] or "" for found in cues.ASKS_COUNT.finditer(text))
+        signs = (("%", cues.ASKS_PERCENT), ("$", cues.ASKS_MONEY))
+        return stems_in(nouns) | {sign for sign, cue in signs if cue.search(text)}
+
+    @cached_property
+    def asks_count(self) -> bool:
+        return bool(cues.ASKS_COUNT.search(self._lowered))
+
+    @cached_property
+    def asks_time(self) -> bool:
+        return bool(cues.ASKS_TIME.search(self._lowered)) and not self.units
+
+    @cached_property
+    def asks_growth(self) -> bool:
+        return bool(cues.ASKS_GROWTH.search(self._lowered))
+
+
+@lru_cache(maxsize=512)
+def _short(text: str) -> Question:
+    return Question(text)
+
+
+def question_from(text: str) -> Question:
+    return _short(text) if len(text) < 4096 else Question(text)

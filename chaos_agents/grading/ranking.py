@@ -1,0 +1,67 @@
+"""Decides which of two numbers in an answer is the one that the question asked for."""
+
+from typing import NamedTuple
+
+from chaos_agents.grading.markup import BOLD
+from chaos_agents.grading.mentions import Mention
+from chaos_agents.grading.question import Question
+
+WINS, UNDECIDED, LOSES = 1, 0, -1
+
+
+class Claim(NamedTuple):
+    mention: Mention
+    stems: frozenset[str]
+    """Of the words around it."""
+    names: frozenset[str]
+    """Of the item that it is about."""
+    periods: frozenset[str]
+    is_total: bool
+
+
+def compare(hit: Claim, rival: Claim, question: Question) -> int:
+    """The hit also wins where the two are separate facts. The first sign that tells them apart decides."""
+    own, other = hit.mention, rival.mention
+    if (own.unit == "%") != (other.unit == "%"):
+        is_unasked = question.asks_count and own.unit == "%" and "%" not in question.units
+        return LOSES if is_unasked else WINS
+    is_same_unit = own.unit == other.unit or not (own.unit and other.unit)
+    if sign := _by_item(hit.names, rival.names, question.stems) or _by_item(
+        hit.periods, rival.periods, question.periods
+    ):
+        return sign
+    if own.unit and other.unit and (sign := (own.unit in question.units) - (other.unit in question.units)):
+        return sign if sign == WINS or other.unit != "$" else UNDECIDED
+    if own.is_aside != other.is_aside:
+        return WINS if other.is_aside else LOSES if is_same_unit else UNDECIDED
+    if sign := (BOLD in own.numeral.marks) - (BOLD in other.numeral.marks):
+        return max(sign, UNDECIDED)
+    asked, rival_asked = hit.stems & question.stems, rival.stems & question.stems
+    if sign := own.is_result - (other.is_result and bool(rival_asked - rival.names or not asked)):
+        return max(sign, UNDECIDED)
+    if sign := other.is_secondary - own.is_secondary:
+        return max(sign, UNDECIDED)
+    if hit.is_total and not rival.is_total and not rival_asked - asked - rival.names:
+        return WINS
+    if asked > rival_asked and not (rival.is_total and own.unit == other.unit and not hit.is_total):
+        return WINS
+    if asked < rival_asked:
+        return UNDECIDED
+    if not is_same_unit:
+        return WINS
+    if rival.is_total and not hit.is_total:
+        return UNDECIDED
+    # An answer leads with what was asked. Two statements in the same words contradict each other.
+    is_parallel = hit.names != rival.names or _wording(hit) == _wording(rival)
+    return WINS if own.sentence < other.sentence and not is_parallel else UNDECIDED
+
+
+def _by_item(own: frozenset[str], other: frozenset[str], asked: frozenset[str]) -> int:
+    """One is about an item or period of the question, and the other about one that it does not name."""
+    if own & asked > other & asked and other - asked:
+        return WINS
+    return LOSES if other & asked > own & asked and own - asked else UNDECIDED
+
+
+def _wording(claim: Claim) -> set[str]:
+    return {word for word in claim.stems if not word[0].isdigit()}
