@@ -19,6 +19,8 @@ _AS_JSON_NUMBER = re.compile(r'(?:":|[\[,])\s*-?$')
 _LETTER_ESCAPES = {"\n": "n", "\r": "r", "\t": "t"}
 _SHORTEST_BASE64 = 5
 _FEW = 12
+# A pattern for more would take seconds to compile. A private key has about half as many.
+_MOST_ESCAPABLE = 300
 _CUT = re.compile(r"…|\.\.\.")
 _SHORTEST_START = 8
 _LONGEST_START = 2048
@@ -109,7 +111,8 @@ class KnownSecrets:
 
 
 def _places(form: str, anchor: str, text: str) -> Iterator[tuple[int, int]]:
-    if form != anchor and text.count(anchor) != text.count(form):
+    may_be_escaped = form != anchor and text.count(anchor) != text.count(form)
+    if may_be_escaped and len(_STABLE.sub("", form)) <= _MOST_ESCAPABLE:
         yield from (match.span() for match in _pattern(form).finditer(text))
         return
     at = text.find(form)

@@ -128,7 +128,7 @@ def export(
     text = write_document(written)
     sys.stdout.buffer.write(f"# What failed in run {inquiry.result.run}.\n{text}".encode())
     if is_masked(text):
-        complain("The run stored its credentials masked. Take them from load.headersFrom instead.")
+        complain("The run stored its credentials masked. Write them back in, or use load.headersFrom.")
 
 
 def _print(blocks: Iterable[Block], as_markdown: bool) -> None:

@@ -68,7 +68,8 @@ def replay(
         raise BadInput(f"{folder} is a local run; name its agents with --local, or a cluster's --namespace")
     venue, loaded = Venue.load(stored, local, namespace)
     if is_masked(str(loaded.spec.load.written())):
-        raise BadInput(f"{stored}: its credentials are stored masked; use load.headersFrom in their place")
+        fix = "write them back in, or use load.headersFrom in their place"
+        raise BadInput(f"{stored}: its credentials are stored masked; {fix}")
     if not any(
         kind.name == chosen.sent.name and chosen.sent.case < max(1, len(kind.cases))
         for kind in loaded.spec.load.tasks
