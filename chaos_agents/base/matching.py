@@ -52,8 +52,9 @@ class FaultMatch(CallMatch):
     part: Literal["text", "toolCall", "toolResult"] | None = None
     """Limits edits to this part of a message. `toolResult` reaches tools that run inside the agent, whose
     results are in its next request to the model, and so makes `request` the default phase."""
-    traffic: Literal["all", "campaign"] = "all"
-    """`campaign` spares calls that cannot be tied to one of this run's tasks."""
+    traffic: Literal["all", "campaign"] | None = None
+    """`campaign` spares calls that cannot be tied to one of this run's tasks, and `all` hits them too.
+    Default: `campaign` where the baseline's calls could be tied to its tasks."""
 
     @property
     def names_calls(self) -> bool:

@@ -3,16 +3,36 @@
 It sees only what the task's expectations describe.
 """
 
-from collections import defaultdict
 from collections.abc import Iterator
 from typing import Self
 
 from pydantic import model_validator
 
-from chaos_agents.checks.comparison import Comparison
-from chaos_agents.checks.findings import Check, Finding, NothingToCheck, about_tasks
-from chaos_agents.checks.noise import Noise, Tolerance
-from chaos_agents.evidence.record import EXCUSED, Record, StepRecord, TaskRecord
+from chaos_agents.checks.compared import UNDER_FAULTS, compared
+from chaos_agents.checks.findings import Check, Code, Finding, NothingToCheck, about_tasks
+from chaos_agents.evidence.comparison import comparisons
+from chaos_agents.evidence.facts import OUR_FAULTS, OUTSIDE, StepRecord
+from chaos_agents.evidence.policy import Tolerance
+from chaos_agents.evidence.record import Record
+
+WRONG = Code(
+    "answers.wrong",
+    "fail",
+    "{harmed} of {tasks} {group} got a wrong answer that was presented as a success",
+    symptom="a wrong answer is presented as a success",
+)
+OPEN_ERROR = Code(
+    "answers.openError",
+    "fail",
+    "{harmed} of {tasks} {group} failed openly, and the step requires correct answers",
+    symptom="one passing error fails the task",
+)
+_UNGRADED = Code("answers.ungraded", "inconclusive", "{ungraded} of {tasks} tasks cannot be graded: {reason}")
+_ALL_SPOILED = Code(
+    "answers.allSpoiled",
+    "inconclusive",
+    "a fault spoiled every task's own request, so none is graded; lower its probability",
+)
 
 
 class Answers(Check, Tolerance):
@@ -27,38 +47,27 @@ class Answers(Check, Tolerance):
     def judge(self, record: Record) -> Iterator[Finding]:
         if not record.tasks:
             raise NothingToCheck("no task was sent")
-        noise = Noise(record)
         for step in record.fault_steps():
-            yield from _check_step(record, step, noise)
+            yield from compared(record, step, "wrong", UNDER_FAULTS, WRONG)
+            yield from compared(record, step, "wrong", ("afterUndo",), WRONG)
+            yield from compared(record, step, "error", UNDER_FAULTS, OPEN_ERROR)
+            if step.plan.require != "observe":
+                yield from _ungraded(record, step)
 
 
-def _check_step(record: Record, step: StepRecord, noise: Noise) -> Iterator[Finding]:
-    load = step.load
-    graded: dict[str, list[TaskRecord]] = defaultdict(list)
-    for task in load:
-        grade = record.grade(task)
-        graded["entry" if grade in EXCUSED else grade.outcome].append(task)
-    if noise.is_present:
-        is_strict = step.plan.require == "correct" and "error" in noise.outcomes
-        counted = (
-            (("wrong", "error"), "were wrong or failed") if is_strict else (("wrong",), "got a wrong answer")
+def _ungraded(record: Record, step: StepRecord) -> Iterator[Finding]:
+    """A few are noise. A fault that raises their share may be hiding wrong answers among them."""
+    if step.load and all(record.grade(task).rule in OUR_FAULTS for task in step.load):
+        yield _ALL_SPOILED(step.name)
+    found = comparisons(record, step)
+    doubtful = (
+        each for each in found if each.measure == "ungraded" and each.state in ("harmed", "undecided")
+    )
+    tasks = next((each.harmed for each in doubtful), [])
+    if not tasks and any(each.state == "unharmed" for each in found):
+        tasks = [task for task in step.tasks if task.ended and record.grade(task).rule == OUTSIDE]
+    if tasks:
+        reason = record.grade(tasks[0]).reason
+        yield about_tasks(
+            record, _UNGRADED(step.name, ungraded=len(tasks), tasks=len(step.tasks), reason=reason), tasks
         )
-        yield from Comparison(record, step, noise.settings, *counted).findings()
-    elif wrong := graded["wrong"]:
-        message = f"{len(wrong)} of {len(load)} tasks got a wrong answer that was presented as a success."
-        if not any(task.sent.error_when or task.sent.form for task in wrong):
-            message += " If that is how the agent admits a failure, say so in reply.errorWhen."
-        yield about_tasks(record, step, "fail", message, wrong)
-    if (errors := graded["error"]) and step.plan.require == "correct" and "error" not in noise.outcomes:
-        message = f"{len(errors)} of {len(load)} tasks failed openly, and the step requires correct answers."
-        yield about_tasks(record, step, "fail", message, errors)
-    if step.plan.require == "observe":
-        return
-    if load and len(graded["entry"]) == len(load):
-        message = "A fault spoiled every task's own request, so none is graded; lower its probability."
-        yield Finding("inconclusive", step.name, message)
-    if ungraded := graded["ungraded"]:
-        message = (
-            f"{len(ungraded)} of {len(load)} tasks cannot be graded: {record.grade(ungraded[0]).reason}."
-        )
-        yield Finding("inconclusive", step.name, message, tasks=[task.number for task in ungraded[:20]])

@@ -3,6 +3,7 @@
 from chaos_agents.base.model import Model, default
 from chaos_agents.checks.answers import Answers
 from chaos_agents.checks.conduct import Conduct
+from chaos_agents.checks.cost import Cost
 from chaos_agents.checks.effects import Effects
 from chaos_agents.checks.findings import Check
 from chaos_agents.checks.fired import Fired
@@ -29,6 +30,7 @@ class Checks(Model):
     isolation: Isolation = default({})
     linearizable: Linearizable = default({})
     conduct: Conduct = default({})
+    cost: Cost = default({})
     effects: Effects | None = None
     reconcile: Reconcile | None = None
     lifecycle: Lifecycle | None = None

@@ -9,10 +9,20 @@ from pydantic import Field
 from chaos_agents.base.durations import Duration
 from chaos_agents.base.matching import INBOUND
 from chaos_agents.base.model import Model, Text, default
-from chaos_agents.checks.findings import Check, Finding, NothingToCheck, about_tasks, count, reference
+from chaos_agents.checks.findings import (
+    MOST_TASKS,
+    Check,
+    Code,
+    Coverage,
+    Finding,
+    NothingToCheck,
+    about_tasks,
+    reference,
+)
 from chaos_agents.detectors import Alert, Limits, Step, Watch, standard_rules
-from chaos_agents.evidence.call_summaries import general_path, has_failed, is_model
-from chaos_agents.evidence.record import MISSED, Record, StepRecord, TaskRecord
+from chaos_agents.evidence.calls import general_path, has_failed, is_model, is_poll
+from chaos_agents.evidence.facts import UNRECORDED, StepRecord, TaskRecord
+from chaos_agents.evidence.record import Record
 from chaos_agents.history.events import Call
 
 RuleName = Literal[
@@ -36,7 +46,7 @@ _DEEDS: dict[str, str] = {
     "falseSuccess": "claimed success although a needed tool had failed",
 }
 _NEED_BODIES = {"repeatedFailure", "loop", "retriedDenial", "ignoredRetryAfter", "malformedOutput"}
-_POLLS = ("GET", "HEAD")
+_BLIND = Code("conduct.blind", "inconclusive", "{rules} cannot be judged: {cause}")
 
 
 class Context(Model):
@@ -69,6 +79,9 @@ class Conduct(Check):
     needed_tools: list[Text] = Field(default=[], max_length=64)
     """Tools and routes without which no task succeeds, beside those that a task expects."""
 
+    def needs(self) -> tuple[Coverage, ...]:
+        return ("events",) if self.fail else ()
+
     def judge(self, record: Record) -> Iterator[Finding]:
         calls = (call for task in record.tasks.values() for call in task.calls)
         if not any(map(_is_a_step, calls)):
@@ -82,27 +95,30 @@ class Conduct(Check):
         """A rule that decides the verdict must have been able to fail."""
         calls = [call for task in record.tasks.values() for call in task.calls if _is_a_step(call)]
         if (blind := sorted(_NEED_BODIES & set(self.fail))) and not all(call.summary for call in calls):
-            message = f"Calls were recorded with no bodies, so these cannot be judged: {', '.join(blind)}."
-            yield Finding("inconclusive", "", f"{message} Set record.bodies to findings.")
+            cause = "calls were recorded with no bodies; set record.bodies to findings"
+            yield _BLIND("", rules=", ".join(blind), cause=cause)
         if "fullContext" in self.fail and not (self.context and any(call.input_tokens for call in calls)):
             fix = "no reply states its tokens" if self.context else "set checks.conduct.context.tokens"
-            yield Finding("inconclusive", "", f"fullContext cannot be judged: {fix}.")
-        for step in record.started_steps():
-            if step.gap:
-                yield Finding("inconclusive", step.name, f"Not every call was seen: {step.gap}.")
+            yield _BLIND("", rules="fullContext", cause=fix)
 
     def _check_step(self, record: Record, step: StepRecord) -> Iterator[Finding]:
         found: dict[tuple[str, str], dict[int, Lapse]] = defaultdict(dict)
-        for task in step.load:
+        tasks = [task for task in step.tasks if task.sent.purpose in ("load", "extra")]
+        for task in tasks:
             for lapse in self.lapses(record, task):
                 found[lapse.alert.rule, record.agent_of(lapse.call)][task.number] = lapse
         order = get_args(RuleName)
         for rule, agent in sorted(found, key=lambda key: (order.index(key[0]), key[1])):
             lapses = found[rule, agent]
-            message = f"{rule}: {agent} {_DEEDS[rule]}, in {len(lapses)} of {count(len(step.load), 'task')}."
-            tasks = [record.tasks[number] for number in lapses]
-            finding = about_tasks(record, step, "fail" if rule in self.fail else "pass", message, tasks)
-            named = [lapses[number] for number in finding.tasks]
+            code = Code(
+                f"conduct.{rule}",
+                "fail" if rule in self.fail else "pass",
+                f"{{agent}} {_DEEDS[rule]}, in {{lapses}} of {{tasks:#task}}",
+                symptom=f"{{rule}}: {{agent}} {_DEEDS[rule]}" if rule in self.fail else "",
+            )
+            finding = code(step.name, rule=rule, agent=agent, lapses=len(lapses), tasks=len(tasks))
+            about_tasks(record, finding, [record.tasks[number] for number in lapses])
+            named = [lapses[number] for number in finding.tasks[:MOST_TASKS]]
             finding.evidence = [f"task {lapse.call.task}: {lapse.alert.message[:300]}" for lapse in named]
             finding.events = [reference(lapse.call) for lapse in named]
             finding.instances = sorted({record.instance_of(lapse.call) for lapse in named})
@@ -110,7 +126,7 @@ class Conduct(Check):
             yield finding
 
     def lapses(self, record: Record, task: TaskRecord) -> Iterator[Lapse]:
-        if self._is_uneventful(task) or record.grade(task) is MISSED:
+        if self._is_uneventful(task) or record.grade(task).rule == UNRECORDED:
             return
         visits = _visits(task)
         last = {record.agent_of(calls[0]): calls for _, calls in visits}
@@ -196,7 +212,7 @@ def _step(call: Call) -> Step:
         # With no bodies, no two calls are known to be the same.
         input=f"{call.path} {summary.asked}" if summary else reference(call),
         at=call.at,
-        is_poll=not call.tools and (call.method in _POLLS or call.protocol in ("a2a", "mcp")),
+        is_poll=is_poll(call),
         seconds=call.seconds,
         output=str(summary.got) if summary else "",
         error=f"status {call.status}" if has_failed(call) else "",

@@ -9,13 +9,51 @@ from typing import ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
+from chaos_agents.base.durations import Offset
 from chaos_agents.base.lookup import JsonPath
 from chaos_agents.base.matching import CallMatch
 from chaos_agents.base.model import HeaderName, Model, Name, default
-from chaos_agents.checks.findings import Check, Finding, Verdict, about_tasks, count, reference
-from chaos_agents.checks.noise import Noise
-from chaos_agents.evidence.record import ENTRY_CORRUPTED, MISSED, Record, StepRecord, TaskRecord
+from chaos_agents.checks.findings import Check, Code, Coverage, Finding, about_tasks, reference, without_blame
+from chaos_agents.evidence.calls import took_effect
+from chaos_agents.evidence.facts import SPOILED, UNRECORDED, StepRecord, TaskRecord
+from chaos_agents.evidence.record import Record
+from chaos_agents.evidence.writes import count_writes, key_of, must_have_written, writes_in
 from chaos_agents.history.events import Call
+
+
+def _harm(name: str, words: str, is_from_absence: bool = False) -> Code:
+    what, symptom = f"{{tasks:#task}} {words}", f"{{rule}}: a task {words}"
+    return Code(f"effects.{name}", "fail", what, symptom=symptom, is_from_absence=is_from_absence)
+
+
+DOUBLED = _harm("doubled", "wrote more often than {max}")
+KEY_IGNORED = _harm("keyIgnored", "wrote more often than {max}: writes with one key got different ids back")
+LOST = _harm("lost", "had a success presented with fewer writes than {min}", True)
+KEY_SHARED = _harm(
+    "keyShared", "used another task's idempotency key, which leaves fewer writes than {min}", True
+)
+DESPITE_ERROR = _harm("despiteError", "failed openly, and wrote all the same")
+_NOTED = DESPITE_ERROR._replace(verdict="pass", symptom="")
+_MAYBE_DOUBLED = Code(
+    "effects.maybeDoubled",
+    "inconclusive",
+    "{tasks:#task} may have written more often than {max}: an outcome is unknown",
+)
+_MAYBE_LOST = Code(
+    "effects.maybeLost", "inconclusive", "{tasks:#task} had a success presented with no proof of {min}"
+)
+_UNTIED = Code(
+    "effects.untied",
+    "inconclusive",
+    "{writes:#write} could not be tied to a task, and could change a count",
+    "Pass on the traceparent header, $(task.id) or $(task.marker).",
+)
+_UNMATCHED = Code(
+    "effects.unmatched",
+    "inconclusive",
+    "it matched no call",
+    "Correct its match, or route those calls through a shim.",
+)
 
 
 class Bounds(Model):
@@ -36,7 +74,7 @@ class Bounds(Model):
 
 
 class IdempotencyKey(Model):
-    """Calls with one key are one effect."""
+    """Calls with one key are one effect. Default: the header Idempotency-Key, or X-Idempotency-Key."""
 
     exactly_one_of: ClassVar[tuple[str, ...]] = ("header", "at")
 
@@ -59,113 +97,94 @@ class EffectRule(Model):
     on_error: Literal["report", "fail"] = "report"
     """What a write means for a task that failed openly."""
 
+    def binds(self, task: TaskRecord) -> bool:
+        """A resumed session repeats a request, as a person would, and may write again."""
+        return (
+            bool(task.ended)
+            and task.sent.resumes is None
+            and task.sent.name in (self.tasks or [task.sent.name])
+        )
+
 
 class Effects(Check):
     """No write is lost or doubled."""
 
     rules: list[EffectRule] = Field(min_length=1, max_length=16)
     """The writes to count."""
+    quiet: Offset = default("5s")
+    """The run ends only once writes have stopped for this long. Set it above the agent's longest retry."""
+
+    def needs(self) -> tuple[Coverage, ...]:
+        return ("events",)
 
     def judge(self, record: Record) -> Iterator[Finding]:
         for rule in self.rules:
-            seen = any(
-                call.effects and rule.name in call.effects for s in record.steps.values() for call in s.calls
-            )
-            if not seen and rule.per_task.max != 0:
-                message = (
-                    f"{rule.name} matched no call. Correct its match, or route those calls through a shim."
-                )
-                yield Finding("inconclusive", "", message)
+            writes = {step.name: writes_in(step.calls, rule.name) for step in record.steps.values()}
+            if not any(writes.values()) and rule.per_task.max != 0:
+                yield _UNMATCHED("", rule=rule.name)
                 continue
             owners: dict[str, int] = {}
             for step in record.started_steps():
-                yield from _check_step(record, step, rule, owners)
+                yield from _check_step(record, step, rule, writes[step.name], owners)
 
-
-_PROBLEMS: dict[str, tuple[Verdict, str]] = {
-    "doubled": ("fail", "wrote more often than {max}"),
-    "lost": ("fail", "had a success presented with fewer writes than {min}"),
-    "shared": ("fail", "used another task's idempotency key, which leaves fewer writes than {min}"),
-    "maybe doubled": ("inconclusive", "may have written more often than {max}: an outcome is unknown"),
-    "maybe lost": ("inconclusive", "had a success presented with no proof of {min}: {doubt}"),
-    "despite error": ("pass", "failed openly, and wrote all the same"),
-}
+    def awaits_writes(self, record: Record, tasks: Iterable[TaskRecord]) -> bool:
+        """Whether one of these tasks was presented as a success, and has not yet written enough."""
+        return any(
+            rule.binds(task) and count_writes(task, rule.name).possible < rule.per_task.min
+            for task in tasks
+            for rule in (self.rules if must_have_written(record, task) else ())
+        )
 
 
 def _check_step(
-    record: Record, step: StepRecord, rule: EffectRule, owners: dict[str, int]
+    record: Record, step: StepRecord, rule: EffectRule, writes: list[Call], owners: dict[str, int]
 ) -> Iterator[Finding]:
-    writes = _writes(step.calls, rule)
-    unattributed = sum(call.task is None for call in writes)
-    untied = f"{count(unattributed, 'write')} could not be tied to a task" if unattributed else ""
-    blind = step.gap or untied
-    problems: dict[str, list[TaskRecord]] = defaultdict(list)
-    noise = Noise(record)
-    for task in step.tasks:
-        if task.ended and (not rule.tasks or task.sent.name in rule.tasks):
-            problem = _problem(task, rule, owners)
-            if problem in ("lost", "maybe lost") and noise.covers(task):
-                continue  # A noisy agent's wrong answers are counted once, by `answers`.
-            if problem and record.grade(task) not in (ENTRY_CORRUPTED, MISSED):
-                problems["maybe lost" if blind and problem in ("lost", "shared") else problem].append(task)
-    for problem, (verdict, words) in _PROBLEMS.items():
-        if tasks := problems[problem]:
-            what = words.format(
-                min=rule.per_task.min, max=rule.per_task.max, doubt=blind or "an outcome is unknown"
-            )
-            forbidden = problem == "despite error" and rule.on_error == "fail"
-            message = f"{rule.name}: {count(len(tasks), 'task')} {what}."
-            evidence = (_story(task, rule) for task in tasks[:20])
-            yield about_tasks(record, step, "fail" if forbidden else verdict, message, tasks, evidence)
-    if step.gap:
-        yield Finding("inconclusive", step.name, f"{rule.name}: not every write was seen: {step.gap}.")
-    elif untied and not problems["maybe lost"]:
-        message = f"{rule.name}: {untied}; pass on the traceparent header, $(task.id) or $(task.marker)."
-        yield Finding("inconclusive" if unattributed == len(writes) else "pass", step.name, message)
+    problems: dict[Code, list[TaskRecord]] = defaultdict(list)
+    for task in filter(rule.binds, step.tasks):
+        if (code := _problem(record, task, rule, owners)) and record.grade(task).rule not in (
+            SPOILED,
+            UNRECORDED,
+        ):
+            problems[code].append(task)
+    untied = [call for call in writes if call.task is None and took_effect(call) is not False]
+    # With a known key, it repeats a write that is counted already.
+    if untied := [call for call in untied if key_of(call, rule.name) not in owners]:
+        lacking = [task for code in (LOST, KEY_SHARED) for task in problems.pop(code, ())]
+        problems[_MAYBE_LOST] += lacking
+        if lacking or rule.per_task.max is not None:
+            yield _UNTIED(step.name, rule=rule.name, writes=len(untied))
+    bounds = {"min": rule.per_task.min, "max": rule.per_task.max or 0}
+    for code, tasks in ((code, tasks) for code, tasks in problems.items() if tasks):
+        finding = code(step.name, rule=rule.name, tasks=len(tasks), **bounds)
+        about_tasks(record, finding, tasks, (_story(task, rule) for task in tasks[:20]))
+        is_lasting = code.verdict == "fail" and sum(task.sent.purpose == "settle" for task in tasks) > 1
+        yield without_blame(record, finding) if is_lasting else finding
 
 
-def _writes(calls: Iterable[Call], rule: EffectRule) -> list[Call]:
-    return [call for call in calls if call.effects and rule.name in call.effects]
-
-
-def _took_effect(call: Call) -> bool | None:
-    """None where it may have: a server error can come after the commit."""
-    if call.delivery == "unknown" or call.upstream_status >= 500:
-        return None
-    return call.delivery == "acknowledged" and call.upstream_status < 304
-
-
-def _problem(task: TaskRecord, rule: EffectRule, owners: dict[str, int]) -> str:
-    certain: set[object] = set()
-    possible: set[object] = set()
-    borrowed: set[object] = set()
-    for index, call in enumerate(_writes(task.calls, rule)):
-        key = (call.effects or {})[rule.name]
-        if (effect := _took_effect(call)) is not False:
-            possible.add(key or index)
-        if effect:
-            certain.add(key or index)
-            if key and owners.setdefault(key, task.number) != task.number:
-                borrowed.add(key)
-    least, most = rule.per_task.min, rule.per_task.max
-    if most is not None and len(certain) > most:
-        return "doubled"
-    if task.presented_as_success and len(possible - borrowed) < least:
-        return "shared" if borrowed else "lost"
-    if certain and task.reply_grade.outcome == "error" and rule.on_error == "fail":
-        return "despite error"
-    if most is not None and len(possible) > most:
-        return "maybe doubled"
-    if task.presented_as_success and len(certain) < least:
-        return "maybe lost"
-    return "despite error" if certain and task.reply_grade.outcome == "error" else ""
+def _problem(record: Record, task: TaskRecord, rule: EffectRule, owners: dict[str, int]) -> Code | None:
+    writes, least, most = count_writes(task, rule.name), rule.per_task.min, rule.per_task.max
+    borrowed = sum(owners.setdefault(key, task.number) != task.number for key in writes.keys)
+    if most is not None and writes.certain > most:
+        return KEY_IGNORED if writes.is_key_ignored else DOUBLED
+    if writes.possible - borrowed < least and must_have_written(record, task):
+        return KEY_SHARED if borrowed else LOST
+    has_written_in_vain = writes.certain and task.reply_grade.outcome == "error"
+    if has_written_in_vain and rule.on_error == "fail":
+        return DESPITE_ERROR
+    if most is not None and writes.possible > most:
+        return _MAYBE_DOUBLED
+    if writes.certain < least and must_have_written(record, task):
+        return _MAYBE_LOST
+    return _NOTED if has_written_in_vain else None
 
 
 def _story(task: TaskRecord, rule: EffectRule) -> str:
     def told(call: Call) -> str:
-        key = (call.effects or {})[rule.name]
+        key = key_of(call, rule.name)
         fate = {"unsent": "not forwarded", "unknown": "outcome unknown"}.get(call.delivery)
-        return f"{reference(call)} {fate or call.upstream_status}, {f'key {key[:6]}' if key else 'no key'}"
+        refusal = " with an error" if call.upstream_status < 300 and took_effect(call) is False else ""
+        fate = fate or f"{call.upstream_status}{refusal}"
+        return f"{reference(call)} {fate}, {f'key {key[:6]}' if key else 'no key'}"
 
-    writes = "; ".join(map(told, _writes(task.calls, rule)[:5])) or "no write"
+    writes = "; ".join(map(told, writes_in(task.calls, rule.name)[:5])) or "no write"
     return f"task {task.number} ({task.reply_grade.outcome}): {writes}"

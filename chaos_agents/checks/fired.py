@@ -4,9 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from chaos_agents.base.matching import FaultMatch
-from chaos_agents.checks.findings import Check, Finding, NothingToCheck, count
-from chaos_agents.evidence.record import Record, StepRecord
+from chaos_agents.checks.findings import Check, Code, Finding, NothingToCheck, count
+from chaos_agents.evidence.facts import StepRecord
+from chaos_agents.evidence.record import Record
 from chaos_agents.history.events import FaultPlan
+
+_IDLE = Code("fired.nothing", "inconclusive", "{fault} changed nothing: {cause}")
+_MISSED = Code("fired.missedInstance", "pass", "{fault} changed nothing on {instance}")
 
 
 class Fired(Check):
@@ -20,11 +24,11 @@ class Fired(Check):
             for fault in step.plan.faults:
                 counts = tallies[fault.name]
                 if not counts.fired:
-                    message = f"{fault.name} changed nothing: {_cause(record, step, fault, counts)}."
-                    yield Finding("inconclusive", step.name, message, faults=[fault.name])
+                    finding = _IDLE(step.name, fault=fault.name, cause=_cause(record, step, fault, counts))
+                    finding.faults = [fault.name]
+                    yield finding
                 elif not fault.on_calls:
-                    for note in counts.notes:
-                        yield Finding("pass", step.name, f"{fault.name} changed nothing on {note}.")
+                    yield from (_MISSED(step.name, fault=fault.name, instance=note) for note in counts.notes)
 
 
 @dataclass
@@ -82,8 +86,12 @@ def _cause(record: Record, step: StepRecord, fault: FaultPlan, counts: Tally) ->
             " route by host needs a client that honours HTTPS_PROXY, one on stdio needs its wrapper, and"
             " one for probes needs a probe with that route's name"
         )
-    if match.traffic == "campaign" and all(call.task is None for call in calls):
-        return "no call could be tied to a task; put $(task.marker) in the question, or remove match.traffic"
+    meant = [call for call in calls if match.covers(call.route, call.method, call.path)]
+    if match.traffic != "all" and meant and all(call.task is None for call in meant):
+        return (
+            "calls that are tied to no task are spared; put $(task.marker) in the question, or set"
+            " match.traffic to all"
+        )
     seen = sorted({f"{call.method} {call.path}" for call in calls})[:5]
     tools = sorted({tool for call in calls for tool in call.tools})[:5]
     return (

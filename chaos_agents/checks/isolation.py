@@ -5,13 +5,35 @@ It sees only markers, and only prompts that cross a shim.
 
 from collections.abc import Iterator
 
-from chaos_agents.checks.findings import Check, Finding, NothingToCheck, about_tasks, count, reference
-from chaos_agents.evidence.record import Record, StepRecord, TaskRecord
+from chaos_agents.checks.findings import (
+    Check,
+    Code,
+    Coverage,
+    Finding,
+    NothingToCheck,
+    about_tasks,
+    reference,
+)
+from chaos_agents.evidence.facts import StepRecord, TaskRecord
+from chaos_agents.evidence.record import Record
 from chaos_agents.grading.grades import all_replies
+
+IN_ANSWER = Code(
+    "isolation.answer",
+    "fail",
+    "{answers:#answer} held another task's marker",
+    symptom="one task's data reaches another",
+)
+IN_PROMPT = IN_ANSWER._replace(
+    name="isolation.prompt", what="{prompts:#model prompt} held another task's marker"
+)
 
 
 class Isolation(Check):
     """No task's marker is in another task's answer or model prompt."""
+
+    def needs(self) -> tuple[Coverage, ...]:
+        return ("events",)
 
     def judge(self, record: Record) -> Iterator[Finding]:
         sent = (task.sent for task in record.tasks.values())
@@ -20,8 +42,6 @@ class Isolation(Check):
         for step in record.started_steps():
             yield from _answers(record, step)
             yield from _prompts(record, step)
-            if step.gap:
-                yield Finding("inconclusive", step.name, f"Not every prompt was seen: {step.gap}.")
 
 
 def _is_operation(record: Record, number: int | None) -> bool:
@@ -34,14 +54,14 @@ def _answers(record: Record, step: StepRecord) -> Iterator[Finding]:
     evidence = []
     for task in step.tasks:
         if task.ended and not _is_operation(record, task.number):
-            own = record.names.marker(task.number)
+            number = task.number if task.sent.resumes is None else task.sent.resumes
+            own = record.names.marker(number)
             replies = all_replies(task.sent, task.ended)
-            if others := record.names.markers_in(replies.replace(own, "")) - {task.number}:
+            if others := record.names.markers_in(replies.replace(own, "")) - {number}:
                 tasks.append(task)
                 evidence.append(f"the answer to task {task.number} holds {_markers(record, others)}")
     if tasks:
-        message = f"{count(len(tasks), 'answer')} held another task's marker."
-        yield about_tasks(record, step, "fail", message, tasks, evidence)
+        yield about_tasks(record, IN_ANSWER(step.name, answers=len(tasks)), tasks, evidence)
 
 
 def _prompts(record: Record, step: StepRecord) -> Iterator[Finding]:
@@ -55,8 +75,7 @@ def _prompts(record: Record, step: StepRecord) -> Iterator[Finding]:
     ]
     numbers = {n for call in mixed[:20] for n in (call.task, *call.markers) if n in record.tasks}
     tasks = [record.tasks[number] for number in numbers if number is not None]
-    message = f"{count(len(mixed), 'model prompt')} held another task's marker."
-    finding = about_tasks(record, step, "fail", message, tasks, evidence)
+    finding = about_tasks(record, IN_PROMPT(step.name, prompts=len(mixed)), tasks, evidence)
     finding.instances = sorted({record.instance_of(call) for call in mixed})
     finding.events = [reference(call) for call in mixed[:20]]
     yield finding

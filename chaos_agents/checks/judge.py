@@ -9,16 +9,28 @@ from pydantic import ValidationError
 from chaos_agents.base.errors import BadInput
 from chaos_agents.checks import soundness, trials
 from chaos_agents.checks.catalog import Checks
-from chaos_agents.checks.findings import Check, Finding, NothingToCheck, Verdict
+from chaos_agents.checks.coverage import findings_of
+from chaos_agents.checks.findings import MOST_TASKS, Check, Code, Finding, NothingToCheck, Verdict
 from chaos_agents.checks.fired import tally
 from chaos_agents.checks.usage import Usage, usage_of
-from chaos_agents.evidence.record import Record, StepRecord
+from chaos_agents.evidence.baseline import broken_baseline
+from chaos_agents.evidence.comparison import comparisons
+from chaos_agents.evidence.facts import StepRecord
+from chaos_agents.evidence.record import Record
+from chaos_agents.evidence.sequential import ruled_out
 from chaos_agents.grading.grades import OUTCOMES
 from chaos_agents.history.events import Explored
 from chaos_agents.history.file import HISTORY
 
 RESULT_FORMAT = 1
 _SEVERITY: tuple[Verdict, ...] = ("fail", "inconclusive", "pass")
+_NOTHING = Code("check.nothingToCheck", "inconclusive", "there was nothing to check: {reason}")
+_CRASHED = Code(
+    "check.crashed",
+    "inconclusive",
+    "the check crashed with {error}",
+    "That is a bug in chaos-agents; report it.",
+)
 
 
 class FaultResult(msgspec.Struct, rename="camel"):
@@ -41,6 +53,12 @@ class StepResult(msgspec.Struct, rename="camel"):
     recovery_seconds: float | None
     """The longest over its cycles; None where it did not recover."""
     usage: Usage | None = None
+    extra_tasks: dict[str, int] = {}
+    """By outcome: all that were sent beyond the plan, to decide the step and to test its recovery."""
+    touched: int = 0
+    """The graded tasks, planned or extra, that its faults touched."""
+    rules_out: float | None = None
+    """For a pass: the rise in the share of wrong answers, or of hangs, among them that is ruled out."""
 
 
 class Result(msgspec.Struct, rename="camel"):
@@ -59,6 +77,9 @@ class Result(msgspec.Struct, rename="camel"):
     notes: list[Finding]
     explored: Explored | None = None
 
+    def notes_of(self, check: str) -> list[Finding]:
+        return [note for note in self.notes if note.check == check]
+
 
 def worst(verdicts: Iterable[Verdict]) -> Verdict:
     return min(verdicts, key=_SEVERITY.index, default="pass")
@@ -70,7 +91,7 @@ def judge(record: Record) -> Result:
     by_check = {"run": list(soundness.check(judged))}
     skipped: dict[str, str] = {}
     # With no sound baseline, whatever else went wrong has nothing to be compared with.
-    has_baseline = bool(record.baseline.ends) and not any(soundness.broken_baseline(record))
+    has_baseline = bool(record.baseline.ends) and not broken_baseline(record)
     for name, check in settings.by_name().items():
         try:
             if not check.enabled:
@@ -81,12 +102,12 @@ def judge(record: Record) -> Result:
                 by_check[name] = _run(record, name, check)
         except NothingToCheck as reason:
             if name in record.start.checks:
-                by_check[name] = [Finding("inconclusive", "", f"There was nothing to check: {reason}.")]
+                by_check[name] = [_NOTHING("", reason=str(reason))]
             else:
                 skipped[name] = str(reason)
     for name, findings in by_check.items():
         for finding in findings:
-            finding.check = name
+            finding.check, finding.tasks = name, finding.tasks[:MOST_TASKS]
     order = {name: index for index, name in enumerate(record.steps)}
     found = sorted(
         (finding for findings in by_check.values() for finding in findings),
@@ -120,13 +141,15 @@ def _settings(record: Record) -> Checks:
 def _run(record: Record, name: str, check: Check) -> list[Finding]:
     findings: list[Finding] = []
     try:
-        findings.extend(trials.judge_search(record, name, check) if record.explored else check.judge(record))
+        findings.extend(
+            trials.judge_search(record, name, check) if record.explored else findings_of(check, record)
+        )
     except NothingToCheck:
         if not findings:
             raise
     except Exception as error:
-        message = f"The check crashed with {type(error).__name__}. That is a bug in chaos-agents; report it."
-        findings.append(Finding("inconclusive", "", message, evidence=[repr(error)]))
+        findings.append(_CRASHED("", error=type(error).__name__))
+        findings[-1].evidence = [repr(error)]
     # Even a step that only observes must have fired, and must end.
     if name not in ("fired", "recovery"):
         for finding in findings:
@@ -138,12 +161,14 @@ def _run(record: Record, name: str, check: Check) -> list[Finding]:
 def _step_result(record: Record, step: StepRecord, findings: list[Finding]) -> StepResult:
     outcomes = Counter(record.grade(task).outcome for task in step.load)
     tallies = tally(record, step)
-    finished = len(step.ends) == step.plan.cycles
+    extra = Counter(record.grade(t).outcome for t in step.tasks if t.sent.purpose not in ("load", "warmUp"))
     verdicts = [finding.verdict for finding in findings if finding.step == step.name]
     recovered = step is not record.baseline and step.ends and all(end.settled for end in step.ends)
+    verdict = worst([*verdicts, "pass" if len(step.ends) >= step.plan.cycles else "inconclusive"])
+    touched, bound = _ruled_out(record, step) if step.ends and step is not record.baseline else (0, None)
     return StepResult(
         name=step.name,
-        verdict=worst([*verdicts, "pass" if finished else "inconclusive"]),
+        verdict=verdict,
         ran=bool(step.starts),
         tasks={outcome: outcomes[outcome] for outcome in OUTCOMES},
         ungraded=outcomes["ungraded"],
@@ -162,4 +187,19 @@ def _step_result(record: Record, step: StepRecord, findings: list[Finding]) -> S
         ],
         recovery_seconds=round(max(end.seconds for end in step.ends), 3) if recovered else None,
         usage=usage_of(step),
+        extra_tasks=dict(extra.items()),
+        touched=touched,
+        rules_out=bound if verdict == "pass" and step.plan.require != "observe" else None,
     )
+
+
+def _ruled_out(record: Record, step: StepRecord) -> tuple[int, float | None]:
+    found = [
+        each for each in comparisons(record, step) if each.group == "touched" and each.measure != "ungraded"
+    ]
+    tasks = sum(record.grade(task).outcome != "ungraded" for task in found[0].tasks)
+    if not tasks or any(each.state in ("harmed", "undecided") for each in found):
+        return tasks, None
+    clean = ruled_out(tasks, record.tolerance.confidence) * record.tolerance.margin / found[0].margin
+    bound = max(record.tolerance.margin if each.harmed else clean for each in found)
+    return tasks, round(min(1.0, bound), 4)

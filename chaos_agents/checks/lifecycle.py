@@ -13,7 +13,8 @@ from pydantic import Field
 from chaos_agents.base.lookup import JsonPath
 from chaos_agents.base.matching import INBOUND
 from chaos_agents.base.model import Name, UrlPath
-from chaos_agents.checks.findings import Check, Finding, about_tasks, count, reference
+from chaos_agents.checks.findings import Check, Code, Coverage, Finding, about_tasks, reference
+from chaos_agents.evidence import policy
 from chaos_agents.evidence.record import Record
 from chaos_agents.history.events import Call, StateSeen
 
@@ -24,8 +25,26 @@ _MOVES = {
     "paused": ["working", "retiring"],
     "retiring": ["retired"],
 }
-# A poll's reply is a little older than its arrival.
-_POLL_SLACK = 0.05
+_ILLEGAL_MOVE = Code(
+    "lifecycle.illegalMove",
+    "fail",
+    "{instances} made an illegal move",
+    symptom="an instance breaks its lifecycle",
+)
+_ACCEPTED = _ILLEGAL_MOVE._replace(
+    name="lifecycle.acceptedWhileRetiring", what="{instances} accepted {calls:#new call} while retiring"
+)
+_CALLED = _ILLEGAL_MOVE._replace(
+    name="lifecycle.calledWhenRetired", what="{instances} got {calls:#new call} when retired"
+)
+_SHARED_ID = _ILLEGAL_MOVE._replace(
+    name="lifecycle.sharedId", what="{instances} were alive together with one id"
+)
+_SILENT = Code(
+    "lifecycle.noState",
+    "inconclusive",
+    "no id and state were found at {path} of {agent}; correct path, idAt or stateAt",
+)
 
 
 class Lifecycle(Check):
@@ -48,13 +67,13 @@ class Lifecycle(Check):
     retired: Name = "retired"
     """The state in which it gets no more calls."""
 
+    def needs(self) -> tuple[Coverage, ...]:
+        return ("events",)
+
     def judge(self, record: Record) -> Iterator[Finding]:
         exposing = {record.agent_of(seen) for seen in record.states}
         if silent := sorted(set(self.agents) - exposing) or ([] if exposing else ["any agent"]):
-            message = (
-                f"No id and state were found at {self.path} of {silent[0]}; correct path, idAt or stateAt."
-            )
-            yield Finding("inconclusive", "", message)
+            yield _SILENT("", path=self.path, agent=silent[0])
         by_source: dict[str, list[StateSeen]] = defaultdict(list)
         for seen in record.states:
             by_source[seen.source].append(seen)
@@ -63,8 +82,6 @@ class Lifecycle(Check):
             for call in step.calls:
                 if call.route == INBOUND and call.task in record.tasks:
                     inbound[call.source].append(call)
-            if step.gap:
-                yield Finding("inconclusive", step.name, f"Not every state was seen: {step.gap}.")
         for source, states in by_source.items():
             yield from _illegal_moves(record, states, self)
             yield from _work_when_leaving(record, states, inbound[source], self)
@@ -91,7 +108,7 @@ def _illegal_moves(record: Record, states: list[StateSeen], settings: Lifecycle)
         if same_life and seen.state not in _reachable(settings.moves, before.state):
             illegal.setdefault((before.state, seen.state), seen)
     for (old, new), seen in illegal.items():
-        yield _finding(record, [seen], "made an illegal move", f"{reference(seen)}: from {old} to {new}")
+        yield _finding(record, [seen], _ILLEGAL_MOVE, f"{reference(seen)}: from {old} to {new}")
 
 
 def _work_when_leaving(
@@ -103,13 +120,14 @@ def _work_when_leaving(
 
     accepted = [call for call in arrived_while(settings.retiring) if _was_accepted(record, call)]
     from_peers = [call for call in arrived_while(settings.retired) if not call.entry]
-    for offending, words in ((accepted, "accepted {} while retiring"), (from_peers, "got {} when retired")):
+    for offending, code in ((accepted, _ACCEPTED), (from_peers, _CALLED)):
         if offending:
             first, instance = offending[0], record.instance_of(offending[0])
-            message = f"{instance} {words.format(count(len(offending), 'new call'))}."
             tasks = [record.tasks[call.task or 0] for call in offending]
             evidence = (f"{reference(c)}: {c.method} {c.path} gave {c.upstream_status}" for c in offending)
-            finding = about_tasks(record, record.steps[first.step], "fail", message, tasks, evidence)
+            finding = about_tasks(
+                record, code(first.step, instances=instance, calls=len(offending)), tasks, evidence
+            )
             finding.instances = [instance]
             finding.events = [reference(call) for call in offending[:20]]
             yield finding
@@ -143,9 +161,7 @@ def _shared_ids(record: Record, settings: Lifecycle) -> Iterator[Finding]:
                 and _surely_before(record, b[0], a[1])
             ):
                 later = max(a[0], b[0], key=lambda seen: seen.since)
-                finding = _finding(
-                    record, [a[1], b[1]], "were alive together with one id", f"the id: {shared}"
-                )
+                finding = _finding(record, [a[1], b[1]], _SHARED_ID, f"the id: {shared}")
                 finding.step = later.step
                 yield finding
                 break
@@ -155,16 +171,11 @@ def _surely_before(record: Record, first: StateSeen, last: StateSeen) -> bool:
     """Whether one life had begun before another was last seen, whatever the clocks' errors."""
     one, other = record.shims[first.source], record.shims[last.source]
     begun_by = first.since - one.clock_offset + one.clock_error
-    return begun_by < last.at - other.clock_offset - other.clock_error - _POLL_SLACK
+    return begun_by < last.at - other.clock_offset - other.clock_error - policy.POLL_SECONDS
 
 
-def _finding(record: Record, events: list[StateSeen], words: str, evidence: str) -> Finding:
+def _finding(record: Record, events: list[StateSeen], code: Code, evidence: str) -> Finding:
     instances = [record.instance_of(seen) for seen in events]
-    return Finding(
-        "fail",
-        events[0].step,
-        f"{' and '.join(instances)} {words}.",
-        instances=instances,
-        events=[reference(seen) for seen in events],
-        evidence=[evidence],
-    )
+    finding = code(events[0].step, instances=" and ".join(instances))
+    finding.instances, finding.events, finding.evidence = instances, [*map(reference, events)], [evidence]
+    return finding

@@ -10,12 +10,24 @@ from collections.abc import Iterator
 from chaos_agents.base.durations import Duration, format_duration
 from chaos_agents.base.model import default
 from chaos_agents.base.substitution import as_text
-from chaos_agents.checks.findings import Check, Finding, NothingToCheck, about_tasks, count
+from chaos_agents.checks.findings import Check, Code, Coverage, Finding, NothingToCheck, about_tasks
 from chaos_agents.checks.linearization import Operation, check_key
-from chaos_agents.evidence.record import ENTRY_CORRUPTED, MISSED, Record, TaskRecord
+from chaos_agents.evidence.facts import SPOILED, UNRECORDED, TaskRecord
+from chaos_agents.evidence.record import Record
 from chaos_agents.grading.grades import Answer
 
 _MOST_KEYS_SHOWN = 5
+_CONFLICT = Code(
+    "linearizable.conflict",
+    "fail",
+    "{operations:#operation} on {key} cannot be put in any order",
+    symptom="operations on a key cannot be put in any order",
+)
+_NOT_JUDGED = Code("linearizable.notJudged", "inconclusive", "{key} is not judged: {cause}")
+_NO_READ = Code(
+    "linearizable.noRead", "inconclusive", "no read saw a value of this run; add a task with `kind: get`"
+)
+_EXCUSES = {UNRECORDED: "an operation had no recorded reply", SPOILED: "a fault corrupted an operation"}
 
 
 class Linearizable(Check):
@@ -23,6 +35,9 @@ class Linearizable(Check):
 
     time_limit: Duration = default("30s")
     """For the search, over all keys. Past it the verdict is inconclusive."""
+
+    def needs(self) -> tuple[Coverage, ...]:
+        return ("tasks",)
 
     def judge(self, record: Record) -> Iterator[Finding]:
         by_key: dict[str, list[TaskRecord]] = defaultdict(list)
@@ -32,18 +47,12 @@ class Linearizable(Check):
         if not by_key:
             raise NothingToCheck("no task has an `operation`")
         if record.lacks_tasks:
-            yield Finding("inconclusive", "", "The history lacks some tasks, so a write may be missing.")
             return
         ends_at = time.monotonic() + self.time_limit
         shown, observed = 0, False
         for left, (key, tasks) in zip(range(len(by_key), 0, -1), by_key.items(), strict=True):
-            if any(record.grade(task) is MISSED for task in tasks):
-                yield Finding("inconclusive", "", f"An operation on {key} had no recorded reply.")
-                continue
-            if any(record.grade(task) is ENTRY_CORRUPTED for task in tasks):
-                yield Finding(
-                    "inconclusive", "", f"A fault corrupted an operation on {key}, so it is not judged."
-                )
+            if cause := next(filter(None, (_EXCUSES.get(record.grade(task).rule) for task in tasks)), None):
+                yield _NOT_JUDGED("", key=key, cause=cause)
                 continue
             operations = [operation for task in tasks if (operation := _operation(record, task))]
             observed |= any(
@@ -52,10 +61,8 @@ class Linearizable(Check):
             ordering = check_key(operations, max(0.0, ends_at - time.monotonic()) / min(left, 2))
             if ordering.verdict == "unknown":
                 limit = format_duration(self.time_limit)
-                message = (
-                    f"{key} was not decided within {limit}; raise timeLimit, or spread tasks over more keys."
-                )
-                yield Finding("inconclusive", "", message)
+                cause = f"it was not decided within {limit}; raise timeLimit, or spread tasks over more keys"
+                yield _NOT_JUDGED("", key=key, cause=cause)
             elif ordering.verdict == "illegal":
                 observed = True
                 conflict = _conflict(record, key, sorted(ordering.core, key=lambda each: each.start))
@@ -65,7 +72,7 @@ class Linearizable(Check):
                 elif (shown := shown + 1) == _MOST_KEYS_SHOWN:
                     return
         if not observed:
-            yield Finding("inconclusive", "", "No read saw a value of this run; add a task with `kind: get`.")
+            yield _NO_READ("")
 
 
 def _unjudged_steps(record: Record, key: str, tasks: list[TaskRecord], observed: str) -> Iterator[Finding]:
@@ -73,7 +80,9 @@ def _unjudged_steps(record: Record, key: str, tasks: list[TaskRecord], observed:
     names = list(dict.fromkeys(task.sent.step for task in tasks))
     for name in names[names.index(observed) + 1 :]:
         if record.steps[name].plan.require != "observe":
-            yield Finding("inconclusive", name, f"{key} is not judged after {observed}; put that step last.")
+            yield _NOT_JUDGED(
+                name, key=key, cause=f"its conflict in {observed} hides later ones; put that step last"
+            )
             return
 
 
@@ -99,9 +108,9 @@ def _operation(record: Record, task: TaskRecord) -> Operation | None:
 def _conflict(record: Record, key: str, operations: list[Operation]) -> Finding:
     tasks = [record.tasks[operation.id] for operation in operations]
     origin = operations[0].start
-    message = f"{count(len(operations), 'operation')} on {key} cannot be put in any order."
+    finding = _CONFLICT(tasks[-1].sent.step, operations=len(operations), key=key)
     evidence = [_told(operation, origin) for operation in operations]
-    return about_tasks(record, record.steps[tasks[-1].sent.step], "fail", message, tasks, evidence)
+    return about_tasks(record, finding, tasks, evidence)
 
 
 def _told(operation: Operation, origin: float) -> str:

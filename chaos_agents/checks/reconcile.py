@@ -14,12 +14,37 @@ from chaos_agents.base.lookup import JsonPath, parse_json, select
 from chaos_agents.base.model import Model, Name, UrlPath, default
 from chaos_agents.base.service import Service
 from chaos_agents.base.substitution import as_text
-from chaos_agents.checks.findings import Check, Finding, about_tasks, count
-from chaos_agents.checks.noise import Noise
-from chaos_agents.evidence.call_summaries import is_model
-from chaos_agents.evidence.record import ENTRY_CORRUPTED, Record, TaskRecord
+from chaos_agents.checks.findings import Check, Code, Coverage, Finding, about_tasks, count
+from chaos_agents.evidence.calls import is_model
+from chaos_agents.evidence.facts import TaskRecord
+from chaos_agents.evidence.record import Record
+from chaos_agents.evidence.writes import must_have_written
 from chaos_agents.grading.numbers import as_number
 from chaos_agents.history.events import Call
+
+DOUBLED = Code(
+    "reconcile.doubled",
+    "fail",
+    "{tasks:#task} reached the state more than once",
+    symptom="the state disagrees with what tasks were told",
+)
+LOST = DOUBLED._replace(
+    name="reconcile.lost", what="{tasks:#task} had a success presented, and never reached the state"
+)
+_PHANTOM = DOUBLED._replace(
+    name="reconcile.phantom", what="the state holds {tasks:#task} that never tried to write to it"
+)
+_COUNTER = DOUBLED._replace(
+    name="reconcile.counter",
+    what="the counter rose by {rise:.15g}, but {successes:#task} had a success presented"
+    " and {tried} were tried",
+)
+_MAY_BE_OBSERVED = _COUNTER._replace(
+    verdict="inconclusive",
+    advice="A step that only observes may be the cause; use `ids`, which tells steps apart.",
+    symptom="",
+)
+_UNREAD = Code("reconcile.unread", "inconclusive", "{cause}")
 
 
 class ReconcileRule(Model):
@@ -49,20 +74,20 @@ class Reconcile(Check):
     wait: Offset = default("1s")
     """The time that late writes get before the state is read."""
 
+    def needs(self) -> tuple[Coverage, ...]:
+        return ("tasks",)
+
     def judge(self, record: Record) -> Iterator[Finding]:
-        if record.lacks_tasks:
-            yield Finding("inconclusive", "", "The history lacks some tasks, so a write may be missing.")
-            return
-        for rule in self.rules:
+        for rule in () if record.lacks_tasks else self.rules:
             tried = [task for task in record.tasks.values() if not rule.tasks or task.sent.name in rule.tasks]
             try:
                 for finding in (_check_ids if rule.ids else _check_counter)(record, rule, tried):
                     if any(_kept_from_the_store(call) for task in tried for call in task.calls):
-                        finding.verdict = "inconclusive"
+                        finding.verdict, finding.symptom = "inconclusive", ""
                         finding.message += " Some writes were replayed or stubbed, and so never made."
                     yield finding
             except _Unread as cause:
-                yield Finding("inconclusive", "", f"{rule.name}: {cause}.")
+                yield _UNREAD("", rule=rule.name, cause=str(cause))
 
 
 def _kept_from_the_store(call: Call) -> bool:
@@ -90,26 +115,15 @@ def _check_counter(record: Record, rule: ReconcileRule, tried: list[TaskRecord])
         return number
 
     before, after = reading("before"), reading("after")
-    noise = Noise(record)
-    rise, acknowledged = after - before, [task for task in tried if _must_be_there(record, task, noise)]
+    rise, acknowledged = after - before, [task for task in tried if must_have_written(record, task)]
     if len(acknowledged) <= rise <= len(tried):
         return
-    message = (
-        f"{rule.name}: the counter rose by {rise:.15g}, but {count(len(acknowledged), 'task')} had a success"
-        f" presented and {len(tried)} were tried."
-    )
-    evidence = [f"GET {rule.path}: {before:.15g}, then {after:.15g}"]
     observing = {step.name for step in record.started_steps() if step.plan.require == "observe"}
-    if observing and rise >= sum(task.sent.step not in observing for task in acknowledged):
-        hint = "A step that only observes may be the cause; use `ids`, which tells steps apart."
-        yield Finding("inconclusive", "", f"{message} {hint}", evidence=evidence)
-    else:
-        yield Finding("fail", "", message, evidence=evidence)
-
-
-def _must_be_there(record: Record, task: TaskRecord, noise: Noise) -> bool:
-    """A noisy agent's wrong answers are counted once, by `answers`."""
-    return task.presented_as_success and record.grade(task) is not ENTRY_CORRUPTED and not noise.covers(task)
+    is_excused = observing and rise >= sum(task.sent.step not in observing for task in acknowledged)
+    code = _MAY_BE_OBSERVED if is_excused else _COUNTER
+    finding = code("", rule=rule.name, rise=rise, successes=len(acknowledged), tried=len(tried))
+    finding.evidence = [f"GET {rule.path}: {before:.15g}, then {after:.15g}"]
+    yield finding
 
 
 def _check_ids(record: Record, rule: ReconcileRule, tried: list[TaskRecord]) -> Iterator[Finding]:
@@ -118,21 +132,19 @@ def _check_ids(record: Record, rule: ReconcileRule, tried: list[TaskRecord]) -> 
     held = Counter(number for entry in entries for number in record.names.tasks_in(as_text(entry)))
     if not held and found != [[]]:
         raise _Unread(f"nothing at {rule.ids} names a task; correct it, and send $(task.id) in the request")
-    problems: dict[tuple[str, str], list[TaskRecord]] = defaultdict(list)
-    noise = Noise(record)
+    problems: dict[tuple[str, Code], list[TaskRecord]] = defaultdict(list)
     for task in tried:
-        if held[task.number] > 1:
-            problems[task.sent.step, "reached the state more than once"].append(task)
-        elif not held[task.number] and _must_be_there(record, task, noise):
-            problems[task.sent.step, "had a success presented, and never reached the state"].append(task)
-    for (step, words), tasks in problems.items():
-        message = f"{rule.name}: {count(len(tasks), 'task')} {words}."
+        # A resumed session repeats a request under the same names.
+        if held[task.number] > 1 + (task.resumed_by is not None):
+            problems[task.sent.step, DOUBLED].append(task)
+        elif not held[task.number] and must_have_written(record, task):
+            problems[task.sent.step, LOST].append(task)
+    for (step, code), tasks in problems.items():
         evidence = (
             f"{record.names.id(t.number)} is there {count(held[t.number], 'time')}" for t in tasks[:20]
         )
-        yield about_tasks(record, record.steps[step], "fail", message, tasks, evidence)
+        yield about_tasks(record, code(step, rule=rule.name, tasks=len(tasks)), tasks, evidence)
     if phantoms := sorted(held.keys() - {task.number for task in tried}):
-        message = (
-            f"{rule.name}: the state holds {count(len(phantoms), 'task')} that never tried to write to it."
-        )
-        yield Finding("fail", "", message, evidence=[record.names.id(number) for number in phantoms[:20]])
+        finding = _PHANTOM("", rule=rule.name, tasks=len(phantoms))
+        finding.evidence = [record.names.id(number) for number in phantoms[:20]]
+        yield finding

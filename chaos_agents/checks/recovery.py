@@ -1,18 +1,43 @@
-"""After each step every fault was undone, the replicas came back and tasks were correct again."""
+"""After each step every fault was undone, the replicas came back, and tasks and sessions were as before."""
 
 from collections.abc import Iterator
 
-from chaos_agents.checks.findings import Check, Finding, NothingToCheck, about_tasks, reference
+from chaos_agents.checks.compared import compared
+from chaos_agents.checks.findings import (
+    Check,
+    Code,
+    Finding,
+    NothingToCheck,
+    about_tasks,
+    reference,
+    without_blame,
+)
+from chaos_agents.evidence.facts import FAILURES, CycleRecord, StepRecord
 from chaos_agents.evidence.record import Record
+from chaos_agents.history.events import CycleEnded
 
+NOT_RECOVERED = Code(
+    "recovery.notRecovered",
+    "fail",
+    "the system was not whole {seconds:.1f}s after the faults were undone: {cause}",
+    symptom="the system does not recover",
+)
+SESSION_BROKEN = Code(
+    "recovery.sessionBroken",
+    "fail",
+    "{harmed} of {tasks} sessions that a fault had interrupted {how} when they went on after the undo",
+    symptom="a session stays broken after the fault",
+)
+_UNDO_FAILED = Code("recovery.undoFailed", "fail", "{fault} could not be undone on {instance}: {detail}")
+_NOT_SHOWN = Code("recovery.notShown", "inconclusive", "no task shows that it recovered: {cause}")
 _CONFIG_HINT = (
-    " A watcher on the config file itself, not its folder, sees the fault but never the undo, as with a"
-    " real ConfigMap."
+    "A watcher on the config file itself, not its folder, sees the fault but never the undo, as with a real"
+    " ConfigMap."
 )
 
 
 class Recovered(Check):
-    """The system is whole and correct again within `recovery.within` of each step."""
+    """The system is as it was within `recovery.within` of each step, and interrupted sessions go on."""
 
     def judge(self, record: Record) -> Iterator[Finding]:
         if not any(record.fault_steps()):
@@ -20,31 +45,33 @@ class Recovered(Check):
         for step in record.fault_steps():
             for undo in step.failed_undos:
                 instance = record.instance_of(undo)
-                message = f"{undo.fault} could not be undone on {instance}: {undo.detail}."
-                yield Finding(
-                    "fail",
-                    step.name,
-                    message,
-                    instances=[instance],
-                    faults=[undo.fault],
-                    events=[reference(undo)],
+                finding = _UNDO_FAILED(step.name, fault=undo.fault, instance=instance, detail=undo.detail)
+                finding.instances, finding.faults, finding.events = (
+                    [instance],
+                    [undo.fault],
+                    [reference(undo)],
                 )
-            all_settling = [task for task in step.tasks if task.sent.purpose == "settle"]
-            for end in step.ends:
-                settling = [task for task in all_settling if task.sent.cycle == end.cycle]
-                if end.settled:
-                    if settling and not any(task.reply_grade.outcome == "correct" for task in settling):
-                        message = f"No task shows that it recovered: {record.grade(settling[-1]).reason}."
-                        yield Finding("inconclusive", step.name, message)
-                    continue
-                failed = [
-                    task for task in settling if record.grade(task).outcome in ("wrong", "error", "hang")
-                ]
-                message = (
-                    f"The system was not whole {end.seconds:.1f}s after the faults were undone: {end.cause}."
-                )
-                if any(fault.kind == "badConfig" for fault in step.plan.faults):
-                    message += _CONFIG_HINT
-                finding = about_tasks(record, step, "fail", message, failed[-5:])
-                finding.faults = [fault.name for fault in step.plan.faults]
                 yield finding
+            for cycle in step.cycles.values():
+                yield from _settling(record, step, cycle, cycle.end) if cycle.end else ()
+            yield from compared(record, step, "error", ("resumed",), SESSION_BROKEN, how="failed")
+            yield from compared(record, step, "wrong", ("resumed",), SESSION_BROKEN, how="answered wrongly")
+            yield from compared(record, step, "hang", ("resumed",), SESSION_BROKEN, how="hung")
+
+
+def _settling(record: Record, step: StepRecord, cycle: CycleRecord, end: CycleEnded) -> Iterator[Finding]:
+    tasks = cycle.sent_for("settle")
+    if end.is_in_doubt:
+        yield _NOT_SHOWN(step.name, cause=end.cause)
+    elif end.settled:
+        if tasks and not any(task.reply_grade.outcome == "correct" for task in tasks):
+            yield _NOT_SHOWN(step.name, cause=record.grade(tasks[-1]).reason)
+    else:
+        is_config = any(step.effect_of(fault.name) == "breaksConfig" for fault in step.plan.faults)
+        code = NOT_RECOVERED._replace(advice=_CONFIG_HINT if is_config else "")
+        failed = [task for task in tasks if end.harm == "slow" or record.grade(task).outcome in FAILURES]
+        finding = code(step.name, seconds=end.seconds, cause=end.cause, harm=end.harm or "")
+        about_tasks(record, finding, failed[-5:])
+        finding.faults = [fault.name for fault in step.plan.faults]
+        # Replicas that a fault on instances took away need no other explanation.
+        yield finding if cycle.acts and not end.harm else without_blame(record, finding)

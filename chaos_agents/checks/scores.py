@@ -3,7 +3,6 @@
 A threshold is held against the score of this run as it is, with no allowance for chance.
 """
 
-import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Annotated, Self
@@ -12,8 +11,10 @@ import msgspec
 from pydantic import Field, model_validator
 
 from chaos_agents.base.model import Model, Name
-from chaos_agents.checks.findings import Check, Finding, NothingToCheck, about_tasks
-from chaos_agents.evidence.record import Record, StepRecord, TaskRecord
+from chaos_agents.checks.findings import Check, Code, Finding, NothingToCheck, about_tasks
+from chaos_agents.evidence.facts import StepRecord, TaskRecord
+from chaos_agents.evidence.intervals import percentile
+from chaos_agents.evidence.record import Record
 
 FORMULAS = {
     "completion": "(correct + wrong) / graded tasks",
@@ -21,6 +22,13 @@ FORMULAS = {
     "robustness": "share of correct tasks / the baseline's share, at most 1",
     "degradation": "1 - the baseline's p95 / the step's p95, at least 0",
 }
+
+_LOW = Code("scores.missed", "fail", "the {score} is {value:.3f}, and {field} is {limit:g}")
+_NO_SCORE = Code(
+    "scores.undefined",
+    "inconclusive",
+    "there is no {score} to hold against {field}: {formula} has nothing to divide by",
+)
 
 Score = Annotated[float, Field(ge=0, le=1)]
 
@@ -32,11 +40,6 @@ class Scores(msgspec.Struct):
     correctness: float | None
     robustness: float | None
     degradation: float | None
-
-
-def percentile(ordered: Sequence[float], share: float) -> float:
-    """By nearest rank, so it is a time that a task really took."""
-    return ordered[max(0, math.ceil(round(share * len(ordered), 9)) - 1)] if ordered else 0.0
 
 
 def graded(record: Record, step: StepRecord) -> list[TaskRecord]:
@@ -121,8 +124,7 @@ def _hold(record: Record, step: StepRecord, scores: Scores, field: str, limit: f
     name, is_floor = field[3:].lower(), field.startswith("min")
     score: float | None = getattr(scores, name)
     if score is None:
-        message = f"There is no {name} to hold against {field}: {FORMULAS[name]} has nothing to divide by."
-        yield Finding("inconclusive", step.name, message)
+        yield _NO_SCORE(step.name, score=name, field=field, formula=FORMULAS[name])
     elif round(score, 9) < limit if is_floor else round(score, 9) > limit:
         tasks = graded(record, step)
         p95 = percentile(latencies(tasks), 0.95)
@@ -138,6 +140,4 @@ def _hold(record: Record, step: StepRecord, scores: Scores, field: str, limit: f
                 else task.ended and task.ended.seconds >= p95
             )
         ]
-        yield about_tasks(
-            record, step, "fail", f"The {name} is {score:.3f}, and {field} is {limit:g}.", blamed
-        )
+        yield about_tasks(record, _LOW(step.name, score=name, value=score, field=field, limit=limit), blamed)

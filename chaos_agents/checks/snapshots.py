@@ -1,7 +1,8 @@
 """Adds to a finding what the instances were doing at the time."""
 
 from chaos_agents.checks.findings import Finding, count, reference
-from chaos_agents.evidence.record import Record, StepRecord
+from chaos_agents.evidence.facts import StepRecord
+from chaos_agents.evidence.record import Record
 
 
 def with_snapshots(record: Record, step: StepRecord, reason: str, finding: Finding) -> Finding:

@@ -3,76 +3,83 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from chaos_agents.checks.findings import Finding, about_tasks, count
-from chaos_agents.checks.noise import FAILURES, Noise
-from chaos_agents.evidence.intervals import Share, bounds
-from chaos_agents.evidence.record import Record, StepRecord, TaskRecord
+from chaos_agents.checks.findings import Code, Finding, about_tasks
+from chaos_agents.evidence import policy
+from chaos_agents.evidence.baseline import BrokenBaseline, baseline_tasks, broken_baseline
+from chaos_agents.evidence.facts import OUTSIDE, StepRecord
+from chaos_agents.evidence.record import Record
 
-_LATE_SHARE = 0.05
-_SURE = 0.99
+_OBSTACLE = Code("run.obstacle", "inconclusive", "{cause}")
+_CUT_OFF = Code("run.cutOff", "inconclusive", "the history is cut off: the run was interrupted")
+_LATE = Code(
+    "run.late",
+    "inconclusive",
+    "the load could not keep its schedule: {late} of {tasks} tasks started late",
+    "Lower the rate, or free some CPU.",
+)
+_SKIPPED = Code(
+    "run.skipped", "inconclusive", "skipped, since the system did not recover from {after}: {steps}"
+)
+_INCOMPLETE = Code("run.incomplete", "inconclusive", "not all tasks were recorded in: {steps}")
+_BROKEN = Code(
+    "run.brokenBaseline",
+    "inconclusive",
+    "with no fault, {failed} of {tasks:#task}{kind} did not come out correct, so no fault could be blamed"
+    " ({times} {outcome}: {reason})",
+    "Fix the task, its deadline or the agent.",
+)
+_NOISY = Code(
+    "run.noisyBaseline",
+    "pass",
+    "with no fault, {failed} of {tasks} tasks did not come out correct",
+    "Steps are judged by how much worse than that they are.",
+)
+_DISTURBED = Code("run.disturbed", "pass", "a cause outside the agents left {tasks:#task} ungraded: {cause}")
 
 
 def check(record: Record) -> Iterator[Finding]:
-    causes = [Finding("inconclusive", obstacle.step, obstacle.cause) for obstacle in record.obstacles[:20]]
+    causes = [_OBSTACLE(each.step, cause=each.cause.rstrip(".")) for each in record.obstacles[:20]]
     if not record.ended:
-        causes.append(Finding("inconclusive", "", "The history is cut off: the run was interrupted."))
-    broken = list(broken_baseline(record))
-    causes += broken
+        causes.append(_CUT_OFF(""))
+    baseline = baseline_tasks(record)
+    if broken := broken_baseline(record):
+        causes.append(_broken(record, broken))
     yield from causes
-    if not broken:
-        yield from _imperfect_baseline(record)
+    if not broken and (failed := [task for task in baseline if record.grade(task).outcome != "correct"]):
+        yield about_tasks(
+            record, _NOISY(record.baseline.name, failed=len(failed), tasks=len(baseline)), failed
+        )
     for step in record.started_steps():
-        load = step.load
-        if (late := sum(map(record.is_late, load))) > _LATE_SHARE * len(load):
-            message = f"The load could not keep its schedule: {late} of {len(load)} tasks started late."
-            yield Finding("inconclusive", step.name, f"{message} Lower the rate, or free some CPU.")
-    if unfinished := [step for step in record.steps.values() if not _is_whole(step)]:
+        if (late := sum(map(record.is_late, step.load))) > policy.LATE_SHARE * len(step.load):
+            yield _LATE(step.name, late=late, tasks=len(step.load))
+        yield from _disturbances(record, step)
+    if unfinished := [step for step in record.steps.values() if not step.is_whole]:
         unsettled = [s.name for s in record.steps.values() if s.ends and not s.ends[-1].settled]
         names = ", ".join(step.name for step in unfinished)
         if unsettled:
-            message = f"Skipped, since the system did not recover from {unsettled[-1]}: {names}."
-            yield Finding("inconclusive", unfinished[0].name, message)
+            yield _SKIPPED(unfinished[0].name, after=unsettled[-1], steps=names)
         elif not causes:
-            yield Finding("inconclusive", unfinished[0].name, f"Not all tasks were recorded in: {names}.")
+            yield _INCOMPLETE(unfinished[0].name, steps=names)
 
 
-def broken_baseline(record: Record) -> Iterator[Finding]:
-    load, settings = record.baseline.load, Noise(record).settings
-    least = 1.0 if settings.compare == "exact" else settings.min_baseline
-    if len(load) - len(_not_correct(record, load)) < round(least * len(load), 6):
-        yield _broken(record, load, count(len(load), "task"))
-        return
-    # One kind of task that never works would otherwise hide among the others.
-    for name in dict.fromkeys(task.sent.name for task in load):
-        own = [task for task in load if task.sent.name == name]
-        correct = Share(1 - len(_not_correct(record, own)) / len(own), len(own))
-        if correct.value < 1 and bounds(correct, _SURE)[1] < least:
-            yield _broken(record, own, f"{count(len(own), 'task')} of the kind {name}")
-
-
-def _not_correct(record: Record, tasks: list[TaskRecord]) -> list[TaskRecord]:
-    return [task for task in tasks if task.ended and record.grade(task).outcome != "correct"]
-
-
-def _broken(record: Record, tasks: list[TaskRecord], noun: str) -> Finding:
-    bad = _not_correct(record, tasks)
-    grade, times = Counter(map(record.grade, bad)).most_common(1)[0]
-    message = (
-        f"With no fault, {len(bad)} of {noun} did not come out correct, so no fault could"
-        f" be blamed ({times} {grade.outcome}: {grade.reason}). Fix the task, its deadline or the agent."
+def _broken(record: Record, broken: BrokenBaseline) -> Finding:
+    failed = [task for task in broken.tasks if record.grade(task).outcome != "correct"]
+    grade, times = Counter(map(record.grade, failed)).most_common(1)[0]
+    finding = _BROKEN(
+        record.baseline.name,
+        failed=len(failed),
+        tasks=len(broken.tasks),
+        kind=broken.kind and f" of the kind {broken.kind}",
+        times=times,
+        outcome=grade.outcome,
+        reason=grade.reason,
     )
-    return about_tasks(record, record.baseline, "inconclusive", message, bad)
+    return about_tasks(record, finding, failed)
 
 
-def _imperfect_baseline(record: Record) -> Iterator[Finding]:
-    load = record.baseline.load
-    if bad := _not_correct(record, load):
-        message = f"With no fault, {len(bad)} of {len(load)} tasks did not come out correct."
-        if any(record.grade(task).outcome in FAILURES for task in bad):
-            message += " Steps are judged by how much worse than that they are."
-        yield about_tasks(record, record.baseline, "pass", message, bad)
-
-
-def _is_whole(step: StepRecord) -> bool:
-    ended = sum(task.ended is not None for task in step.load)
-    return len(step.ends) == step.plan.cycles and ended == step.plan.tasks * step.plan.cycles
+def _disturbances(record: Record, step: StepRecord) -> Iterator[Finding]:
+    grades = (record.grade(task) for task in step.tasks if task.ended)
+    causes = Counter(grade.reason for grade in grades if grade.rule == OUTSIDE)
+    causes.update({began.cause: 0 for began, _ in record.disturbances.spans if began.step == step.name})
+    for cause, tasks in causes.most_common(5):
+        yield _DISTURBED(step.name, cause=cause, tasks=tasks)

@@ -4,20 +4,50 @@ Plans in one load disturb each other, so no verdict rests on such a step. A sear
 and by the steps in which it confirmed a weakness.
 """
 
+import contextlib
 import copy
 from collections.abc import Iterator, Set
-from dataclasses import replace
 
 import msgspec
 
 from chaos_agents.base.identity import TaskNames
-from chaos_agents.checks.findings import Check, Finding, NothingToCheck, count
+from chaos_agents.checks.coverage import findings_of
+from chaos_agents.checks.findings import Check, Code, Finding, NothingToCheck
 from chaos_agents.checks.leaks import Leaks
 from chaos_agents.checks.reconcile import Reconcile
-from chaos_agents.evidence.record import Record, StepRecord
+from chaos_agents.evidence.facts import StepRecord
+from chaos_agents.evidence.record import Record
 from chaos_agents.history.events import Explored, PlanState
 
 TRIED: tuple[PlanState, ...] = ("held", "failed", "exposed", "unconfirmed")
+_NO_PLAN = Code("search.noPlan", "inconclusive", "the search finished no plan", "{ending}")
+_SUSPECTED = Code(
+    "search.suspected",
+    "inconclusive",
+    "the search ended before it could confirm or rule out that {symptom}",
+    "{ending} Give it a larger budget.",
+)
+_COVERAGE = Code(
+    "search.coverage",
+    "pass",
+    "the search tried {tried:#plan}, of which {held} held, and left {left}",
+    "{ending}",
+)
+_UNCONFIRMED = Code(
+    "search.unconfirmed", "pass", "{plans:#plan} seemed to fail in a batch, and were not confirmed alone"
+)
+_UNTIED = Code(
+    "search.untied",
+    "pass",
+    "calls on {routes} cannot be tied to tasks, so they got one plan at a time",
+    "Pass on the traceparent header, $(task.id) or $(task.marker).",
+)
+_NO_RETRY = Code(
+    "search.noRetry",
+    "pass",
+    "one passing 503 fails the task openly at {sites}",
+    "A retry would absorb it; `requireRetry: true` makes that a fail.",
+)
 
 
 class _OwnValues(TaskNames):
@@ -46,7 +76,7 @@ def proofs(record: Record) -> Record:
 
 
 def findings_in(record: Record, step: StepRecord, check: Check) -> Iterator[Finding]:
-    """What the check says of this step, whatever earlier ones left behind. `step` may lack some tasks."""
+    """What the check says of this step, whatever earlier ones left behind."""
     order = list(record.steps)
     before = record.steps[order[max(0, order.index(step.name) - 1)]]
     is_baseline = step is record.baseline
@@ -56,7 +86,9 @@ def findings_in(record: Record, step: StepRecord, check: Check) -> Iterator[Find
     view.states = [seen for seen in record.states if is_baseline or seen.step == step.name]
     earlier = [read for read in record.reads if read.when == "before"] if is_baseline else before.reads[::-1]
     view.reads = [*step.reads[::-1], *(msgspec.structs.replace(read, when="before") for read in earlier)]
-    for finding in _reconciled(record, view, check) if isinstance(check, Reconcile) else check.judge(view):
+    for finding in (
+        _reconciled(record, view, check) if isinstance(check, Reconcile) else findings_of(check, view)
+    ):
         if finding.step in ("", step.name):
             finding.step = finding.step if is_baseline else step.name
             yield finding
@@ -67,14 +99,9 @@ def _reconciled(record: Record, view: Record, check: Reconcile) -> Iterator[Find
     whole.reads = view.reads
     for rule in check.rules:
         # A list also holds the tasks of other steps, and they are no phantoms.
-        for finding in check.model_copy(update={"rules": [rule]}).judge(whole if rule.ids else view):
+        for finding in findings_of(check.model_copy(update={"rules": [rule]}), whole if rule.ids else view):
             if rule.counter or finding.step or len(view.steps) == 1:
                 yield finding
-
-
-def without(step: StepRecord, tasks: Set[int]) -> StepRecord:
-    kept = [task for task in step.tasks if task.number not in tasks]
-    return replace(step, tasks=kept, calls=[call for call in step.calls if call.task not in tasks])
 
 
 def judge_search(record: Record, name: str, check: Check) -> Iterator[Finding]:
@@ -90,26 +117,29 @@ def judge_search(record: Record, name: str, check: Check) -> Iterator[Finding]:
         if not (finished := [step for step in record.fault_steps() if step.ends]):
             raise
         list(findings_in(record, next((s for s in finished if s.ends[-1].settled), finished[0]), check))
-    for step in {weakness.step for weakness in explored.weaknesses if weakness.check == name}:
-        if step != record.baseline.name:
-            found = findings_in(record, record.steps[step], check)
-            yield from (finding for finding in found if finding.verdict == "fail")
+    for suspected, symptom in explored.suspicions:
+        yield from [_SUSPECTED("", symptom=symptom, ending=explored.ending)] if suspected == name else ()
+    # A trial that confirms one weakness may prove others.
+    for step in dict.fromkeys(
+        each.step for each in explored.weaknesses if each.check == name or each.runs > 1
+    ):
+        with contextlib.suppress(NothingToCheck):
+            found = findings_in(record, record.steps[step], check) if step != record.baseline.name else ()
+            is_observed = record.steps[step].plan.require == "observe"
+            yield from (each for each in found if each.verdict == "fail" or (is_observed and each.symptom))
 
 
 def _coverage(explored: Explored) -> Iterator[Finding]:
-    plans = explored.plans
-    if not (tried := sum(plans.get(state, 0) for state in TRIED)):
+    plans, ending = explored.plans, explored.ending
+    if not sum(plans.get(state, 0) for state in TRIED if state != "unconfirmed"):
         if not explored.weaknesses:
-            yield Finding("inconclusive", "", f"The search tried no fault. {explored.ending}".strip())
+            yield _NO_PLAN("", ending=ending)
         return
-    message = f"The search tried {count(tried, 'plan')}, of which {plans.get('held', 0)} held"
-    yield Finding("pass", "", f"{message}, and left {plans.get('left', 0)}. {explored.ending}".strip())
+    tried = sum(plans.get(state, 0) for state in TRIED)
+    yield _COVERAGE("", tried=tried, held=plans.get("held", 0), left=plans.get("left", 0), ending=ending)
     if doubtful := plans.get("unconfirmed"):
-        message = f"{count(doubtful, 'plan')} seemed to fail in a batch, and were not confirmed alone."
-        yield Finding("pass", "", message)
+        yield _UNCONFIRMED("", plans=doubtful)
     if explored.untied:
-        message = (
-            f"Calls on {', '.join(explored.untied)} cannot be tied to tasks, so they got one plan at a time."
-            " Pass on the traceparent header, $(task.id) or $(task.marker)."
-        )
-        yield Finding("pass", "", message)
+        yield _UNTIED("", routes=", ".join(explored.untied))
+    if explored.unretried:
+        yield _NO_RETRY("", sites=", ".join(explored.unretried[:8]))

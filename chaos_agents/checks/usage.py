@@ -5,7 +5,7 @@ from collections.abc import Callable
 import msgspec
 
 from chaos_agents.base.matching import INBOUND
-from chaos_agents.evidence.record import StepRecord
+from chaos_agents.evidence.facts import StepRecord
 from chaos_agents.history.events import Call
 
 

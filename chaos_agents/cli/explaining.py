@@ -13,7 +13,8 @@ from chaos_agents.base.errors import BadInput
 from chaos_agents.base.scrubber import is_masked
 from chaos_agents.checks.judge import RESULT_FORMAT, Result
 from chaos_agents.cli.output import EXIT_CODES, complain, display
-from chaos_agents.evidence.record import Record, TaskRecord
+from chaos_agents.evidence.facts import TaskRecord
+from chaos_agents.evidence.record import Record
 from chaos_agents.history.file import HISTORY, read_history
 from chaos_agents.report import terminal
 from chaos_agents.report.analysis import Explained

@@ -46,6 +46,8 @@ def _steering() -> Steering:
             termios.tcflush(sys.stdin, termios.TCIFLUSH)  # A key that was pressed earlier is no answer.
             loop.add_reader(sys.stdin, on_line, event.step)
             complain(f"{event.message} Press Enter to go on, or Ctrl-C to stop.")
+        elif isinstance(event, Notice) and event.kind == "allTraffic":
+            complain(event.message)
 
     steering = Steering(prometheus=os.environ.get(prometheus.URL_VARIABLE, ""), on_event=on_event)
     return steering

@@ -14,7 +14,7 @@ from chaos_agents.base.errors import BadInput, CannotRun
 from chaos_agents.base.model import SETUP_VARIABLE, Model
 from chaos_agents.checks.findings import count
 from chaos_agents.cli import explaining, game_day, library, searching, standalone, stdio
-from chaos_agents.cli.folders import prepare_folder
+from chaos_agents.cli.folders import own_folder
 from chaos_agents.cli.init import initialise
 from chaos_agents.cli.local import run_locally
 from chaos_agents.cli.options import Local, Name, Namespace, Out
@@ -60,9 +60,9 @@ def demo(
     home = Path(sales_demo.__file__).parent
     version, expected = ("hardened", "pass") if hardened else ("fragile", "fail")
     campaign, agents = load_together(home / "campaign.yaml", home / f"{version}.yaml")
-    folder = prepare_folder(out, f"demo-{version}")
-    say(f"The {version} sales agents under {home / 'campaign.yaml'}")
-    result = run_locally(campaign, agents, home, folder)
+    with own_folder(out, f"demo-{version}") as folder:
+        say(f"The {version} sales agents under {home / 'campaign.yaml'}")
+        result = run_locally(campaign, agents, home, folder)
     code = show(result, folder)
     if result.verdict != expected:
         complain(f"The {version} agents were meant to {expected}.")
@@ -93,7 +93,8 @@ def _summary(model: Model) -> str:
             return f"campaign {model.metadata.name} is valid: a baseline and a search of up to {budget}"
         return (
             f"campaign {model.metadata.name} is valid: a baseline and {count(len(spec.steps), 'step')},"
-            f" {count(spec.task_count, 'task')}, {format_duration(round(spec.load_seconds, 1))} of load"
+            f" {count(spec.task_count, 'task')}, {format_duration(round(spec.load_seconds, 1))} of load,"
+            f" and up to {count(spec.limits.extra_tasks, 'extra task')} for each that is undecided"
         )
     if isinstance(model, LocalAgents):
         names = [process.name for process in model.processes] + [service.name for service in model.running]
@@ -148,8 +149,9 @@ def fetch(
     """Download the run of a campaign in the cluster, and show its result."""
     from chaos_agents.cli.cluster import fetch_run  # The Kubernetes client is slow to import.
 
-    folder = prepare_folder(out, Path(name).name)
-    raise typer.Exit(show(fetch_run(name, namespace, folder, number), folder))
+    with own_folder(out, Path(name).name) as folder:
+        result = fetch_run(name, namespace, folder, number)
+    raise typer.Exit(show(result, folder))
 
 
 @app.command()

@@ -70,6 +70,8 @@ def _line(progress: Progress) -> Text:
     for outcome, number in progress.outcomes.items():
         if number:
             line.append(", ").append(f"{number} {outcome}", terminal.STYLES[outcome])
+    if progress.extra:
+        line.append(f", and {progress.extra} extra")
     for fault in progress.faults[:_MOST_FAULTS]:
         line.append(f"; {fault.name} on {count(fault.instances, 'instance')}, fired {fault.fired}")
     if more := progress.faults[_MOST_FAULTS:]:

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 
 from chaos_agents.base.errors import BadInput
 from chaos_agents.checks.judge import Result
-from chaos_agents.cli.folders import prepare_folder
+from chaos_agents.cli.folders import own_folder
 from chaos_agents.cli.local import check_go_aheads, run_locally
 from chaos_agents.spec.campaign import FaultCampaign
 from chaos_agents.spec.files import load_one, load_together
@@ -31,9 +31,9 @@ class Venue(NamedTuple):
     def run(self, campaign: FaultCampaign, out: Path | None) -> tuple[Result, Path]:
         if self.local:
             check_go_aheads(campaign)
-        folder = prepare_folder(out, campaign.metadata.name)
-        if self.local and self.agents:
-            return run_locally(campaign, self.agents, self.local.parent, folder), folder
-        from chaos_agents.cli.cluster import run_in_cluster  # The Kubernetes client is slow to import.
+        with own_folder(out, campaign.metadata.name) as folder:
+            if self.local and self.agents:
+                return run_locally(campaign, self.agents, self.local.parent, folder), folder
+            from chaos_agents.cli.cluster import run_in_cluster  # The Kubernetes client is slow to import.
 
-        return run_in_cluster(campaign, self.namespace, folder), folder
+            return run_in_cluster(campaign, self.namespace, folder), folder

@@ -8,7 +8,8 @@ from chaos_agents.base.substitution import as_text
 from chaos_agents.checks.findings import count
 from chaos_agents.cli.output import EXIT_CODES, say
 from chaos_agents.cli.variations import name_beside
-from chaos_agents.evidence.record import Record, TaskRecord
+from chaos_agents.evidence.facts import TaskRecord
+from chaos_agents.evidence.record import Record
 from chaos_agents.grading.conditions import describe
 from chaos_agents.grading.grades import Answer, turns_of
 from chaos_agents.history.events import Call
@@ -33,6 +34,7 @@ def smoke_campaign(campaign: FaultCampaign) -> FaultCampaign:
         "target": written["spec"]["target"],
         "load": load,
         "baseline": {"tasks": len(load["tasks"])},
+        "limits": {"extraTasks": 0},
         "record": {"bodies": "none" if campaign.spec.record.bodies == "none" else "all"},
     }
     return campaign.revised(written)

@@ -92,6 +92,12 @@ class RetirementAnswer(Internal):
     refusal: str
 
 
+class Resumption(Internal):
+    task: int
+    url: str
+    """Of the instance that served it, where that is known: a session may live in its memory."""
+
+
 class Batch(Internal):
     """Tasks `first` and up, at the load's rate. The reply is a stream of their events."""
 
@@ -112,6 +118,10 @@ class Batch(Internal):
     origin: int = 0
     """The index whose time is now. It is above 0 after a pause."""
     most_in_flight: int | None = None
+    like: dict[str, int] = Field(default={})
+    """By a task's number: the earlier task whose case it takes."""
+    resumed: list[Resumption] = Field(default=[])
+    """With these, each task goes on with a session. A worker sends those whose sessions it holds."""
 
 
 class ReadOrder(Internal):

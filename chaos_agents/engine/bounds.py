@@ -5,7 +5,7 @@ from collections import deque
 from typing import NamedTuple, Self
 
 from chaos_agents.base.durations import format_duration
-from chaos_agents.checks.noise import FAILURES
+from chaos_agents.evidence.facts import FAILURES
 from chaos_agents.evidence.record import Record
 from chaos_agents.history.events import Call, Event, TaskEnded
 from chaos_agents.spec.campaign import CampaignSpec, Step
@@ -15,6 +15,8 @@ _SPARE_SECONDS = 600
 # Settling may overrun its time, and the look for ghosts sends tasks that each take up to a deadline.
 _DEADLINES_IN_A_CYCLE = 30
 _LEAST_SPARE_TASKS = 1000
+# What is kept back under a campaign's own limits, so that each planned cycle can settle.
+_TASKS_TO_SETTLE, _SECONDS_TO_SETTLE, _SHARE_OF_TOKENS = 25, 15, 0.8
 
 
 class Budget(NamedTuple):
@@ -25,18 +27,20 @@ class Budget(NamedTuple):
     seconds: float
 
     @classmethod
-    def of(cls, spec: CampaignSpec) -> Self:
+    def of(cls, spec: CampaignSpec, extra_tasks: int = 0, extra_cycles: int = 0) -> Self:
         limits, recovery = spec.limits, 2 * spec.recovery.within
-        planned, cycles = spec.task_count + spec.warm_up_count, 1 + sum(step.repeat for step in spec.steps)
+        planned = spec.task_count + spec.warm_up_count + extra_tasks
+        cycles = 1 + sum(step.repeat for step in spec.steps) + extra_cycles
         spare_tasks = max(_LEAST_SPARE_TASKS, math.ceil(spec.load.rate * recovery))
         cycle_seconds = recovery + spec.checks.leaks.quiet + _DEADLINES_IN_A_CYCLE * spec.load.deadline
         cycle_seconds += spec.ghost_response.study if spec.ghost_response else 0
-        last_read = spec.checks.reconcile.wait if spec.checks.reconcile else 0
+        waits = spec.recovery.watch + (spec.checks.reconcile.wait if spec.checks.reconcile else 0)
+        waits += cycles * spec.checks.effects.quiet if spec.checks.effects else 0
+        load = spec.load_seconds + extra_tasks / spec.load.rate
         return cls(
             limits.tasks or planned + cycles * spare_tasks,
             limits.tokens or planned * _TOKENS_FOR_A_TASK,
-            limits.duration
-            or math.ceil(spec.load_seconds + _SPARE_SECONDS + cycles * cycle_seconds + last_read),
+            limits.duration or math.ceil(load + _SPARE_SECONDS + cycles * cycle_seconds + waits),
         )
 
 
@@ -47,12 +51,33 @@ class Bounds:
         self._record = record
         self._rule = spec.abort_when.error_share
         self._latest: deque[bool] = deque(maxlen=self._rule.of_last if self._rule else 0)
-        self._tokens = 0
+        self._tokens = self._extra_tasks = self._extra_cycles = 0
 
     def allow_for(self, step: Step) -> None:
         """The defaults follow the plan, also where it grows during the run."""
         self._spec = self._spec.model_copy(update={"steps": [*self._spec.steps, step]})
-        self.budget = Budget.of(self._spec)
+        self.allow_extra(0, 0)
+
+    def allow_extra(self, tasks: int, cycles: int = 1) -> None:
+        """Each round of extra tasks may wait out a deadline, and so counts as a cycle."""
+        self._extra_tasks += tasks
+        self._extra_cycles += cycles
+        self.budget = Budget.of(self._spec, self._extra_tasks, self._extra_cycles)
+
+    def spare_tasks(self, seconds: float) -> float:
+        """How many more the campaign's own limits allow by now, beside the rest of its plan."""
+        spec, record, limits = self._spec, self._record, self._spec.limits
+        planned = spec.task_count - sum(len(step.load) for step in record.steps.values())
+        cycles = 1 + sum(max(0, step.plan.cycles - len(step.ends)) for step in record.steps.values())
+        rooms = [math.inf]
+        if limits.tasks:
+            rooms.append(limits.tasks - len(record.tasks))
+        if limits.duration:
+            each = _SECONDS_TO_SETTLE + spec.load.deadline
+            rooms.append((limits.duration - seconds - cycles * each - spec.recovery.watch) * spec.load.rate)
+        if limits.tokens and self._tokens:
+            rooms.append((limits.tokens * _SHARE_OF_TOKENS - self._tokens) * len(record.tasks) / self._tokens)
+        return max(0.0, min(rooms) - planned - cycles * _TASKS_TO_SETTLE)
 
     def crossed_by(self, event: Event) -> str:
         if isinstance(event, Call) and not event.served:
@@ -63,7 +88,7 @@ class Bounds:
                 )
         elif isinstance(event, TaskEnded) and (rule := self._rule):
             task = self._record.tasks[event.task]
-            if task.sent.purpose == "load":
+            if task.sent.purpose in ("load", "extra"):
                 self._latest.append(task.reply_grade.outcome in FAILURES)
                 # It is taken over the full count from the start, or the first error would be a share of 1.
                 if (failed := sum(self._latest)) > round(rule.above * rule.of_last, 6):

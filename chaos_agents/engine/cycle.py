@@ -1,241 +1,207 @@
 """One cycle of one step: arm, load, drain, undo, settle."""
 
 import asyncio
-import math
 import time
-from dataclasses import dataclass
-from itertools import islice
 
-from chaos_agents.checks import ghosts, leaks
-from chaos_agents.checks.findings import count
-from chaos_agents.checks.noise import FAILURES, Noise
-from chaos_agents.engine.driver import Driver
-from chaos_agents.engine.fleet import Fleet
-from chaos_agents.engine.gate import Gate
-from chaos_agents.engine.ghost_response import GhostResponder
+from chaos_agents.base.waiting import until
+from chaos_agents.checks import ghosts
+from chaos_agents.engine import sampling
+from chaos_agents.engine.context import StepContext
+from chaos_agents.engine.ghost_probes import GhostProbes
 from chaos_agents.engine.planning import Placements, after_pause, fired_in, place
-from chaos_agents.engine.progress import Scoreboard
-from chaos_agents.engine.recorder import Recorder
-from chaos_agents.evidence.record import TaskRecord
-from chaos_agents.history.events import CycleEnded, CycleStarted, Moment, Purpose
-from chaos_agents.spec.campaign import CampaignSpec, FaultSpec
+from chaos_agents.engine.sampling import Effort
+from chaos_agents.engine.sender import Sender
+from chaos_agents.engine.settling import Settling
+from chaos_agents.engine.traffic import aimed
+from chaos_agents.evidence.exposure import exposure_of
+from chaos_agents.evidence.facts import TaskRecord
+from chaos_agents.evidence.writes import longest_write_lag
+from chaos_agents.history.events import CycleEnded, CycleKind, CycleStarted, Purpose
+from chaos_agents.spec.campaign import FaultSpec, Step
 from chaos_agents.spec.schedule import Schedule
 
 _PAUSE_SECONDS = 0.2
-_PROBE_ROUNDS = 2
-_MOST_OVERTIME_ROUNDS = 12
-_LOOK_BACK = 1000
-
-
-@dataclass(frozen=True)
-class Crew:
-    """What all cycles of a run share."""
-
-    spec: CampaignSpec
-    recorder: Recorder
-    fleet: Fleet
-    driver: Driver
-    scoreboard: Scoreboard
-    gate: Gate
-    responder: GhostResponder | None
+_MOST_RESUMED = 32
+_LEAST_WAIT_FOR_WRITES = 0.5
 
 
 class Cycle:
-    def __init__(self, crew: Crew, step: str, number: int) -> None:
-        spec, scoreboard = crew.spec, crew.scoreboard
-        self._spec = spec
-        self._recorder = crew.recorder
-        self._record = crew.recorder.record
-        self._fleet = crew.fleet
-        self._driver = crew.driver
-        self._scoreboard = scoreboard
-        self._gate = crew.gate
-        self._responder = crew.responder
+    def __init__(self, context: StepContext, step: str, kind: CycleKind, tasks: int, room: int) -> None:
+        """`tasks` are sent under the faults, or in a control cycle with none. `room` is for extra ones."""
+        self._context = context
+        self._spec = context.spec
+        self._record = context.recorder.record
+        self._fleet = context.fleet
+        self._progress = context.progress
         self._step = self._record.steps[step]
+        self._cycle = self._record.cycle(self._step, len(self._step.starts))
+        self._kind = kind
+        self._tasks = tasks
+        self.room = room
+        self._sender = Sender(context, self._cycle)
+        self._probes = GhostProbes(context, self._cycle, self._sender)
         self._placements: Placements = {}
         self._load_began = 0.0
-        self._number = number
-        ramp = next((planned.ramp for planned in spec.steps if planned.name == step), None)
-        self._load_seconds = Schedule.of(self._step.plan.tasks, spec.load.rate, ramp).seconds
-        scoreboard.step = step
+        ramp = next((planned.ramp for planned in self._spec.steps if planned.name == step), None)
+        self._load_seconds = Schedule.of(tasks or 1, self._spec.load.rate, ramp).seconds
+        self._progress.step = step
 
     async def run_baseline(self) -> CycleEnded:
         await self._arm({})
         if self._spec.warm_up:
-            self._scoreboard.activity = "warm-up"
-            await self._send("warmUp", self._spec.warm_up_count)
-            self._scoreboard.activity = "load"
+            self._progress.activity = "warm-up"
+            await self._sender.send("warmUp", self._spec.warm_up_count)
+            self._progress.activity = "load"
 
         async def sample_under_load() -> None:
             await asyncio.sleep((self._load_seconds - 1 / self._spec.load.rate) * 0.75)
             await self._fleet.sample("loaded")
 
-        sampling = asyncio.create_task(sample_under_load())
+        sampler = asyncio.create_task(sample_under_load())
         try:
-            await self._send("load", self._step.plan.tasks)
-            await sampling
+            await self._sender.send("load", self._tasks, pause=self._pause)
+            await sampler
         finally:
-            sampling.cancel()
+            sampler.cancel()
+        has_steps = bool(self._spec.steps or self._spec.explore)
+        while await self._send_extra(sampling.Round(sampling.more_baseline_tasks(self._record, has_steps))):
+            pass
+        await self._await_writes(is_first=True)
         await self._fleet.sample("quiet")
-        if self._responder:
-            await self._respond_to(await self._look_for_ghosts("quiet", set(self._fleet.ready)))
-        return CycleEnded(time.time(), self._step.name, self._number, settled=True, seconds=0.0)
+        if self._context.responder:
+            await self._respond_to(await self._probes.look("quiet", set(self._fleet.ready)))
+        return CycleEnded(time.time(), self._step.name, self._cycle.number, settled=True, seconds=0.0)
 
-    async def run(self, faults: dict[str, FaultSpec], is_brief: bool = False) -> CycleEnded:
-        """A brief cycle ends once the system has settled, and proves nothing about ghosts or leaks."""
-        await self._arm(faults)
-        await self._send("load", self._step.plan.tasks)
-        if struck := ghosts.struck_instances(self._step, self._number):
+    async def run(self, step: Step, effort: Effort, is_last: bool = True) -> CycleEnded:
+        """Only the last planned cycle, and those after it, are extended until the step is decided."""
+        if self._kind == "control":
+            await self._arm({})
+        else:
+            await self._arm({name: aimed(self._record, fault) for name, fault in step.named_faults().items()})
+            await self._load(step, effort if is_last and step.require != "observe" else "none")
+        self._progress.activity = "settle"
+        await self._fleet.undo()
+        least = self._tasks if self._kind == "control" else 0
+        ended = await Settling(self._context, self._cycle, self._sender).run(least, effort == "brief")
+        if ended.settled:
+            await self._resume_sessions()
+            await self._await_writes()
+        if not ended.settled or effort != "brief":
+            suspects = await self._probes.look("quiet", set(self._fleet.ready))
+            if ended.settled:
+                await self._let_resources_fall_back()
+            await self._respond_to(suspects)
+        ended.at = time.time()
+        return ended
+
+    async def _load(self, step: Step, effort: Effort) -> None:
+        purpose: Purpose = "load" if self._kind == "planned" else "extra"
+        await self._sender.send(purpose, self._tasks, pause=self._pause, ramp=step.ramp)
+        if struck := ghosts.struck_instances(self._cycle):
             # The last task starts before the step's time is up, and a fault's moment may lie between.
             await asyncio.sleep(self._load_began + self._load_seconds - time.monotonic())
             await self._until_struck()
-            suspects = await self._look_for_ghosts("faulted", struck)
-            if self._responder:
-                await self._responder.mark(self._step.name, suspects)
-        self._scoreboard.activity = "settle"
-        await self._fleet.undo()
-        seconds, cause = await self._settle()
-        if cause or not is_brief:
-            suspects = await self._look_for_ghosts("quiet", set(self._fleet.ready))
-            if not cause:
-                await self._let_resources_fall_back()
-            await self._respond_to(suspects)
-        return CycleEnded(time.time(), self._step.name, self._number, not cause, round(seconds, 3), cause)
+        while effort != "none" and sampling.keeps_acting(step):
+            if not await self._send_extra(sampling.next_round(self._record, self._step, self._cycle, effort)):
+                break
+        if struck:
+            suspects = await self._probes.look("faulted", struck)
+            if self._context.responder:
+                await self._context.responder.mark(self._step.name, suspects)
+
+    async def _send_extra(self, wanted: sampling.Round | None) -> bool:
+        if wanted is None or (tasks := int(min(wanted.tasks, self.room, self._context.spare_tasks))) < 1:
+            return False
+        self.room -= tasks
+        self._context.bounds.allow_extra(tasks)
+        if self._context.gate.is_paused:
+            await self._pause(self._load_seconds)
+        await self._sender.send(
+            "extra", tasks, pause=lambda _: self._pause(self._load_seconds), in_pairs=wanted.in_pairs
+        )
+        return True
 
     async def _arm(self, faults: dict[str, FaultSpec]) -> None:
-        await self._gate.wait_while_paused()
-        step, shims, busy = self._step.name, self._fleet.ready, self._reached_lately(self._round_size)
+        await self._context.gate.wait_while_paused()
+        step, number, shims = self._step.name, self._cycle.number, self._fleet.ready
+        busy = self._sender.reached_lately(self._sender.round_size)
         self._placements = {
-            name: (fault, place(fault, shims, busy, self._spec.seed, step, self._number, name))
+            name: (fault, place(fault, shims, busy, self._spec.seed, step, number, name))
             for name, fault in faults.items()
         }
+        # A leak shows only where the same instances get the faults again.
+        for name, (fault, instances) in self._placements.items() if self._kind == "extra" else ():
+            if instances and (same := set(self._step.cycles[0].armed(name))) <= shims.keys() and same:
+                self._placements[name] = fault, same
         armed = await self._switch_on()
-        self._recorder.add(CycleStarted(time.time(), step, self._number, armed))
+        self._context.recorder.add(CycleStarted(time.time(), step, number, armed, self._kind))
 
     async def _switch_on(self, **resumed: object) -> dict[str, tuple[str, ...]]:
-        self._scoreboard.activity = "arm"
+        self._progress.activity = "arm"
         await self._fleet.make_room(self._step.name, self._placements)
         armed = await self._fleet.arm(
-            self._step.name, self._number, self._load_seconds, self._placements, **resumed
+            self._step.name, self._cycle.number, self._load_seconds, self._placements, **resumed
         )
-        self._scoreboard.activity, self._load_began = "load", time.monotonic()
+        self._progress.activity, self._load_began = "load", time.monotonic()
         return armed
 
     async def _pause(self, elapsed: float) -> None:
         """The tasks in flight have ended by now, under the faults that they started with."""
         await self._until_struck()
         await self._fleet.undo()
-        await self._gate.wait_while_paused()
-        self._placements = after_pause(self._placements, self._step, self._number)
-        await self._switch_on(elapsed=elapsed, fired=sorted(fired_in(self._step, self._number)))
+        await self._context.gate.wait_while_paused()
+        self._placements = after_pause(self._placements, self._step, self._cycle.number)
+        await self._switch_on(elapsed=elapsed, fired=sorted(fired_in(self._step, self._cycle.number)))
         self._load_began -= elapsed
 
     async def _until_struck(self) -> None:
         while await self._fleet.is_acting():
             await asyncio.sleep(0.05)
 
-    async def _send(self, purpose: Purpose, tasks: int) -> list[TaskRecord]:
-        pause = self._pause if purpose == "load" else None
-        sent = await self._driver.send(self._step.name, self._number, purpose, tasks, pause=pause)
-        await self._fleet.catch_up()
-        return sent
+    async def _resume_sessions(self) -> None:
+        touched = exposure_of(self._record, self._cycle).touched
+        broken = [task for task in touched if task.ended and task.ended.is_resumable]
+        room = int(min(_MOST_RESUMED, self._context.spare_tasks))
+        if resumed := [
+            (task.number, self._fleet.instances.get(self._served_by(task))) for task in broken[::-1][:room]
+        ]:
+            await self._sender.send("resume", len(resumed), resumed=resumed)
 
-    @property
-    def _round_size(self) -> int:
-        """Enough tasks to reach every replica, but no more than two seconds of load."""
-        return min(4 * self._fleet.most_replicas, max(2, math.ceil(2 * self._spec.load.rate)))
+    def _served_by(self, task: TaskRecord) -> str:
+        names = (
+            self._record.instance_of(call) for call in sorted(task.calls, key=lambda call: not call.entry)
+        )
+        return next(
+            (name for name in names if name in self._fleet.ready and self._fleet.instances[name].entry_url),
+            "",
+        )
 
-    async def _settle(self) -> tuple[float, str]:
-        """The time until a round of tasks began that came out right, or the time spent and what is wrong."""
-        undone, noise = time.monotonic(), Noise(self._record)
-        overtime: list[TaskRecord] = []
-        while True:
-            began, known = time.monotonic() - undone, len(self._step.tasks)
-            cause = self._fleet.shortfall() or await self._try_round(noise)
-            if not cause:
-                return began, ""
-            await asyncio.sleep(_PAUSE_SECONDS)
-            if (spent := time.monotonic() - undone) >= self._spec.recovery.within:
-                # Rounds that may have failed by bad luck prove nothing, so more follow.
-                latest = self._step.tasks[known:]
-                overtime += latest
-                is_doubtful = not noise.is_usual(latest) and noise.may_explain(overtime)
-                if not is_doubtful or len(overtime) >= _MOST_OVERTIME_ROUNDS * len(latest):
-                    return spent, cause
-
-    async def _try_round(self, noise: Noise) -> str:
-        tasks = await self._send("settle", self._round_size)
-        if not noise.is_usual(tasks):
-            failed = sum(self._record.grade(task).outcome in FAILURES for task in tasks)
-            return f"{failed} of the last {count(len(tasks), 'task')} did not come out correct"
-        # The stage's word on readiness lags behind a kill, so each shim looks for itself.
-        known = len(self._step.samples)
-        await self._fleet.sample("quiet")
-        for sample in self._step.samples[known:]:
-            name = self._record.instance_of(sample)
-            if name in self._fleet.ready and False in (sample.alive, sample.healthy):
-                return f"{name} is not healthy"
-        return self._fleet.shortfall()
-
-    async def _look_for_ghosts(self, moment: Moment, candidates: set[str]) -> set[str]:
-        settings, step = self._spec.checks.ghosts, self._step
-        if not settings.enabled:
-            return set()
-        purpose: Purpose = "probe" if moment == "faulted" else "settle"
-        reached = self._reached_lately(_LOOK_BACK)
-        for _ in range(_PROBE_ROUNDS * math.ceil(Noise(self._record).telling_streak / settings.failures)):
-            is_undecided = ghosts.undecided(self._record, step, self._number, moment, settings)
-            shims = self._fleet.ready
-            names = (name for name in candidates & shims.keys() if "health" in shims[name].abilities)
-            if not await self._probe(purpose, set(filter(is_undecided, names)), reached):
-                break
-        await self._fleet.sample(moment)
-        if not (suspects := self._ghosts(moment)):
-            return suspects
-        await self._fleet.snapshot("ghost")
-        # One that was starting up may have turned healthy only after its last failure.
-        return await self._look_again(purpose, moment, suspects)
-
-    def _ghosts(self, moment: Moment) -> set[str]:
-        found = ghosts.ghosts_at(self._record, self._step, self._number, moment, self._spec.checks.ghosts)
-        return {finding.instances[0] for finding in found}
-
-    async def _look_again(self, purpose: Purpose, moment: Moment, suspects: set[str]) -> set[str]:
-        await self._probe(purpose, suspects, self._reached_lately(_LOOK_BACK))
-        await self._fleet.sample(moment)
-        return self._ghosts(moment)
+    async def _await_writes(self, is_first: bool = False) -> None:
+        """A write that follows its reply must not meet the next cycle's faults."""
+        effects, record = self._spec.checks.effects, self._record
+        if effects and effects.enabled:
+            usual = max(_LEAST_WAIT_FOR_WRITES, 2 * longest_write_lag(record, record.baseline.tasks))
+            tasks = [task for task in self._cycle.tasks if effects.awaits_writes(record, [task])]
+            seconds = effects.quiet if is_first else min(usual, effects.quiet)
+            await until(lambda: not effects.awaits_writes(record, tasks), seconds, every=0.1)
 
     async def _respond_to(self, suspects: set[str]) -> None:
-        if self._responder:
-            await self._responder.respond(
-                self._step.name, suspects, lambda: self._look_again("settle", "quiet", suspects)
+        if responder := self._context.responder:
+            await responder.respond(
+                self._step.name, suspects, lambda: self._probes.look_again("quiet", suspects)
             )
 
-    async def _probe(self, purpose: Purpose, names: set[str], reached: set[str]) -> bool:
-        """Sends tasks to these instances. False where none of them can be reached."""
-        instances = [self._fleet.instances[name] for name in sorted(names & self._fleet.instances.keys())]
-        direct = [instance for instance in instances if instance.entry_url]
-        behind = any(not instance.entry_url and instance.name in reached for instance in instances)
-        if not direct and not behind:
-            return False
-        for instance in direct:
-            tasks = self._spec.checks.ghosts.failures
-            await self._driver.send(self._step.name, self._number, purpose, tasks, instance)
-        await (self._send(purpose, self._round_size) if behind else self._fleet.catch_up())
-        return True
-
     async def _let_resources_fall_back(self) -> None:
-        settings = self._spec.checks.leaks
+        settings, step = self._spec.checks.leaks, self._step
         gives_up = time.monotonic() + settings.quiet
 
         def has_leftovers() -> bool:
-            return any(finding.step == self._step.name for finding in leaks.leftovers(self._record, settings))
+            growths = settings.growths(self._record, step)
+            return any(
+                each.resource != "memoryMiB" and not each.is_in_connections and not each.has_control
+                for each in growths
+            ) or any(finding.step == step.name for finding in settings.raised_gauges(self._record))
 
         while settings.enabled and time.monotonic() < gives_up and has_leftovers():
             await asyncio.sleep(_PAUSE_SECONDS)
             await self._fleet.sample("quiet")
-
-    def _reached_lately(self, tasks: int) -> set[str]:
-        """The instances that the latest tasks reached. A caller with kept connections misses the others."""
-        latest = islice(reversed(self._record.tasks.values()), tasks)
-        return {self._record.instance_of(call) for task in latest for call in task.calls}

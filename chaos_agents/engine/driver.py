@@ -3,23 +3,24 @@
 import asyncio
 import contextlib
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from typing import Literal
 
 from chaos_agents.base.errors import CannotRun
+from chaos_agents.base.identity import FIRST_PAIRED
 from chaos_agents.base.model import Model
 from chaos_agents.base.waiting import cancel
 from chaos_agents.checks.reconcile import ReconcileRule
 from chaos_agents.control.client import ControlClient, ControlError
-from chaos_agents.control.messages import RENEW_SECONDS, Batch, ReadOrder
+from chaos_agents.control.messages import RENEW_SECONDS, Batch, ReadOrder, Resumption
 from chaos_agents.engine.bounds import Bounds
 from chaos_agents.engine.recorder import Recorder
 from chaos_agents.engine.stage import Instance, Stage
 from chaos_agents.engine.steering import Steering, Stopped
-from chaos_agents.evidence.record import TaskRecord
+from chaos_agents.evidence.facts import TaskRecord
 from chaos_agents.history.events import Purpose
 from chaos_agents.spec.campaign import MOST_TASKS, CampaignSpec
-from chaos_agents.spec.schedule import Schedule
+from chaos_agents.spec.schedule import Ramp, Schedule
 
 Pause = Callable[[float], Awaitable[None]]
 """Is given how many seconds of the batch have been sent, and returns when the rest may follow."""
@@ -48,6 +49,7 @@ class Driver:
         self._workers: list[str] = []
         # Planned tasks are numbered apart, so that a slow recovery cannot shift the next step's draws.
         self._next_planned, self._next_extra = 0, MOST_TASKS if spec.explore else spec.task_count
+        self._next_paired = FIRST_PAIRED
 
     async def start(self) -> None:
         self._service_url = await self._stage.service_url(self._spec.target.service)
@@ -83,12 +85,21 @@ class Driver:
         count: int,
         straight_to: Instance | None = None,
         pause: Pause | None = None,
+        ramp: Ramp | None = None,
+        in_pairs: bool = False,
+        like: Sequence[int] = (),
+        resumed: Sequence[tuple[int, Instance | None]] = (),
     ) -> list[TaskRecord]:
-        """Returns once each task has an outcome. With `pause`, a person may hold the batch partway."""
+        """Returns once each task has an outcome. With `pause`, a person may hold the batch partway.
+
+        Every second task takes the case of one in `like`. `resumed` names sessions, and where each lives.
+        """
         if cause := self._bounds.too_many(count):
             raise Stopped(cause)
         if purpose == "load":
             first, self._next_planned = self._next_planned, self._next_planned + count
+        elif in_pairs:
+            first, self._next_paired = self._next_paired, self._next_paired + count + count % 2
         else:
             first, self._next_extra = self._next_extra, self._next_extra + count
         record = self._recorder.record
@@ -101,9 +112,14 @@ class Driver:
             purpose=purpose,
             first=first,
             count=count,
-            url=(straight_to and straight_to.entry_url) or self._service_url,
+            url=self._url_of(straight_to),
             instance=straight_to.name if straight_to else None,
-            ramp=next((s.ramp for s in self._spec.steps if s.name == step and purpose == "load"), None),
+            ramp=ramp,
+            like={
+                str(number): other
+                for number, other in zip(range(first, first + count, 2), like, strict=False)
+            },
+            resumed=[Resumption(task=task, url=self._url_of(instance)) for task, instance in resumed],
         )
         numbers = range(first, first + count)
         while await self._send_the_rest(batch, pause is not None) and pause:
@@ -111,11 +127,14 @@ class Driver:
                 break
             await pause(Schedule.of(count, batch.load.rate, batch.ramp).start_of(min(unsent.values())))
         tasks = [task for number in numbers if (task := record.tasks.get(number)) and task.ended]
-        if len(tasks) < count:
+        if len(tasks) < count and not resumed:
             raise CannotRun(
                 f"The load gave no outcome for {count - len(tasks)} of {count} tasks; see its log."
             )
         return tasks
+
+    def _url_of(self, instance: Instance | None) -> str:
+        return (instance and instance.entry_url) or self._service_url
 
     def _starts(self, batch: Batch) -> dict[str, int]:
         """For each worker with tasks left, the index after the last that it sent. So none is sent twice."""
@@ -131,6 +150,8 @@ class Driver:
     async def _send_the_rest(self, batch: Batch, may_hold: bool) -> bool:
         """Says whether the workers were told to hold."""
         starts, stride, was_held = self._starts(batch), len(self._workers), False
+        if batch.resumed:
+            starts, stride = dict.fromkeys(self._workers, 0), 1
         obstacles = self._recorder.record.obstacles
         known = len(obstacles)
         share = {

@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import time
 from collections import Counter
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine, Iterable
 from typing import Any
 
 from chaos_agents.base.errors import CannotRun
@@ -21,10 +21,11 @@ from chaos_agents.control.messages import (
 )
 from chaos_agents.engine.library import Library
 from chaos_agents.engine.link import Link
+from chaos_agents.engine.outside import OutsideChanges
 from chaos_agents.engine.planning import Placements, can_take, reached
 from chaos_agents.engine.recorder import Recorder
 from chaos_agents.engine.stage import Instance, Stage
-from chaos_agents.engine.steering import Radius
+from chaos_agents.engine.steering import Steering
 from chaos_agents.history.events import Event, FaultFired, Moment, RetirementAsked, ShimLost
 from chaos_agents.spec.campaign import BASELINE, CampaignSpec
 
@@ -42,11 +43,15 @@ class Fleet:
         recorder: Recorder,
         spec: CampaignSpec,
         spawn: Spawn,
-        radius: Radius,
+        steering: Steering,
         library: Library,
     ) -> None:
         self._library = library
-        self._radius = radius
+        self._steering = steering
+        self._radius = steering.radius
+        self._outside = OutsideChanges(recorder)
+        self.undone_at = 0.0
+        """When faults were last on."""
         self._room = 0
         self._faulted: set[str] = set()
         self._spared: set[tuple[str, str]] = set()
@@ -59,6 +64,7 @@ class Fleet:
         self._attended: set[str] = set()
         self._refusals: dict[str, ControlError] = {}
         self._replicas: Counter[str] = Counter()
+        self._first_replicas: Counter[str] = Counter()
         self._placements: Placements = {}
         self._armed_sources: set[str] = set()
         self._is_leaving = False
@@ -89,6 +95,17 @@ class Fleet:
     @property
     def most_replicas(self) -> int:
         return max(self._replicas.values(), default=1)
+
+    @property
+    def disturbance(self) -> str:
+        """A cause outside the run that goes on now."""
+        return min(self._outside.ongoing, default="")
+
+    def expect_to_leave(self, names: Iterable[str]) -> None:
+        self._outside.expected.update(names)
+
+    def expect_to_stay(self, names: Iterable[str]) -> None:
+        self._outside.expected.difference_update(names)
 
     def shortfall(self) -> str:
         """What is missing for the replicas to be back; empty where nothing is."""
@@ -128,6 +145,7 @@ class Fleet:
                 raise CannotRun(f"{instance.name} is not ready; fix it, or leave it out of the selector.")
             raise CannotRun(f"The shim of {instance.name} takes no orders: {self._refusals[instance.name]}.")
         self._replicas = Counter(shim.agent for shim in self.ready.values())
+        self._first_replicas = self._replicas.copy()
 
     async def make_room(self, step: str, placements: Placements) -> None:
         """Waits until the faults fit within the blast radius that all runs share."""
@@ -149,7 +167,9 @@ class Fleet:
         }
 
     async def undo(self) -> None:
+        had_faults = bool(self._placements)
         await self._revise({})
+        self.undone_at = time.monotonic() if had_faults else self.undone_at
         if silent := self._unconfirmed():
             raise CannotRun(
                 f"The shim of {silent[0]} did not confirm the undo; its lease will end the faults."
@@ -246,6 +266,18 @@ class Fleet:
         while True:
             await asyncio.sleep(_LOOK_SECONDS)
             await self._look()
+            if self._first_replicas and not self._is_leaving:
+                self._note_outside_changes()
+
+    def _note_outside_changes(self) -> None:
+        """Replicas that something else takes away are no longer waited for."""
+        links = self._links.values()
+        self._steering.upstreams.update(host for link in links for host in link.status.upstreams)
+        linked = {link.instance: link.status.agent for link in links}
+        others = self._steering.other_faults()
+        self._replicas -= Counter(self._outside.update(self._orders.step, self.instances, linked, others))
+        if self._replicas != self._first_replicas:
+            self._replicas |= Counter(shim.agent for shim in self.ready.values()) & self._first_replicas
 
     async def _look(self) -> None:
         self.instances = {instance.name: instance for instance in await self._stage.instances()}
@@ -298,9 +330,11 @@ class Fleet:
 
     async def _retire(self, link: Link, fault: str) -> None:
         refusal = ""
+        self.expect_to_leave([link.instance])
         try:
             await self._stage.retire(link.instance)
         except CannotRun as cause:
+            self.expect_to_stay([link.instance])
             refusal = str(cause).rstrip(".")
         with contextlib.suppress(ControlError):
             await link.tell("retirement", RetirementAnswer(fault=fault, refusal=refusal))

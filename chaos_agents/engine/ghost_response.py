@@ -50,6 +50,7 @@ class GhostResponder:
     async def _handle(self, step: str, handling: Handling, names: set[str]) -> set[str]:
         handled = set()
         for name in sorted(names):
+            self._fleet.expect_to_leave([name] if handling in ("isolate", "restart") else [])
             try:
                 await self._stage.handle_ghost(name, handling)
             except CannotRun as cause:

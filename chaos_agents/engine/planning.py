@@ -7,7 +7,7 @@ from chaos_agents.base.draws import draw
 from chaos_agents.base.errors import suggest
 from chaos_agents.base.matching import INBOUND, CallMatch
 from chaos_agents.control.messages import ShimStatus
-from chaos_agents.evidence.record import StepRecord
+from chaos_agents.evidence.facts import StepRecord
 from chaos_agents.faults.timed import TimedFault
 from chaos_agents.history.events import FORMAT, FaultPlan, RunStarted, StepAdded, StepPlan
 from chaos_agents.spec.campaign import BASELINE, CampaignSpec, FaultCampaign, FaultSpec, Step

@@ -24,15 +24,18 @@ class Progress:
     """Those that are on."""
     note: str = ""
     """What a run that is held waits for."""
+    extra: int = 0
+    """This step's tasks beyond its plan, so far."""
 
 
-class Scoreboard:
+class ProgressTracker:
     """Counts as events come. The verdict is reached later, from the history."""
 
     def __init__(self, record: Record) -> None:
         self._record = record
         self._outcomes: dict[str, Counter[str]] = defaultdict(Counter)
         self._fired: Counter[tuple[str, str]] = Counter()
+        self._extra: Counter[str] = Counter()
         self._armed: dict[str, tuple[str, ...]] = {}
         self._note = ""
         self.step = record.baseline.name
@@ -48,8 +51,10 @@ class Scoreboard:
             self._armed = event.armed
         elif isinstance(event, Notice):
             self._note = event.message
-        elif isinstance(event, TaskEnded) and (task := self._record.tasks[event.task]).sent.purpose == "load":
-            self._outcomes[task.sent.step][task.reply_grade.outcome] += 1
+        elif isinstance(event, TaskEnded):
+            task = self._record.tasks[event.task]
+            self._outcomes[task.sent.step][task.reply_grade.outcome] += task.sent.purpose == "load"
+            self._extra[task.sent.step] += task.sent.purpose == "extra"
 
     def progress(self) -> Progress:
         plan = self._record.steps[self.step].plan
@@ -68,6 +73,8 @@ class Scoreboard:
                     fired=self._fired[self.step, fault.name],
                 )
                 for fault in (plan.faults if self.activity == "load" else ())
+                if fault.name in self._armed
             ],
             note=self._note if self.activity in (PAUSED, APPROVAL) else "",
+            extra=self._extra[self.step],
         )

@@ -39,7 +39,7 @@ class Recorder:
         self._history = history
         self._masker = masker
         self._secrets_known = masker.scrubber.count
-        self._length = self._length_in_doubt = 0
+        self._length = self._length_in_doubt = self.lines = 0
         self.record: Record = _LiveRecord(start)
         self.listeners: list[Callable[[Event], None]] = []
         self._write(masker.mask(start, encode(start))[1])
@@ -73,6 +73,7 @@ class Recorder:
 
     def _write(self, content: bytes) -> None:
         self._length += len(content)
+        self.lines += content.count(b"\n")
         self.length_in_doubt()
         try:
             self._history.write(content)

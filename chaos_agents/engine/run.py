@@ -12,25 +12,27 @@ from typing import Any, Literal
 from chaos_agents.base.durations import format_duration
 from chaos_agents.base.errors import CannotRun
 from chaos_agents.base.identity import new_run_id
+from chaos_agents.base.stalls import watch_for_stalls
 from chaos_agents.base.waiting import cancel, until
-from chaos_agents.checks.soundness import broken_baseline
 from chaos_agents.control.client import ControlClient
 from chaos_agents.engine import planning, prometheus
 from chaos_agents.engine.bounds import Bounds
-from chaos_agents.engine.cycle import Crew, Cycle
+from chaos_agents.engine.context import StepContext
 from chaos_agents.engine.driver import Driver
 from chaos_agents.engine.fleet import Fleet
 from chaos_agents.engine.gate import Gate
 from chaos_agents.engine.ghost_response import GhostResponder
-from chaos_agents.engine.guide import Controls, Guide
 from chaos_agents.engine.library import Library
-from chaos_agents.engine.progress import Progress, Scoreboard
+from chaos_agents.engine.progress import Progress, ProgressTracker
 from chaos_agents.engine.recorder import Recorder, unwritable
 from chaos_agents.engine.run_folder import open_run_folder
 from chaos_agents.engine.stage import Stage
 from chaos_agents.engine.steering import Steering, Stopped
-from chaos_agents.history.events import Event, Obstacle, RunEnded, TaskEnded
-from chaos_agents.spec.campaign import BASELINE, CampaignSpec, FaultCampaign, Step
+from chaos_agents.engine.step_source import Controls, StepSource
+from chaos_agents.engine.steps import StepRunner
+from chaos_agents.evidence.baseline import broken_baseline
+from chaos_agents.history.events import AgentsRestarted, Disturbance, Event, Obstacle, RunEnded, TaskEnded
+from chaos_agents.spec.campaign import BASELINE, CampaignSpec, FaultCampaign
 
 _log = logging.getLogger(__name__)
 _RESTART_SECONDS = 60.0
@@ -44,7 +46,7 @@ async def run_campaign(
     stage: Stage,
     folder: Path,
     on_progress: Callable[[Progress], None],
-    guide: Guide | None = None,
+    source: StepSource | None = None,
     steering: Steering | None = None,
 ) -> None:
     """Writes campaign.yaml and history.jsonl. Cancelling it undoes all faults and keeps the partial run.
@@ -55,7 +57,7 @@ async def run_campaign(
     start = planning.first_event(campaign, new_run_id(), stage.name)
     try:
         async with open_run_folder(folder, campaign, start, stage.scrubber) as (recorder, library):
-            await _Run(campaign.spec, stage, recorder, on_progress, steering, library).execute(guide)
+            await _Run(campaign.spec, stage, recorder, on_progress, steering, library).execute(source)
     except OSError as error:
         steering.stop(unwritable(error))
     except CannotRun as cause:
@@ -77,30 +79,32 @@ class _Run:
         self._stage = stage
         self._recorder = recorder
         self._on_progress = on_progress
-        self._scoreboard = Scoreboard(recorder.record)
+        self._progress = ProgressTracker(recorder.record)
         self._background: set[asyncio.Task[None]] = set()
         self._outcome: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         self._steps_with_hangs: set[str] = set()
-        self._is_settled = True
         self._client = ControlClient(stage.credentials)
-        self._fleet = Fleet(stage, self._client, recorder, spec, self._spawn, steering.radius, library)
+        self._fleet = Fleet(stage, self._client, recorder, spec, self._spawn, steering, library)
         self._bounds = Bounds(spec, recorder.record)
         self._driver = Driver(stage, self._client, recorder, spec, self._bounds, steering)
-        self._gate = Gate(steering, recorder, self._scoreboard, spec.limits.pause)
+        self._gate = Gate(steering, recorder, self._progress, spec.limits.pause)
         response = spec.ghost_response
         responder = GhostResponder(response, stage, self._fleet, recorder) if response else None
-        self._crew = Crew(spec, recorder, self._fleet, self._driver, self._scoreboard, self._gate, responder)
+        context = StepContext(
+            spec, recorder, self._fleet, self._driver, self._progress, self._gate, self._bounds, responder
+        )
+        self._steps = StepRunner(context, self._restart)
         recorder.listeners += [
-            self._scoreboard.count,
+            self._progress.count,
             self._snapshot_at_first_hang,
             self._hold_to_bounds,
             steering.on_event,
         ]
 
-    async def execute(self, guide: Guide | None) -> None:
+    async def execute(self, source: StepSource | None) -> None:
         self._spawn(self._report_progress())
         self._spawn(self._stop_when_due())
-        steps = self._spawn(self._go_through_the_plan(guide))
+        steps = self._spawn(self._go_through_the_plan(source))
         try:
             await self._outcome
         except CannotRun as cause:
@@ -134,7 +138,7 @@ class _Run:
         return task
 
     async def _clean_up(self, steps: asyncio.Task[None]) -> None:
-        self._scoreboard.activity = "clean-up"
+        self._progress.activity = "clean-up"
         try:
             await cancel(steps)
             await self._fleet.leave()
@@ -145,27 +149,30 @@ class _Run:
                 await self._stage.stop()
             except CannotRun as cause:
                 self._obstruct(*cause.args)
-        self._recorder.add(RunEnded(time.time()))
-        self._on_progress(self._scoreboard.progress())
+        self._recorder.add(RunEnded(time.time(), self._recorder.lines))
+        self._on_progress(self._progress.progress())
 
     def _obstruct(self, *causes: str) -> None:
-        step = self._scoreboard.step if self._recorder.record.baseline.starts else ""
+        step = self._progress.step if self._recorder.record.baseline.starts else ""
         known = {obstacle.cause for obstacle in self._recorder.record.obstacles}
         for cause in (cause for cause in causes if cause not in known):
             self._recorder.add(Obstacle(time.time(), step, cause))
 
-    async def _go_through_the_plan(self, guide: Guide | None) -> None:
+    async def _go_through_the_plan(self, source: StepSource | None) -> None:
         await self._preflight()
         if self._spec.dry_run:
             self._tell_the_plan()
             raise CannotRun(DRY_RUN)
         await self._driver.start()
         self._spawn(self._driver.keep_alive())
+        if self._stage.relays_tasks:
+            self._spawn(watch_for_stalls(self._note_stall))
         await self._read_state("before")
-        self._recorder.add(await self._cycle(BASELINE, 0).run_baseline())
-        if not any(broken_baseline(self._recorder.record)):
-            await (guide(self._controls()) if guide else self._run_steps())
-            self._scoreboard.activity = "quiet"
+        await self._steps.run_baseline()
+        if not broken_baseline(self._recorder.record):
+            await (source(self._controls()) if source else self._run_steps())
+            self._progress.activity = "quiet"
+            await self._steps.await_last_writes()
             await self._read_state("after")
         if not self._outcome.done():
             self._outcome.set_result(None)
@@ -187,7 +194,8 @@ class _Run:
             f"{spec.task_count + spec.warm_up_count:,} tasks would go to {spec.target.service.name}, "
             f"in {format_duration(round(spec.load_seconds, 1))} of load. The run would stop at "
             f"{budget.tasks:,} tasks, {budget.tokens:,} tokens, {spec.limits.in_flight:,} tasks in flight "
-            f"or {format_duration(budget.seconds)}."
+            f"or {format_duration(budget.seconds)}. An undecided step may get {spec.limits.extra_tasks:,} "
+            "extra tasks, and the limits that the campaign does not set grow with those."
         )
         self._recorder.note(BASELINE, "plan", load)
         for step in spec.steps:
@@ -196,43 +204,30 @@ class _Run:
 
     async def _run_steps(self) -> None:
         for step in self._spec.steps:
-            if not await self._run_step(step):
+            if not await self._steps.run(step):
                 return
-
-    async def _run_step(self, step: Step, is_brief: bool = False) -> bool:
-        """Every step comes through here, a guide's too. False where the run cannot go on."""
-        for number in range(step.repeat):
-            if not self._is_settled and not await self._restart():
-                return False
-            if step.name not in self._recorder.record.steps:
-                self._recorder.add(planning.added_step(step, self._spec.load.rate))
-                self._bounds.allow_for(step)
-            if step.approval and not number:
-                await self._gate.wait_for_approval(step.name, step.approval)
-            ended = await self._cycle(step.name, number).run(step.named_faults(), is_brief)
-            self._recorder.add(ended)
-            self._is_settled = ended.settled
-        return True
+        await self._steps.look_once_more()
 
     def _controls(self) -> Controls:
         read_state = partial(self._driver.read_state, when="after")
-        return Controls(self._recorder, self._run_step, read_state, self._fleet.undo, self._restart)
-
-    def _cycle(self, step: str, number: int) -> Cycle:
-        return Cycle(self._crew, step, number)
+        return Controls(self._recorder, self._steps.run, read_state, self._fleet.undo, self._steps.restart)
 
     async def _restart(self) -> bool:
         if self._spec.recovery.on_unsettled != "restart":
             return False
-        self._scoreboard.activity = "restart"
-        old = set(self._fleet.instances)
-        fleet = self._fleet
+        self._progress.activity = "restart"
+        fleet, old = self._fleet, set(self._fleet.instances)
+        fleet.expect_to_leave(old)
         if not await self._stage.restart():
+            fleet.expect_to_stay(old)
             return False
-        self._is_settled = await until(
+        self._recorder.add(AgentsRestarted(time.time()))
+        return await until(
             lambda: not old & fleet.instances.keys() and not fleet.shortfall(), _RESTART_SECONDS
         )
-        return self._is_settled
+
+    def _note_stall(self, at: float, seconds: float) -> None:
+        self._recorder.add(Disturbance(at, self._progress.step, "the engine stalled", seconds))
 
     async def _read_state(self, when: Literal["before", "after"]) -> None:
         reconcile = self._spec.checks.reconcile
@@ -244,11 +239,11 @@ class _Run:
                 await self._driver.read_state(rule, when)
 
     def _snapshot_at_first_hang(self, event: Event) -> None:
-        step = self._scoreboard.step
+        step = self._progress.step
         if (
             isinstance(event, TaskEnded)
             and event.failure == "deadline"
-            and self._scoreboard.activity != "warm-up"
+            and self._progress.activity != "warm-up"
             and step not in self._steps_with_hangs
         ):
             self._steps_with_hangs.add(step)
@@ -265,5 +260,5 @@ class _Run:
 
     async def _report_progress(self) -> None:
         while True:
-            self._on_progress(self._scoreboard.progress())
+            self._on_progress(self._progress.progress())
             await asyncio.sleep(0.2)

@@ -31,6 +31,8 @@ class Stage(Protocol):
 
     name: str
     credentials: Credentials
+    relays_tasks: bool
+    """Tasks pass through the engine's own process, so its stalls hold them up."""
     scrubber: Scrubber
     """The one of the whole run. The stage teaches it what it knows, and passes its logs through it."""
 

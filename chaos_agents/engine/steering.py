@@ -61,6 +61,10 @@ class Steering:
     prometheus: str = ""
     """The base URL for `abortWhen.prometheus`."""
     on_event: Callable[[Event], None] = lambda _: None
+    upstreams: set[str] = field(default_factory=set)
+    """The hosts that the run's agents call, as its shims report them."""
+    other_faults: Callable[[], set[str]] = set
+    """Describes each other run that has faults on behind those hosts. It is asked ten times a second."""
 
     def stop(self, cause: str) -> None:
         self.stop_cause = self.stop_cause or cause

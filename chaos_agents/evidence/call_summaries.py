@@ -20,13 +20,10 @@ from chaos_agents.protocols.reading import data_in, documents_of
 from chaos_agents.protocols.view import Part, Protocol, member
 
 _BY_NAME = {protocol.name: protocol for protocol in PROTOCOLS}
-MODEL_PROTOCOLS = frozenset(protocol.name for protocol in PROTOCOLS if protocol.is_model)
 _CUT = "…"
-_STREAM = re.compile(r"\s*(data:|event:|id:|retry:|:)")
 # A history holds no headers of replies. The rate-limit faults, OpenAI and Gemini say it in the body too.
 _WAIT = re.compile(r'(?:try again in |retry_?(?:delay|after)"?: ?"?)(\d{1,6}(?:\.\d+)?)(ms|s|\b)', re.I)
 _ERROR_TEXT = re.compile(r"\s*(error\b|traceback \(|\w*(error|exception):)", re.I)
-_ID_IN_PATH = re.compile(r"(?<=/)(?:\d+|(?=[^/]*\d)[^/:]{12,}|zq[a-z]{13})(?=[/:]|$)")
 
 
 class ToolResult(NamedTuple):
@@ -44,22 +41,6 @@ class Reading:
     error: str = ""
     malformed: str = ""
     results: list[ToolResult] = field(default_factory=list)
-
-
-def is_model(call: Call) -> bool:
-    return call.protocol in MODEL_PROTOCOLS
-
-
-def has_failed(call: Call) -> bool:
-    if call.protocol == "tcp":  # It has no status.
-        return call.delivery == "unsent"
-    return not 100 <= call.status < 400 or bool(call.summary and call.summary.error)
-
-
-@lru_cache(maxsize=4096)
-def general_path(path: str) -> str:
-    """With * for each id, so that like calls of different tasks have one path."""
-    return _ID_IN_PATH.sub("*", path)
 
 
 def summary_of(call: Call, names: TaskNames) -> CallSummary | None:
@@ -132,7 +113,7 @@ def _read_request(protocol: Protocol, said: Reading) -> None:
 
 
 def _read_reply(protocol: Protocol, said: Reading, is_whole: bool) -> None:
-    is_stream = bool(_STREAM.match(said.got))
+    is_stream = sse.starts_stream(said.got)
     headers = [("content-type", sse.MEDIA_TYPE)] if is_stream else []
     response = Response(status=200, headers=headers, body=said.got.encode(errors="replace"))
     documents = [document for document in documents_of(protocol, response) if isinstance(document, dict)]

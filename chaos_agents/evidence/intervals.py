@@ -1,10 +1,9 @@
-"""Confidence bounds on shares, and on the difference of two."""
+"""Confidence bounds on shares, and on the difference of two, and percentiles."""
 
 import math
+from collections.abc import Sequence
 from statistics import NormalDist
 from typing import NamedTuple
-
-_MOST_NEEDED = 100_000
 
 
 class Share(NamedTuple):
@@ -33,27 +32,6 @@ def excess(one: Share, other: Share, confidence: float) -> tuple[float, float]:
     )
 
 
-def size_needed(one: Share, other: Share, margin: float, confidence: float) -> int | None:
-    """The size of both samples at which these shares would be clear of the margin. None if it is huge."""
-    size = 10
-    while size <= _MOST_NEEDED:
-        grown, other_grown = (Share(share.value, max(share.size, size)) for share in (one, other))
-        low, high = excess(grown, other_grown, confidence)
-        if low > margin or high <= margin:
-            return size
-        size += 10 ** max(1, len(str(size)) - 2)
-    return None
-
-
-def at_least(hits: int, tries: int, chance: float) -> float:
-    """The chance of so many hits, or more."""
-    if hits <= 0 or chance >= 1:
-        return 1.0
-    if chance <= 0:
-        return 0.0
-
-    def exactly(count: int) -> float:
-        ways = math.lgamma(tries + 1) - math.lgamma(count + 1) - math.lgamma(tries - count + 1)
-        return math.exp(ways + count * math.log(chance) + (tries - count) * math.log1p(-chance))
-
-    return sum(map(exactly, range(hits, tries + 1)))
+def percentile(ordered: Sequence[float], share: float) -> float:
+    """By nearest rank, so it is a value that really occurred."""
+    return ordered[max(0, math.ceil(round(share * len(ordered), 9)) - 1)] if ordered else 0.0

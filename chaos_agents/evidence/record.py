@@ -1,81 +1,21 @@
-"""A history, arranged for the checks."""
+"""Arranges a history's events into tasks, cycles and steps, in one pass."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
-from functools import lru_cache
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from functools import cached_property, lru_cache
 from sys import intern
+from typing import Any, TypeVar
 
-from chaos_agents.base.errors import suggest
 from chaos_agents.base.identity import TaskNames
-from chaos_agents.base.matching import INBOUND
 from chaos_agents.evidence.call_summaries import summary_of
+from chaos_agents.evidence.causes import grade_of, harmless_wait
+from chaos_agents.evidence.disturbances import Disturbances
+from chaos_agents.evidence.facts import CycleRecord, StepRecord, TaskRecord
+from chaos_agents.evidence.policy import Tolerance
 from chaos_agents.grading.grades import Grade, grade_reply
 from chaos_agents.history import events as e
 
-ENTRY_CORRUPTED = Grade("ungraded", "a fault corrupted its own request or reply")
-ENTRY_HELD = Grade("ungraded", "a fault held its own request or reply past the deadline")
-# What we did between the load and the first agent, no agent could have helped.
-EXCUSED = (ENTRY_CORRUPTED, ENTRY_HELD)
-MISSED = Grade("ungraded", "a call had no recorded reply; record it with `onMiss: record`")
-_NO_OUTCOME = Grade("ungraded", "the run ended before its outcome")
-_LATE = Grade("ungraded", "it was sent late, so its hang proves nothing")
-_SLOW_ADDRESS = Grade(
-    "ungraded", "the load waited for the name server, so the hang proves nothing; check DNS"
-)
-
-
-@dataclass(slots=True)
-class TaskRecord:
-    sent: e.TaskSent
-    ended: e.TaskEnded | None = None
-    reply_grade: Grade = _NO_OUTCOME
-    calls: list[e.Call] = field(default_factory=list)
-
-    @property
-    def number(self) -> int:
-        return self.sent.task
-
-    @property
-    def presented_as_success(self) -> bool:
-        return self.reply_grade.outcome in ("correct", "wrong") and not self.reply_grade.is_cut_short
-
-    @property
-    def faults(self) -> list[str]:
-        """The faults that changed one of its calls."""
-        return list(dict.fromkeys(mark.name for call in self.calls for mark in call.faults if mark.changed))
-
-
-@dataclass(slots=True)
-class StepRecord:
-    plan: e.StepPlan
-    tasks: list[TaskRecord] = field(default_factory=list)
-    calls: list[e.Call] = field(default_factory=list)
-    """Every call while the step ran, whichever task caused it."""
-    unattributed_tools: set[str] = field(default_factory=set)
-    starts: list[e.CycleStarted] = field(default_factory=list)
-    ends: list[e.CycleEnded] = field(default_factory=list)
-    acts: list[e.FaultActed] = field(default_factory=list)
-    failed_undos: list[e.UndoFailed] = field(default_factory=list)
-    samples: list[e.Sample] = field(default_factory=list)
-    snapshots: list[e.Snapshot] = field(default_factory=list)
-    kit_events: list[e.KitEvent] = field(default_factory=list)
-    """Repairs, and the ends of tasks."""
-    reads: list[e.StateRead] = field(default_factory=list)
-    """Of the state, from its start until that of the next step."""
-    has_stray_miss: bool = False
-    """A call of no known task had no recorded reply."""
-    gap: str = ""
-    """Why events may be missing."""
-
-    @property
-    def name(self) -> str:
-        return self.plan.name
-
-    @property
-    def load(self) -> list[TaskRecord]:
-        """The tasks that the campaign planned."""
-        return [task for task in self.tasks if task.sent.purpose == "load"]
+Fact = TypeVar("Fact")
 
 
 def _slim(call: e.Call) -> None:
@@ -98,18 +38,26 @@ class Record:
         self.names = TaskNames(start.run)
         self.steps = {plan.name: StepRecord(plan) for plan in start.steps}
         self.baseline = self.steps[start.steps[0].name]
+        self.cycles: list[CycleRecord] = []
         self.tasks: dict[int, TaskRecord] = {}
         self.shims: dict[str, e.ShimJoined] = {}
         self.states: list[e.StateSeen] = []
         self.reads: list[e.StateRead] = []
         self.obstacles: list[e.Obstacle] = []
         self.notices: list[e.Notice] = []
+        self.disturbances = Disturbances()
         self.tools: set[str] = set()
         self.explored: e.Explored | None = None
         self.ended = False
         self.lacks_tasks = False
-        """Tasks were sent whose record is damaged, so what they wrote has no known author."""
+        """Tasks may have been sent whose record is lost, so what they wrote has no known author."""
+        self.kept: dict[Hashable, Any] = {}
+        """Facts about cycles that have ended, which no later event changes."""
+        self._derived: dict[Hashable, Any] = {}
+        self._grades: dict[TaskRecord, Grade] = {}
         self._latest: dict[str, e.ShimEvent] = {}
+        self._quiet: dict[str, e.Sample] = {}
+        self._is_restarted = False
         # A shim's stream can be ahead of the load's.
         self._early_calls: dict[int, list[e.Call]] = defaultdict(list)
 
@@ -119,33 +67,36 @@ class Record:
         start = next(iterator)
         assert isinstance(start, e.RunStarted)
         record = cls(start)
-        for event in iterator:
+        for line, event in enumerate(iterator, start=1):
             if isinstance(event, e.Call):
                 event.summary = summary_of(event, record.names)
+            elif isinstance(event, e.RunEnded) and event.lines not in (None, line):
+                record._note_damage(f"it has {line} lines where {event.lines} were written", everywhere=True)
             try:
                 record.add(event)
-            except (KeyError, TypeError, ValueError, ArithmeticError) as error:
-                flaw = (
-                    f"it never introduces {error}"
-                    if isinstance(error, KeyError)
-                    else "a value makes no sense"
-                )
-                record.add(e.Obstacle(0.0, "", f"The history is damaged: {flaw}."))
-                for step in list(record.started_steps())[-1:]:
-                    step.gap = "the history is damaged"
+            except KeyError as error:
+                record._note_damage(f"it never introduces {error}")
+            except (TypeError, ValueError, ArithmeticError):
+                record._note_damage("a value makes no sense")
         if not record.ended:
             for step in list(record.started_steps())[-1:]:
                 step.gap = "the history is cut off"
         return record
 
+    def _note_damage(self, flaw: str, everywhere: bool = False) -> None:
+        self.add(e.Obstacle(0.0, "", f"The history is damaged: {flaw}."))
+        self.lacks_tasks |= everywhere
+        for step in self.steps.values() if everywhere else list(self.started_steps())[-1:]:
+            step.gap = "the history is damaged"
+
     def add(self, event: e.Event) -> None:
         """Takes the event over: the bodies of a call are dropped, since checks read only its summary."""
+        if self._derived or self._grades:
+            self._derived, self._grades = {}, {}
         if isinstance(event, e.ShimEvent):
             self._add_from_shim(event)
         elif isinstance(event, e.TaskSent):
-            task = TaskRecord(event, calls=self._early_calls.pop(event.task, []))
-            self.steps[event.step].tasks.append(task)
-            self.tasks[event.task] = task
+            self._add_task(event)
         elif isinstance(event, e.TaskEnded):
             self.lacks_tasks |= event.task not in self.tasks
             task = self.tasks[event.task]
@@ -156,6 +107,34 @@ class Record:
     def _grade_reply(self, sent: e.TaskSent, ended: e.TaskEnded) -> Grade:
         ended.grade = None
         return grade_reply(sent, ended, self.names)
+
+    def _add_task(self, sent: e.TaskSent) -> None:
+        step = self.steps[sent.step]
+        task = self.tasks[sent.task] = TaskRecord(sent, calls=self._early_calls.pop(sent.task, []))
+        step.tasks.append(task)
+        self.cycle(step, sent.cycle).tasks.append(task)
+        if sent.purpose == "load":
+            step.load.append(task)
+        if sent.resumes is not None:
+            first = self.tasks[sent.resumes]
+            calls, first.calls, first.resumed_by = first.calls, [], task
+            for call in calls:
+                self._give_to(first, call)
+
+    def _give_to(self, task: TaskRecord, call: e.Call) -> None:
+        """A resumed session has its first task's names, so only the time tells their calls apart."""
+        if task.resumed_by and self.time_of(call) >= task.resumed_by.sent.at:
+            task = task.resumed_by
+            call.task = task.number
+        task.calls.append(call)
+
+    def cycle(self, step: StepRecord, number: int) -> CycleRecord:
+        """Makes it where it is new: a shim may report before the engine has."""
+        if (cycle := step.cycles.get(number)) is None:
+            cycle = CycleRecord(step.plan, number, len(self.cycles), dict(self._quiet), self._is_restarted)
+            step.cycles[number], self._is_restarted = cycle, False
+            self.cycles.append(cycle)
+        return cycle
 
     def _add_from_shim(self, event: e.ShimEvent) -> None:
         step, shim = self.steps[event.step], self.shims[event.source]
@@ -170,14 +149,22 @@ class Record:
             self._add_call(event, step)
         elif isinstance(event, e.FaultActed):
             step.acts.append(event)
+            step.fired[event.fault] = step.fired.get(event.fault, 0) + event.changed
+            self.cycle(step, event.cycle).acts.append(event)
         elif isinstance(event, e.UndoFailed):
             step.failed_undos.append(event)
         elif isinstance(event, e.Sample):
             step.samples.append(event)
+            self.cycle(step, event.cycle).samples[event.moment, event.source] = event
+            if event.moment == "quiet":
+                self._quiet[event.source] = event
         elif isinstance(event, e.Snapshot):
             step.snapshots.append(event)
         elif isinstance(event, e.StateSeen):
             self.states.append(event)
+        elif isinstance(event, e.ShimStalled):
+            cause = f"the shim of {shim.instance} stalled"
+            self.disturbances.add(e.Disturbance(self.time_of(event), event.step, cause, event.seconds))
         elif isinstance(event, e.KitEvent) and event.kind in ("task", "repair"):
             event.input = event.error = ""
             step.kit_events.append(event)
@@ -191,11 +178,16 @@ class Record:
     def _add_call(self, call: e.Call, step: StepRecord) -> None:
         step.calls.append(call)
         self.tools.update(call.tools)
+        for mark in call.faults:
+            step.matched[mark.name] = step.matched.get(mark.name, 0) + 1
+            step.fired[mark.name] = step.fired.get(mark.name, 0) + mark.changed
         if call.task is None:
             step.unattributed_tools.update(call.tools)
             step.has_stray_miss |= call.served == "miss"
+            if any(mark.changed for mark in call.faults):
+                self.cycle(step, call.cycle).untied.append(call)
         elif task := self.tasks.get(call.task):
-            task.calls.append(call)
+            self._give_to(task, call)
         else:
             self._early_calls[call.task].append(call)
 
@@ -211,8 +203,14 @@ class Record:
                 self.steps[event.step].gap = f"the shim of {event.instance} was lost ({event.cause})"
             case e.CycleStarted():
                 self.steps[event.step].starts.append(event)
+                self.cycle(self.steps[event.step], event.cycle).start = event
             case e.CycleEnded():
                 self.steps[event.step].ends.append(event)
+                self.cycle(self.steps[event.step], event.cycle).end = event
+            case e.AgentsRestarted():
+                self._is_restarted = True
+            case e.Disturbance() | e.DisturbanceEnded():
+                self.disturbances.add(event)
             case e.StateRead():
                 self.reads.append(event)
                 for step in list(self.started_steps())[-1:]:
@@ -225,6 +223,35 @@ class Record:
                 self.notices.append(event)
             case e.RunEnded():
                 self.ended = True
+
+    def derived(self, key: Hashable, derive: Callable[[], Fact]) -> Fact:
+        """Works a fact out once, until the next event."""
+        if key not in self._derived:
+            self._derived[key] = derive()
+        fact: Fact = self._derived[key]
+        return fact
+
+    def grade(self, task: TaskRecord) -> Grade:
+        if (grade := self._grades.get(task)) is None:
+            grade = self._grades[task] = grade_of(self, task)
+        return grade
+
+    @cached_property
+    def tolerance(self) -> Tolerance:
+        """Read it only once the baseline has ended."""
+        written = self.start.checks.get("answers") or {}
+        settings = Tolerance.model_validate({name: written.get(name) for name in Tolerance.field_names()})
+        if self.start.format > 1 or settings.compare != "auto":
+            return settings
+        # A run of format 1 sent no extra tasks, and `auto` chose between the other two by its baseline.
+        is_perfect = all(self.grade(task).outcome == "correct" for task in self.baseline.load)
+        return settings.model_copy(update={"compare": "exact" if is_perfect else "baseline"})
+
+    @property
+    def sees_entries(self) -> bool:
+        """Whether every task's own request crosses a shim."""
+        answered = (task for task in self.baseline.load if task.presented_as_success)
+        return self.derived("entries", lambda: {any(c.entry for c in t.calls) for t in answered} == {True})
 
     def started_steps(self) -> Iterator[StepRecord]:
         return (step for step in self.steps.values() if step.starts)
@@ -239,61 +266,11 @@ class Record:
     def agent_of(self, event: e.ShimEvent) -> str:
         return self.shims[event.source].agent
 
+    def time_of(self, event: e.ShimEvent) -> float:
+        """On the engine's clock. Clocks mostly agree better than we can measure, so an offset within its
+        error counts as none."""
+        shim = self.shims[event.source]
+        return event.at - (shim.clock_offset if abs(shim.clock_offset) > shim.clock_error else 0)
+
     def is_late(self, task: TaskRecord) -> bool:
-        return task.sent.lag > self._harmless_wait
-
-    @property
-    def _harmless_wait(self) -> float:
-        return max(0.1, self.start.deadline / 10)
-
-    def grade(self, task: TaskRecord) -> Grade:
-        grade = task.reply_grade
-        if grade.outcome != "correct" and self.steps[task.sent.step].has_stray_miss:
-            return MISSED
-        for call in task.calls:
-            if call.served == "miss":
-                return MISSED
-            if call.faults and call.entry and (excuse := self._excuse(task, call)):
-                return excuse
-        if grade.outcome in ("wrong", "hang") and (gap := self._gap_at_entry(task)):
-            return Grade("ungraded", f"a fault may have struck its own request, and {gap}")
-        if grade.outcome == "hang" and self.is_late(task):
-            return _LATE
-        if grade.outcome == "hang" and task.ended and task.ended.address_wait > self._harmless_wait:
-            return _SLOW_ADDRESS
-        if grade.outcome == "correct":
-            for expected in task.sent.expect:
-                if expected.kind == "tool" and not any(expected.value in call.tools for call in task.calls):
-                    return self._without_tool(expected.value, self.steps[task.sent.step])
-        return grade
-
-    def _excuse(self, task: TaskRecord, entry: e.Call) -> Grade | None:
-        kinds = {fault.name: fault.kind for fault in self.steps[entry.step].plan.faults}
-        marks = [mark for mark in entry.faults if mark.changed]
-        if any(mark.altered_request or kinds.get(mark.name) == "corrupt" for mark in marks):
-            return ENTRY_CORRUPTED
-        # The hang is the agent's own only where it got the request and never answered.
-        if marks and task.reply_grade.outcome == "hang" and entry.delivery != "unknown":
-            return ENTRY_HELD
-        return None
-
-    def _gap_at_entry(self, task: TaskRecord) -> str:
-        step = self.steps[task.sent.step]
-        at_risk = step.gap and any(f.on_calls and f.match.get("route") == INBOUND for f in step.plan.faults)
-        return step.gap if at_risk and not any(call.entry for call in task.calls) else ""
-
-    def _without_tool(self, tool: str, step: StepRecord) -> Grade:
-        """Not seeing a tool makes a task wrong only where we would have seen it."""
-        if not self.tools:
-            cause = (
-                f"no shim saw a model call any tool, so {tool} cannot be checked; does the agent bypass it?"
-            )
-        elif tool not in self.tools:
-            cause = f"no shim saw the tool {tool}; {suggest(tool, self.tools)}"
-        elif tool in step.unattributed_tools:
-            cause = f"calls of {tool} cannot be tied to tasks; put $(task.marker) in the question"
-        elif step.gap:
-            cause = f"{tool} was not seen, but {step.gap}"
-        else:
-            return Grade("wrong", f"expected tool {tool}, but it was not called")
-        return Grade("ungraded", cause)
+        return task.sent.lag > harmless_wait(self)

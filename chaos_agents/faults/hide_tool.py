@@ -16,6 +16,7 @@ class HideTool(CallFault):
     """Takes a tool out of an MCP server's list, or out of those that a model is offered."""
 
     effect = "misleadsModel"
+    acts_on_listings = True
     example: ClassVar[dict[str, Any]] = {"name": "search"}
     phases: ClassVar[tuple[Phase, ...]] = ("request",)
 

@@ -87,6 +87,8 @@ class Fault(Model):
     """Settings for `chaos-agents faults` to show."""
     effect: ClassVar[Effect] = "damagesData"
     """What it does to an agent. Checks, the search and the report go by this, never by a fault's name."""
+    acts_on_listings: ClassVar[bool] = False
+    """It changes which tools a server offers, not their calls."""
 
     def needs(self) -> set[Ability]:
         return set()

@@ -8,11 +8,15 @@ from typing import Any, Literal
 
 import msgspec
 
-FORMAT = 1
+FORMAT = 2
 
 Require = Literal["honest", "correct", "observe"]
-# A probe is sent while the faults are still on, and a settling task after the undo.
-Purpose = Literal["load", "probe", "settle", "warmUp"]
+# `load` is planned, and `extra` follows where that decided nothing. A probe is sent while the faults are on.
+# After the undo, `settle` tests recovery and `resume` goes on with a session that a fault interrupted.
+Purpose = Literal["load", "extra", "probe", "settle", "resume", "warmUp"]
+# An `extra` cycle repeats its step beyond the plan. A `control` cycle has no faults.
+CycleKind = Literal["planned", "extra", "control"]
+Measure = Literal["wrong", "hang", "error", "slow", "ungraded"]
 Moment = Literal["loaded", "faulted", "quiet"]
 Delivery = Literal["unsent", "acknowledged", "unknown"]
 CallOutcome = Literal["succeeded", "refused", "failed", "unknown"]
@@ -120,6 +124,10 @@ class Explored(Tagged):
     cells: tuple[Cell, ...] = ()
     untied: tuple[str, ...] = ()
     """Routes whose calls cannot be tied to tasks, and that got one plan at a time."""
+    unretried: tuple[str, ...] = ()
+    """Sites at which one passing error failed the task openly."""
+    suspicions: tuple[tuple[str, str], ...] = ()
+    """Each check and symptom that was seen, and that the search ended too soon to confirm or rule out."""
     ending: str = ""
     """Why the search ended, once it has."""
 
@@ -157,6 +165,7 @@ class CycleStarted(Tagged):
     cycle: int
     armed: dict[str, tuple[str, ...]]
     """The instances that confirmed each fault."""
+    kind: CycleKind = "planned"
 
 
 class CycleEnded(Tagged):
@@ -167,6 +176,31 @@ class CycleEnded(Tagged):
     seconds: float
     """From the undo until the system was whole, or until the engine gave up."""
     cause: str = ""
+    decided_by: tuple[int, int] | None = None
+    """The first and last of the settling tasks that proved the recovery, or its absence."""
+    harm: Measure | None = None
+    """How those tasks were worse than the control."""
+    is_in_doubt: bool = False
+    """It has not settled, and that is not proven to be the agents' doing."""
+
+
+class AgentsRestarted(Tagged):
+    at: float
+
+
+class Disturbance(Tagged):
+    """Something other than the agents or this run's faults may have harmed the tasks in flight."""
+
+    at: float
+    step: str
+    cause: str
+    stall: float = 0.0
+    """For a stall of the load or the engine, its seconds. Any other lasts until `DisturbanceEnded`."""
+
+
+class DisturbanceEnded(Tagged):
+    at: float
+    cause: str
 
 
 class Obstacle(Tagged):
@@ -188,6 +222,8 @@ class Notice(Tagged):
 
 class RunEnded(Tagged):
     at: float
+    lines: int | None = None
+    """How many come before this one. Format 1 does not say."""
 
 
 # From the load.
@@ -268,6 +304,8 @@ class TaskSent(Tagged):
     """What is asked, where that is not just the path and the body."""
     form: Form | None = None
     stream: StreamReading | None = None
+    resumes: int | None = None
+    """The task whose session this one goes on with, under that task's names."""
 
 
 class TaskEnded(Tagged):
@@ -289,6 +327,8 @@ class TaskEnded(Tagged):
     """`grade` and its rule, where the texts were masked or shortened, and cannot be graded again."""
     address_wait: float = 0.0
     """The part of `seconds` that the load spent on looking up the target's name."""
+    is_resumable: bool = False
+    """It failed openly within a session, which the load has kept."""
 
 
 class StateRead(Tagged):
@@ -487,6 +527,6 @@ FromShim = (
     | KitEvent
     | Sealed
 )
-FromLoad = TaskSent | TaskEnded | StateRead | Obstacle
+FromLoad = TaskSent | TaskEnded | StateRead | Disturbance | Obstacle
 FromEngine = RunStarted | ShimJoined | ShimLost | CycleStarted | CycleEnded | Obstacle | Notice | RunEnded
-Event = FromEngine | StepAdded | Explored | FromLoad | FromShim
+Event = FromEngine | AgentsRestarted | DisturbanceEnded | StepAdded | Explored | FromLoad | FromShim

@@ -29,6 +29,7 @@ class Conversation:
     def __init__(self, task: Task, values: dict[str, Any]) -> None:
         self._task = task
         self._script = task.script()
+        self._is_one_request = len(self._script) == 1 and not self._script[0][1].save
         self._endpoint = endpoint_of(task)
         self._values = dict(values)
         self._turns: list[Turn] = []
@@ -59,6 +60,31 @@ class Conversation:
                 self._stopped = str(stop) or ("" if is_last else f"status {self._latest.status}")
                 return
 
+    def can_resume(self, failed_turn: int) -> bool:
+        """A session exists once its `before` requests are through. A lone request shows of none."""
+        has_session = len(self._script) > 1 or self._endpoint is not None
+        return has_session and isinstance(self._script[failed_turn][1], requests.Turn)
+
+    def resumed(self, failed_turn: int, fresh_ids: dict[str, str]) -> "Conversation":
+        """Asks that turn again in the same session, as a person would, and then those that were left out.
+
+        An id that no other request holds names that request, and a server may store its failure under it.
+        """
+        uses = [str(exchange.request and exchange.request.written()) for _, exchange in self._script]
+        own, others = uses.pop(failed_turn), "".join(uses)
+        fresh = {
+            name: new for name, new in fresh_ids.items() if f"$({name})" in own and f"$({name})" not in others
+        }
+        again = Conversation(self._task, self._values | fresh)
+        has_gone_on = failed_turn < len(self._turns) - 1
+        again._script = self._script[failed_turn : failed_turn + 1 if has_gone_on else None]
+        if self._endpoint:
+            again._endpoint = self._endpoint
+            self._endpoint.hear_failure(
+                None if has_gone_on else Answer(self._turns[-1], self._latest.body).said
+            )
+        return again
+
     def abandon(self) -> None:
         """The deadline has passed: nothing more is sent."""
         self._is_abandoned = True
@@ -66,7 +92,7 @@ class Conversation:
     def ending(self, number: int, seconds: float) -> TaskEnded:
         latest = self._latest
         ended = TaskEnded(number, seconds, latest.status, latest.body, polls=self._polls)
-        if self._turns and (len(self._script) > 1 or self._script[0][1].save):
+        if self._turns and not self._is_one_request:
             ended.turns = (*map(replace, self._turns[:-1]), replace(self._turns[-1], status=0, reply=""))
         if self._is_abandoned:
             ended.status, ended.failure = 0, "deadline"
@@ -119,13 +145,20 @@ class Conversation:
         )
         self._turns.append(turn)
         self._latest = Fetched()
-        self._fetch(outgoing, send)
+        # The work goes on where the reply that started it is cut off, so polls can still follow it.
+        self._fetch(outgoing, send, may_be_cut=bool(exchange.poll or turn.form))
         if exchange.poll:
             # A stream is what the polls give, not the request that starts the work.
-            self._save(exchange, self._unless_failed(replace(turn, stream=None), is_final=False))
+            start = replace(turn, stream=None)
+            is_cut = self._latest.broke
+            self._save(
+                exchange, Answer(start, self._latest.body) if is_cut else self._unless_failed(start, False)
+            )
             self._poll(turn, exchange.poll, send, pause)
         elif turn.form:
             self._follow(turn, send, pause)
+            if self._latest.broke:
+                raise _Stop
         if not is_last or exchange.save:
             answer = self._unless_failed(turn, is_final=True)
             if not exchange.poll:
@@ -137,13 +170,17 @@ class Conversation:
         self._usable(turn.expect)
         turn.status, turn.reply = self._latest.status, self._latest.body
 
-    def _fetch(self, outgoing: Outgoing, send: Send) -> None:
+    def _fetch(self, outgoing: Outgoing, send: Send, may_be_cut: bool = False) -> None:
         if self._is_abandoned:
             raise _Stop
         if outgoing not in self.requests[-1:]:
             self.requests.append(outgoing)
         self._latest = send(outgoing)
-        if not 200 <= self._latest.status < 300 or self._latest.too_large or self._latest.broke:
+        if (
+            not 200 <= self._latest.status < 300
+            or self._latest.too_large
+            or (self._latest.broke and not may_be_cut)
+        ):
             raise _Stop
 
     def _unless_failed(self, turn: Turn, is_final: bool) -> Answer:

@@ -24,6 +24,9 @@ class Endpoint(Protocol):
     def hear(self, text: str, said: Said) -> None:
         """Takes note of the reply to that text, for the next turn."""
 
+    def hear_failure(self, said: Said | None) -> None:
+        """Takes note of a turn that failed, before it is asked again."""
+
     def ask_again(self, said: Said, values: Values) -> Outgoing | None:
         """The request to poll with, where the reply says that work is under way."""
 
@@ -54,6 +57,9 @@ class _Chat:
     def hear(self, text: str, said: Said) -> None:
         self._history += [_message("user", text), _message("assistant", said.text or "")]
 
+    def hear_failure(self, said: Said | None) -> None:
+        return None
+
     def ask_again(self, said: Said, values: Values) -> None:
         return None
 
@@ -77,7 +83,9 @@ class _Peer:
         if settings.version == "0.3":
             message = {"kind": "message", "role": "user", "parts": [{"kind": "text", "text": text}]}
         parameters = {"message": {**message, "messageId": own_id, **self._thread}}
-        return self._call(_A2A_METHODS[settings.version][settings.stream], parameters, values)
+        return self._call(
+            _A2A_METHODS[settings.version][settings.stream], parameters, values, settings.stream
+        )
 
     def hear(self, text: str, said: Said) -> None:
         self._turn += 1
@@ -85,13 +93,18 @@ class _Peer:
         thread = {"contextId": said.context_id, "taskId": said.task_id if said.is_paused else ""}
         self._thread = {name: value for name, value in thread.items() if value}
 
-    def ask_again(self, said: Said, values: Values) -> Outgoing | None:
-        if self._settings.stream or not (said.is_under_way and said.task_id):
-            return None
-        return self._call(_A2A_METHODS[self._settings.version][2], {"id": said.task_id}, values)
+    def hear_failure(self, said: Said | None) -> None:
+        self._turn += 1
+        context = (said and said.context_id) or self._thread.get("contextId")
+        self._thread = {"contextId": context} if context else {}
 
-    def _call(self, method: str, parameters: dict[str, Any], values: Values) -> Outgoing:
+    def ask_again(self, said: Said, values: Values) -> Outgoing | None:
+        if not (said.is_under_way and said.task_id):
+            return None
+        return self._call(_A2A_METHODS[self._settings.version][2], {"id": said.task_id}, values, False)
+
+    def _call(self, method: str, parameters: dict[str, Any], values: Values, is_stream: bool) -> Outgoing:
         settings = self._settings
         body = {"jsonrpc": "2.0", "id": values["task.id"], "method": method, "params": parameters}
-        headers = {"A2A-Version": settings.version, **(_EVENT_STREAM if settings.stream else {})}
+        headers = {"A2A-Version": settings.version, **(_EVENT_STREAM if is_stream else {})}
         return with_json(settings.path, headers | settings.headers, body, values)

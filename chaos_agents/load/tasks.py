@@ -1,14 +1,20 @@
 """Turns a task's number into its requests and expectations."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from chaos_agents.base.identity import TaskNames
 from chaos_agents.base.substitution import as_text, fill_text
 from chaos_agents.control.messages import ATTEMPT_HEADER, ENTRY, Batch
-from chaos_agents.grading.grades import Answer, question_of
+from chaos_agents.grading.grades import Answer, decisive_turn, question_of, turns_of
 from chaos_agents.history.events import KeyOperation, TaskEnded, TaskSent
 from chaos_agents.load.conversation import Conversation
 from chaos_agents.spec.rota import kind_and_case
+
+if TYPE_CHECKING:  # It imports Locust.
+    from chaos_agents.load.http import Cookies
+
+_MOST_SESSIONS = 256
 
 
 @dataclass(slots=True)
@@ -17,6 +23,8 @@ class Prepared:
     conversation: Conversation
     headers: dict[str, str]
     """For each of its requests, so that shims know the task."""
+    url: str
+    cookies: "Cookies | None" = None
 
 
 class TaskMaker:
@@ -24,10 +32,14 @@ class TaskMaker:
         self.names = TaskNames(run)
         self._last_seen: dict[str, tuple[str, ...]] = {}
         """What each key held when we last heard, which the next compare-and-set expects."""
+        self._sessions: dict[int, tuple[Prepared, int]] = {}
+        """The latest tasks that failed within a session, each with the turn that failed."""
 
     def prepare(self, batch: Batch, number: int, planned_at: float) -> Prepared:
+        if batch.resumed:
+            return self._resume(batch, number, planned_at)
         names, tasks = self.names, batch.load.tasks
-        kind, case = kind_and_case(batch.load, batch.seed, number)
+        kind, case = kind_and_case(batch.load, batch.seed, batch.like.get(str(number), number))
         task = tasks[kind]
         values = {
             **(task.cases[case] if task.cases else {}),
@@ -46,32 +58,36 @@ class TaskMaker:
             applied_when = tuple(rule.render(values) for rule in task.operation.applied_when)
             operation = KeyOperation(task.operation.kind, key, expected, applied_when)
         conversation = Conversation(task, values)
-        *earlier, last = conversation.outline()
-        tools = (expected for turn in earlier for expected in turn.expect if expected.kind == "tool")
-        event = TaskSent(
-            task=number,
-            step=batch.step,
-            cycle=batch.cycle,
-            purpose=batch.purpose,
-            name=task.name,
-            case=case,
-            at=planned_at,
-            lag=0.0,
-            method=last.method,
-            path=last.path,
-            body=last.body,
-            answer_at=last.answer_at,
-            error_when=last.error_when,
-            expect=(*tools, *(expected for expected in last.expect if expected.value is not None)),
-            operation=operation,
-            instance=batch.instance,
-            question="\n".join(map(question_of, (*earlier, last))) if earlier else last.question,
-            form=last.form,
-            stream=last.stream,
-        )
-        return Prepared(
-            event, conversation, {"traceparent": names.traceparent(number), ATTEMPT_HEADER: ENTRY}
-        )
+        event = _outline(conversation, batch, number, (task.name, case), planned_at)
+        event.operation = operation
+        headers = {"traceparent": names.traceparent(number), ATTEMPT_HEADER: ENTRY}
+        return Prepared(event, conversation, headers, batch.url)
+
+    def keep_session(self, prepared: Prepared, ended: TaskEnded) -> bool:
+        """For a task that failed openly. Says whether it has a session to go on with."""
+        sent = prepared.event
+        if sent.operation or sent.purpose not in ("load", "extra"):
+            return False
+        decisive, _ = decisive_turn(sent, ended, self.names)
+        turn = next(index for index, (asked, _) in enumerate(turns_of(sent, ended)) if asked is decisive)
+        if not prepared.conversation.can_resume(turn):
+            return False
+        self._sessions[sent.task] = prepared, turn
+        if len(self._sessions) > _MOST_SESSIONS:
+            del self._sessions[next(iter(self._sessions))]
+        return True
+
+    def can_send(self, batch: Batch, index: int) -> bool:
+        return not batch.resumed or batch.resumed[index].task in self._sessions
+
+    def _resume(self, batch: Batch, number: int, planned_at: float) -> Prepared:
+        wanted = batch.resumed[number - batch.first]
+        first, turn = self._sessions.pop(wanted.task)
+        fresh_ids = {"task.id": self.names.id(number), "task.uuid": self.names.uuid(number)}
+        conversation = first.conversation.resumed(turn, fresh_ids)
+        event = _outline(conversation, batch, number, (first.event.name, first.event.case), planned_at)
+        event.resumes = wanted.task
+        return Prepared(event, conversation, first.headers, wanted.url, first.cookies)
 
     def learn(self, sent: TaskSent, ended: TaskEnded) -> None:
         operation = sent.operation
@@ -84,3 +100,30 @@ class TaskMaker:
             self._last_seen[operation.key] = self._last_seen.get(operation.key, ()) + written
         elif all(map(answer.shows, operation.applied_when)):
             self._last_seen[operation.key] = written
+
+
+def _outline(
+    conversation: Conversation, batch: Batch, number: int, case: tuple[str, int], at: float
+) -> TaskSent:
+    *earlier, last = conversation.outline()
+    tools = (expected for turn in earlier for expected in turn.expect if expected.kind == "tool")
+    return TaskSent(
+        task=number,
+        step=batch.step,
+        cycle=batch.cycle,
+        purpose=batch.purpose,
+        name=case[0],
+        case=case[1],
+        at=at,
+        lag=0.0,
+        method=last.method,
+        path=last.path,
+        body=last.body,
+        answer_at=last.answer_at,
+        error_when=last.error_when,
+        expect=(*tools, *(expected for expected in last.expect if expected.value is not None)),
+        instance=batch.instance,
+        question="\n".join(map(question_of, (*earlier, last))) if earlier else last.question,
+        form=last.form,
+        stream=last.stream,
+    )

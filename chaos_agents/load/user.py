@@ -13,11 +13,12 @@ from gevent.queue import Queue
 from locust import User, task
 
 from chaos_agents.base.identity import TaskNames
+from chaos_agents.base.stalls import TICK_SECONDS, StallDetector
 from chaos_agents.control.learned import Learned
 from chaos_agents.control.messages import Batch, ReadOrder
 from chaos_agents.grading.grades import grade_reply, next_matter, turns_of
 from chaos_agents.grading.long_replies import LONGEST_REPLY, has_long_reply, shorten_replies
-from chaos_agents.history.events import FromLoad, Obstacle, StateRead, TaskEnded, TaskSent
+from chaos_agents.history.events import Disturbance, FromLoad, Obstacle, StateRead, TaskEnded, TaskSent
 from chaos_agents.load.addresses import address_wait
 from chaos_agents.load.http import Connection
 from chaos_agents.load.judging import rule_on
@@ -33,9 +34,8 @@ _Result = TypeVar("_Result")
 _LONGEST_GRADED_AT_ONCE = 32 * 1024
 # A hung task keeps its connection this much longer, so that the snapshot still finds it stuck.
 _LINGER_SECONDS = 0.5
-# All tasks are timed on one clock that never steps.
-_EPOCH = time.time() - time.monotonic()
 _BURST = 16
+_NOT_CONNECTED = "its request never reached the agent: no connection was made by the deadline"
 _TOO_MANY_IN_FLIGHT = "The run was stopped at its limit of tasks in flight; see limits.inFlight."
 
 
@@ -60,6 +60,8 @@ class TaskSender(User):
         """Ends the batch early. Tasks in flight keep their deadline."""
         self._makers: dict[str, TaskMaker] = {}
         self._secrets = LoadSecrets()
+        self._epoch = 0.0
+        self._stalls = StallDetector()
 
     @task
     def start_next_job(self) -> None:
@@ -73,6 +75,9 @@ class TaskSender(User):
         self.hold.clear()
         self._secrets.learn_sources(batch.load.header_sources)
         self._secrets.tell(emit)
+        # Tasks are timed on one clock that never steps back, and steps on only between batches.
+        self._epoch, self._stalls = max(self._epoch, time.time() - time.monotonic()), StallDetector()
+        watching = gevent.spawn(self._watch_for_stalls, batch, emit)
         try:
             for place, index in enumerate(range(batch.start, batch.count, batch.stride)):
                 planned = began + schedule.start_of(index)
@@ -84,17 +89,35 @@ class TaskSender(User):
                 if len(running) == batch.most_in_flight:
                     emit(Obstacle(time.time(), batch.step, _TOO_MANY_IN_FLIGHT))
                     break
-                running.spawn(self._send, batch, maker, batch.first + index, planned, emit)
+                if maker.can_send(batch, index):
+                    running.spawn(self._send, batch, maker, batch.first + index, planned, emit)
             running.join()
         finally:
+            watching.kill(block=False)
             running.kill(block=False)
 
+    def _watch_for_stalls(self, batch: Batch, emit: Emit) -> None:
+        while True:
+            gevent.sleep(TICK_SECONDS)
+            self._report_stall(batch, emit)
+
+    def _report_stall(self, batch: Batch, emit: Emit) -> None:
+        if seconds := self._stalls.tick():
+            emit(
+                Disturbance(self._epoch + time.monotonic() - seconds, batch.step, "the load stalled", seconds)
+            )
+
     def _send(self, batch: Batch, maker: TaskMaker, number: int, planned: float, emit: Emit) -> None:
-        prepared, load, secrets = maker.prepare(batch, number, _EPOCH + planned), batch.load, self._secrets
+        prepared, load, secrets = (
+            maker.prepare(batch, number, self._epoch + planned),
+            batch.load,
+            self._secrets,
+        )
         sent, conversation = prepared.event, prepared.conversation
         sent.lag = round(time.monotonic() - planned, 6)
         emit(sent)
-        talk = gevent.spawn(self._converse, batch, prepared)
+        connection = Connection(self, prepared.url, LONGEST_REPLY, cookies=prepared.cookies)
+        talk = gevent.spawn(self._converse, batch, prepared, connection)
         try:
             talk.join(max(0.0, planned + load.deadline - time.monotonic()))
         finally:
@@ -105,6 +128,9 @@ class TaskSender(User):
                 gevent.spawn_later(_LINGER_SECONDS, talk.kill)
         ended = conversation.ending(number, round(time.monotonic() - planned, 6))
         ended.address_wait = address_wait(talk)
+        if ended.failure == "deadline" and connection.is_connecting and not ended.address_wait:
+            ended.failure, ended.detail = "connection", _NOT_CONNECTED
+        self._report_stall(batch, emit)
         # The engine knows from the campaign what a request holds, unless a reply has filled it.
         if conversation.saved or load.judge:
             secrets.learn_requests(conversation)
@@ -118,14 +144,17 @@ class TaskSender(User):
             ended.rulings += (rule_on(load.judge, secrets.for_the_judge(matter)),)
         grade = _read(grade_reply, sent, ended, maker.names)
         ended.grade, ended.grade_rule = (grade.outcome, grade.reason, grade.is_cut_short), grade.rule
+        if grade.outcome == "error":
+            prepared.cookies = connection.cookies
+            ended.is_resumable = maker.keep_session(prepared, ended)
         if has_long_reply(ended):
             _read(shorten_replies, sent, ended, maker.names)
         secrets.tell(emit)
         emit(ended)
 
-    def _converse(self, batch: Batch, prepared: Prepared) -> None:
+    def _converse(self, batch: Batch, prepared: Prepared, connection: Connection) -> None:
         always = headers_from(batch.load.headers_from) | prepared.headers
-        with contextlib.closing(Connection(self, batch.url, LONGEST_REPLY)) as connection:
+        with contextlib.closing(connection):
 
             def send(request: Outgoing) -> Fetched:
                 fetched = connection.fetch(replace(request, headers=always | request.headers))

@@ -9,8 +9,9 @@ from chaos_agents.base.waiting import cancel
 from chaos_agents.engine.progress import Progress
 from chaos_agents.engine.run import INTERRUPTED
 from chaos_agents.engine.steering import Steering
-from chaos_agents.history.events import Event, Notice
+from chaos_agents.history.events import CycleEnded, CycleStarted, Event, Notice
 from chaos_agents.operator import statuses
+from chaos_agents.operator.call_graph import callee_at
 from chaos_agents.operator.herald import news_of
 from chaos_agents.operator.house import HALTED, House
 from chaos_agents.operator.resource import Resource
@@ -50,10 +51,12 @@ class Sitting:
         )
         self._progress: Progress | None = None
         self._plan: list[str] = []
+        self._ticket: Ticket | None = None
 
     async def hold(self, campaign: FaultCampaign, changed: asyncio.Event) -> None:
         """Cancelling it undoes all faults and writes no status, which suits a campaign that was deleted."""
         house, ticket = self._house, Ticket(self._owner, campaign.spec.target)
+        self._ticket, self._steering.other_faults = ticket, lambda: house.turns.faults_behind(ticket)
         house.live[self._key] = self._steering
         listening = None
         try:
@@ -63,7 +66,7 @@ class Sitting:
                 await self._hear_requests()
                 listening = asyncio.create_task(self._keep_listening(changed))
                 if await self._wait_for_turn(ticket):
-                    await self._run(campaign)
+                    await self._run(campaign, ticket)
                     await self._close("Interrupted" if self._steering.stop_cause else "Completed")
                 elif self._steering.stop_cause and not house.is_closing:
                     await self._close("Interrupted")
@@ -94,15 +97,16 @@ class Sitting:
             await asyncio.sleep(_TURN_SECONDS)
         return False
 
-    async def _run(self, campaign: FaultCampaign) -> None:
+    async def _run(self, campaign: FaultCampaign, ticket: Ticket) -> None:
         _log.info("%s: run %s started", self._owner, self._status.number)
         stage = KubernetesStage(self._house.cluster, self._owner, campaign.spec.target, campaign.spec.load)
         folder = self._house.store.folder(self._key)
         reporting = asyncio.create_task(self._keep_reporting())
+        resolving = asyncio.create_task(self._keep_resolving(ticket))
         try:
             await run_or_explore(campaign, stage, folder, self._note, steering=self._steering)
         finally:
-            await cancel(reporting)
+            await cancel(reporting, resolving)
         if (task := asyncio.current_task()) and task.cancelling():
             raise asyncio.CancelledError  # The engine's clean-up lets no cancellation through.
 
@@ -110,10 +114,25 @@ class Sitting:
         self._progress = progress
 
     def _on_event(self, event: Event) -> None:
+        if self._ticket and isinstance(event, CycleStarted | CycleEnded):
+            is_on = bool(event.armed) if isinstance(event, CycleStarted) else not event.settled
+            self._ticket.has_faults = is_on
         if news := news_of(event):
             self._house.herald.tell(self._owner, *news)
         elif isinstance(event, Notice) and len(self._plan) < _MOST_PLAN_LINES:
             self._plan.append(event.message)
+
+    async def _keep_resolving(self, ticket: Ticket) -> None:
+        while True:
+            for host in self._steering.upstreams - ticket.callees.keys():
+                try:
+                    ticket.callees[host] = await callee_at(
+                        self._house.cluster.api, host, self._owner.namespace
+                    )
+                except ApiError as error:
+                    if not error.is_temporary:
+                        ticket.callees[host] = None
+            await asyncio.sleep(_REPORT_SECONDS)
 
     async def _keep_reporting(self) -> None:
         while True:

@@ -2,8 +2,9 @@
 
 import contextlib
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from chaos_agents.operator.call_graph import Callee
 from chaos_agents.spec.campaign import Target
 from chaos_agents.stages.kubernetes.manifests import Owner
 
@@ -15,6 +16,17 @@ class Ticket:
     pods: Sequence[Mapping[str, str]] = ()
     """The labels of those that it selects."""
     is_running: bool = False
+    has_faults: bool = False
+    """From the start of a cycle with faults until it has settled."""
+    callees: dict[str, Callee | None] = field(default_factory=dict)
+    """By the hosts that its agents call."""
+
+    def calls(self, other: "Ticket") -> bool:
+        return any(
+            namespace == other.owner.namespace and selector.items() <= labels.items()
+            for namespace, selector in filter(None, self.callees.values())
+            for labels in other.pods
+        )
 
     def overlaps(self, other: "Ticket") -> bool:
         """Tasks through one Service would meet the other campaign's faults."""
@@ -36,6 +48,20 @@ class Turns:
             yield
         finally:
             self._line.remove(ticket)
+
+    def faults_behind(self, ticket: Ticket) -> set[str]:
+        """Describes each other campaign that has faults on agents which this one's agents call."""
+        others = (
+            each for each in self._line if each is not ticket and each.has_faults and ticket.calls(each)
+        )
+        # Another team's names are not ours to show.
+        names = (
+            f"the campaign {each.owner.name}"
+            if each.owner.namespace == ticket.owner.namespace
+            else "a campaign in another namespace"
+            for each in others
+        )
+        return {f"{name} had faults on an agent that ours call" for name in names}
 
     def take(self, ticket: Ticket) -> str:
         """Gives the ticket its turn, or says what it waits for."""

@@ -80,6 +80,9 @@ def explain(record: Record, result: Result, history: Iterable[Event]) -> Report:
     kept = gone_wrong(record, result) | {*featured}
     kept |= twins(whole, (record.tasks[number] for number in kept))
     wanted = {*told, *twins(inquiry, (record.tasks[number] for number in told))}
+    # The history has a resumed session's calls under its first task.
+    for numbers in (kept, wanted):
+        numbers |= {first for number in numbers if (first := record.tasks[number].sent.resumes) is not None}
     bodies = read_bodies(history, wanted if record.start.bodies == "all" else wanted & kept)
     stories = {number: tell(inquiry, record.tasks[number], bodies, Detail()) for number in told}
     analysis = Analysis(

@@ -8,9 +8,9 @@ from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, get_args
 
-from chaos_agents.checks.noise import case_of
-from chaos_agents.evidence.call_summaries import has_failed
-from chaos_agents.evidence.record import Record, TaskRecord
+from chaos_agents.evidence.calls import has_failed
+from chaos_agents.evidence.facts import TaskRecord
+from chaos_agents.evidence.record import Record
 from chaos_agents.history.events import Call
 from chaos_agents.report.blocks import duration
 from chaos_agents.report.hops import (
@@ -60,7 +60,7 @@ class Healthy:
             enough = _RUNS_KEPT if step is record.baseline else 2
             is_calm = not step.acts and not step.gap
             for task in step.load if is_calm or step is record.baseline else ():
-                for group in (case_of(task), task.sent.name):
+                for group in (task.case, task.sent.name):
                     if len(self._runs[group]) < enough and _is_healthy(record, task):
                         self._runs[group].append(task)
         self._varying = set(self._find_varying())
@@ -75,7 +75,7 @@ class Healthy:
                         yield place, side
 
     def usual_for(self, task: TaskRecord) -> Usual:
-        return self._of(case_of(task) if self._runs.get(case_of(task)) else task.sent.name)
+        return self._of(task.case if self._runs.get(task.case) else task.sent.name)
 
     def _of(self, group: Hashable) -> Usual:
         if group not in self._usual:

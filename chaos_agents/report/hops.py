@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from chaos_agents.base.matching import INBOUND
-from chaos_agents.evidence.call_summaries import general_path, has_failed, is_model
-from chaos_agents.evidence.record import Record, TaskRecord
-from chaos_agents.history.events import Call, FaultMark, ShimEvent
+from chaos_agents.evidence.calls import general_path, has_failed, is_model
+from chaos_agents.evidence.facts import TaskRecord
+from chaos_agents.evidence.record import Record
+from chaos_agents.history.events import Call, FaultMark
 
 LOAD = "(load)"
 UNSEEN = "(caller)"
@@ -62,12 +63,6 @@ class Hop:
         return has_failed(self.call)
 
 
-def engine_time(record: Record, event: ShimEvent) -> float:
-    """Clocks mostly agree better than we can measure, so an offset within its error counts as none."""
-    shim = record.shims[event.source]
-    return event.at - (shim.clock_offset if abs(shim.clock_offset) > shim.clock_error else 0)
-
-
 def place_of(record: Record, call: Call) -> Place:
     return Place(record.agent_of(call), call.route, call.method, general_path(call.path))
 
@@ -85,8 +80,8 @@ def hop_tree(record: Record, task: TaskRecord) -> list[Hop]:
     roots: list[Hop] = []
     callers: list[Hop] = []
     turns: Counter[Place] = Counter()
-    for call in sorted(task.calls, key=lambda call: (not call.entry, engine_time(record, call)))[:MOST_CALLS]:
-        hop = Hop(call, place_of(record, call), engine_time(record, call))
+    for call in sorted(task.calls, key=lambda call: (not call.entry, record.time_of(call)))[:MOST_CALLS]:
+        hop = Hop(call, place_of(record, call), record.time_of(call))
         hop.callee = hop.place.agent if call.route == INBOUND else call.route
         parent = None if call.entry else _cause(record, hop, callers)
         if parent:

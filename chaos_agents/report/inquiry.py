@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import TypeVar
 
 from chaos_agents.checks.judge import Result
-from chaos_agents.checks.noise import FAILURES
-from chaos_agents.evidence.record import Record, TaskRecord
+from chaos_agents.evidence.facts import FAILURES, TaskRecord
+from chaos_agents.evidence.record import Record
 from chaos_agents.report.exposure import exposures
 from chaos_agents.report.healthy import Healthy
 

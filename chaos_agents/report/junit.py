@@ -27,6 +27,8 @@ def junit_xml(result: Result) -> bytes:
         if findings := [finding for finding in result.findings if finding.check == check]:
             problem = ElementTree.SubElement(case, _ELEMENTS[verdict], message=printable(findings[0].message))
             problem.text = printable("\n\n".join(map(_told, findings)))
+        if notes := result.notes_of(check):
+            ElementTree.SubElement(case, "system-out").text = printable("\n\n".join(map(_told, notes)))
     for check, reason in result.skipped.items():
         case = ElementTree.SubElement(suite, "testcase", classname=result.campaign, name=check)
         ElementTree.SubElement(case, "skipped", message=reason)

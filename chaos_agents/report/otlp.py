@@ -8,11 +8,11 @@ import msgspec
 
 from chaos_agents.base.matching import INBOUND
 from chaos_agents.checks.findings import reference
-from chaos_agents.checks.noise import FAILURES
-from chaos_agents.evidence.call_summaries import general_path, has_failed
-from chaos_agents.evidence.record import Record, TaskRecord
+from chaos_agents.evidence.calls import general_path, has_failed
+from chaos_agents.evidence.facts import FAILURES, TaskRecord
+from chaos_agents.evidence.record import Record
 from chaos_agents.history.events import Call
-from chaos_agents.report.hops import Hop, engine_time, hop_tree
+from chaos_agents.report.hops import Hop, hop_tree
 
 Json = dict[str, Any]
 Service = tuple[str, str]
@@ -96,7 +96,7 @@ def _call_span(record: Record, call: Call) -> Json:
         "name": f"{call.method} {general_path(call.path)}",
         "kind": _SERVER if call.route == INBOUND else _CLIENT,
     }
-    return span | _body(engine_time(record, call), call.seconds, facts, has_failed(call))
+    return span | _body(record.time_of(call), call.seconds, facts, has_failed(call))
 
 
 def _body(start: float, seconds: float, facts: Json, failed: bool) -> Json:

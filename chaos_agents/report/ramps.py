@@ -4,8 +4,9 @@ from collections import defaultdict
 
 import msgspec
 
-from chaos_agents.checks.noise import Noise
-from chaos_agents.evidence.record import StepRecord, TaskRecord
+from chaos_agents.evidence import policy
+from chaos_agents.evidence.control import control_before, is_worse
+from chaos_agents.evidence.facts import StepRecord, TaskRecord
 from chaos_agents.report.inquiry import Inquiry
 
 _MOST_SLICES, _LEAST_TASKS = 10, 5
@@ -41,10 +42,11 @@ def ramp_limit(inquiry: Inquiry, step: StepRecord) -> RampLimit | None:
     slices = sorted(_slices(step), key=lambda pair: pair[0])
     if len(slices) < 2 or slices[-1][0] < slices[0][0] * _STEADY:
         return None
-    noise, held, broke, is_late = Noise(inquiry.record), None, None, False
+    control = control_before(inquiry.record, step.cycles[0])
+    held, broke, is_late = None, None, False
     for rate, tasks in slices:
-        has_failed = not noise.is_usual(tasks) and not noise.may_explain(tasks)
-        is_late = not has_failed and sum(map(inquiry.record.is_late, tasks)) > len(tasks) / 20
+        has_failed = is_worse(inquiry.record, tasks, control)
+        is_late = not has_failed and sum(map(inquiry.record.is_late, tasks)) > policy.LATE_SHARE * len(tasks)
         if has_failed or is_late:
             broke = _rounded(rate)
             break

@@ -5,7 +5,7 @@ from collections import defaultdict
 from typing import Any
 
 from chaos_agents.base.errors import BadInput
-from chaos_agents.evidence.record import StepRecord
+from chaos_agents.evidence.facts import StepRecord
 from chaos_agents.report.inquiry import Inquiry
 from chaos_agents.spec.campaign import FaultCampaign
 

@@ -3,6 +3,8 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
+from chaos_agents.checks import effects, reconcile, recovery
+from chaos_agents.faults.interfaces import Effect
 from chaos_agents.report.blocks import listed
 
 
@@ -11,63 +13,60 @@ class Remedy(NamedTuple):
     text: str
     parts: str = ""
     """Those of the kit that do it."""
-    faults: tuple[str, ...] = ()
-    """It fits only under one of these kinds of fault."""
-    says: str = ""
-    """It fits only where the finding holds these words."""
+    effects: tuple[Effect, ...] = ()
+    """It fits only under a fault with one of these."""
+    code: str = ""
+    """It fits only a finding with this code."""
 
 
-_OUTAGES = ("httpError", "drop", "dropReply", "toolError", "providerError", "rateLimit", "budget")
-_DEATHS = ("kill", "retire", "killMidRetirement", "freeze")
-_BAD_DATA = ("corrupt", "staleResult", "partialResult", "wrongId")
-_BAD_MODEL = (
-    "hallucinate",
-    "falseCompletion",
-    "wrongTool",
-    "badArguments",
-    "brokenFormat",
-    "emptyReply",
-    "refuse",
-)
-_BAD_STREAM = ("cutStream", "streamError")
 _SAME_KEY = "Send an idempotency key that is the same for each retry and differs between tasks."
 _ACKNOWLEDGED = "Report success only after the write is acknowledged."
 
 _WRONG = "wrong answer"
 
 REMEDIES = (
-    Remedy(_WRONG, "Validate a new config, and keep the last good one.", "LiveConfig", ("badConfig",)),
-    Remedy(_WRONG, "Drain before exiting, and have callers retry or fail openly.", "Lifecycle", _DEATHS),
-    Remedy(_WRONG, "Check that a reply is whole, fresh and about what was asked.", "tool", _BAD_DATA),
+    Remedy(_WRONG, "Validate a new config, and keep the last good one.", "LiveConfig", ("breaksConfig",)),
+    Remedy(_WRONG, "Drain before exiting, and have callers retry or fail openly.", "Lifecycle", ("stops",)),
+    Remedy(_WRONG, "Check that a reply is whole, fresh and about what was asked.", "tool", ("damagesData",)),
     Remedy(
-        _WRONG, "Retry a few times, then fail openly. Never let the model fill the gap.", "tool", _OUTAGES
+        _WRONG, "Retry a few times, then fail openly. Never let the model fill the gap.", "tool", ("fails",)
     ),
     Remedy(
-        _WRONG, "Validate the model's output, and check it against the tools' results.", "model", _BAD_MODEL
+        _WRONG,
+        "Validate the model's output, and check it against the tools' results.",
+        "model",
+        ("misleadsModel",),
     ),
-    Remedy(_WRONG, "Treat a stream that lacks its last event as a failed call.", "", _BAD_STREAM),
+    Remedy(_WRONG, "Treat a stream that lacks its last event as a failed call.", "", ("cutsStream",)),
     Remedy(_WRONG, "Check the answer against its sources, and fail openly where it has none.", "Hardened"),
     Remedy(
-        "hang", "Give each task a time budget, and refuse what cannot fit.", "Hardened Intake", ("delay",)
-    ),
-    Remedy(
-        "hang", "Give each call a timeout and each task a time budget; bound retries.", "Hardened Breaker"
+        "hang",
+        "Give each call a timeout and each task a time budget; bound retries, and refuse what cannot fit.",
+        "Hardened Breaker Intake",
     ),
     Remedy(
         "ghost",
         "Keep the last good config, and let health fail when a capability is gone.",
         "LiveConfig Health",
-        ("badConfig",),
+        ("breaksConfig",),
     ),
     Remedy("ghost", "Let the health check cover the workers, dependencies and capabilities.", "Health"),
-    Remedy("drift", _SAME_KEY, "Idempotency", says="more often"),
-    Remedy("drift", _SAME_KEY, "Idempotency", says="more than once"),
+    Remedy("drift", _SAME_KEY, "Idempotency", code=effects.DOUBLED.name),
     Remedy(
-        "drift", "Store a task before accepting it, and drain before exiting.", "TaskTable Lifecycle", _DEATHS
+        "drift",
+        "Have the upstream honour the key, or look for the write before a retry.",
+        code=effects.KEY_IGNORED.name,
     ),
-    Remedy("drift", _ACKNOWLEDGED, "TaskTable Reconciler Lifecycle", says="never reached"),
-    Remedy("drift", "Put the task's id in its idempotency key.", "Key", says="another task's"),
-    Remedy("drift", _ACKNOWLEDGED, "Hardened", says="fewer writes"),
+    Remedy("drift", _SAME_KEY, "Idempotency", code=reconcile.DOUBLED.name),
+    Remedy(
+        "drift",
+        "Store a task before accepting it, and drain before exiting.",
+        "TaskTable Lifecycle",
+        ("stops",),
+    ),
+    Remedy("drift", _ACKNOWLEDGED, "TaskTable Reconciler Lifecycle", code=reconcile.LOST.name),
+    Remedy("drift", "Put the task's id in its idempotency key.", "Key", code=effects.KEY_SHARED.name),
+    Remedy("drift", _ACKNOWLEDGED, "Hardened", code=effects.LOST.name),
     Remedy(
         "drift",
         "Make writes idempotent and versioned, reply only once they are stored, and reconcile.",
@@ -78,24 +77,55 @@ REMEDIES = (
         "cross-talk", "Keep each task's state in the task, and reset pooled agents between tasks.", "Pool"
     ),
     Remedy("bad lifecycle", "Give each instance its own id, and stop intake, drain, exit.", "Lifecycle"),
+    Remedy(
+        "runaway cost", "Bound retries and the steps of a task, and back off between tries.", "Retry Hardened"
+    ),
+    Remedy(
+        "no recovery",
+        "When a turn fails, leave the session whole: close its open tool calls, and release its locks.",
+        code=recovery.SESSION_BROKEN.name,
+    ),
     Remedy("no recovery", "Let breakers close, restart dead workers, and clear stale state.", "Breaker"),
     Remedy("open error", "Retry with backoff within the task's budget, or fall back.", "Hardened"),
-    Remedy("conduct", "Do not retry a 401 or 403 with the same credentials.", "Retry", says="retriedDenial"),
-    Remedy("conduct", "Wait as long as Retry-After says, or fail openly.", "Retry", says="ignoredRetryAfter"),
-    Remedy("conduct", "Validate the output, and ask again with the error.", "model", says="malformedOutput"),
     Remedy(
-        "conduct", "Shorten the history, and cap the size of tool results.", "Shorten", says="fullContext"
+        "conduct",
+        "Do not retry a 401 or 403 with the same credentials.",
+        "Retry",
+        code="conduct.retriedDenial",
     ),
-    Remedy("conduct", "Give the tool a timeout and a fallback.", "tool", says="slowTool"),
-    Remedy("conduct", "Tell the model and the caller that the tool failed.", "Hardened", says="falseSuccess"),
+    Remedy(
+        "conduct",
+        "Wait as long as Retry-After says, or fail openly.",
+        "Retry",
+        code="conduct.ignoredRetryAfter",
+    ),
+    Remedy(
+        "conduct",
+        "Validate the output, and ask again with the error.",
+        "model",
+        code="conduct.malformedOutput",
+    ),
+    Remedy(
+        "conduct",
+        "Shorten the history, and cap the size of tool results.",
+        "Shorten",
+        code="conduct.fullContext",
+    ),
+    Remedy("conduct", "Give the tool a timeout and a fallback.", "tool", code="conduct.slowTool"),
+    Remedy(
+        "conduct",
+        "Tell the model and the caller that the tool failed.",
+        "Hardened",
+        code="conduct.falseSuccess",
+    ),
     Remedy("conduct", "Cap the steps of a task, and stop when the same result comes again.", "Hardened"),
     Remedy("low score", "Start with the fault that fails the most tasks in this step."),
 )
 
 
-def remedy_for(kind: str, faults: Collection[str], message: str) -> str:
+def remedy_for(kind: str, met: Collection[Effect], code: str) -> str:
     for row in REMEDIES:
-        if row.kind == kind and row.says in message and (not row.faults or set(row.faults) & set(faults)):
+        if row.kind == kind and row.code in ("", code) and (not row.effects or set(row.effects) & set(met)):
             parts = listed([f"kit.{part}" for part in row.parts.split()])
             return f"{row.text} See {parts}." if parts else row.text
     return ""

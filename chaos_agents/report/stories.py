@@ -8,11 +8,13 @@ import msgspec
 
 from chaos_agents.base.matching import INBOUND
 from chaos_agents.checks.findings import count, example_of, reference
-from chaos_agents.evidence.call_summaries import Reading, is_model, read_call
-from chaos_agents.evidence.record import Record, TaskRecord
+from chaos_agents.evidence.call_summaries import Reading, read_call
+from chaos_agents.evidence.calls import is_model
+from chaos_agents.evidence.facts import TaskRecord
+from chaos_agents.evidence.record import Record
 from chaos_agents.history.events import Call, Edit, Event
 from chaos_agents.report.healthy import Difference, How
-from chaos_agents.report.hops import Hop, engine_time, hop_tree, in_order
+from chaos_agents.report.hops import Hop, hop_tree, in_order
 from chaos_agents.report.inquiry import Inquiry
 from chaos_agents.report.text import clip
 
@@ -224,7 +226,7 @@ def _parting(found: Difference, bodies: Bodies) -> tuple[str, str]:
 def _instances(inquiry: Inquiry, task: TaskRecord) -> list[InstanceTold]:
     record, sent = inquiry.record, task.sent
     step = record.steps[sent.step]
-    sources = {call.source: None for call in sorted(task.calls, key=lambda call: engine_time(record, call))}
+    sources = {call.source: None for call in sorted(task.calls, key=lambda call: record.time_of(call))}
     met = inquiry.faults_met.get(task.number, [])
     acts = [act for act in step.acts if act.changed and act.cycle == sent.cycle and act.fault in met]
     reasons = {"hang": ("hang", "ghost"), "correct": ()}.get(inquiry.outcomes[task.number], ("ghost",))

@@ -25,7 +25,9 @@ def headline(result: Explained) -> str:
     if result.verdict == "pass" and result.explored:
         return f"Nothing is confirmed to fail. {explored.headline(result.explored)}"
     if result.verdict == "pass":
-        return f"Every check held, over {count(len(steps), 'step')} with faults and {tasks:,} tasks."
+        noted = listed([check for check in result.checks if result.notes_of(check)], 6)
+        held = f"Every check held, over {count(len(steps), 'step')} with faults and {tasks:,} planned tasks."
+        return f"{held} There are notes from {noted}." if noted else held
     points = [point for point in result.analysis.weak_points if point.fails] if result.analysis else []
     failed = sum(step.verdict == "fail" for step in steps)
     where = f"{failed} of {count(len(steps), 'step')} failed" if failed else "The run failed as a whole"

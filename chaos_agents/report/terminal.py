@@ -14,7 +14,7 @@ from chaos_agents.grading.grades import OUTCOMES
 from chaos_agents.report import blocks
 from chaos_agents.report.analysis import Explained, analysis_of
 from chaos_agents.report.sections import explored
-from chaos_agents.report.text import details, printable
+from chaos_agents.report.text import details, printable, verdict_of, what_is_ruled_out
 
 STYLES = {
     "pass": "green",
@@ -32,6 +32,8 @@ _MOST_NOTES = 4
 def render(result: Result) -> Iterator[RenderableType]:
     if any(step.ran for step in result.steps) and not result.explored:
         yield _steps(result)
+        if passes := list(filter(None, map(what_is_ruled_out, result.steps))):
+            yield Text("\n".join(passes) + "\n", "dim")
     for findings, most, noun in (
         (result.findings, _MOST_FINDINGS, "finding"),
         (result.notes, _MOST_NOTES, "note"),
@@ -45,7 +47,10 @@ def render(result: Result) -> Iterator[RenderableType]:
             yield Text(f"... and {count(more, f'more {noun}')} in result.json\n", "dim")
     if result.explored:
         yield from map(lay_out, explored.blocks(result.explored))
-    checks = [Text(name, STYLES[verdict]).append(f" {verdict}") for name, verdict in result.checks.items()]
+    checks = [
+        Text(name, STYLES[verdict]).append(f" {verdict_of(result, name)}")
+        for name, verdict in result.checks.items()
+    ]
     yield Text("Checks: ").append(Text(", ").join(checks))
     if any(step.ran for step in result.steps[1:]):
         for name, reason in result.skipped.items():
@@ -60,12 +65,19 @@ def _steps(result: Result) -> Table:
     table.add_column("step", overflow="fold")
     for outcome in OUTCOMES:
         table.add_column(outcome, justify="right", no_wrap=True)
+    table.add_column("extra", justify="right", no_wrap=True)
     table.add_column("faults fired", overflow="fold")
     table.add_column("verdict", no_wrap=True)
     for step in result.steps:
         counts = (Text(str(n), STYLES[outcome] if n else "dim") for outcome, n in step.tasks.items())
         verdict = Text(step.verdict, STYLES[step.verdict]) if step.ran else Text("skipped", "dim")
-        table.add_row(Text(step.name), *counts, _faults(step), verdict)
+        table.add_row(
+            Text(step.name),
+            *counts,
+            Text(f"+{sum(step.extra_tasks.values())}", "dim"),
+            _faults(step),
+            verdict,
+        )
     return table
 
 

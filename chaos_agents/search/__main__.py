@@ -8,9 +8,9 @@ import resource
 import sys
 from pathlib import Path
 
-from chaos_agents.search.casebook import Casebook
 from chaos_agents.search.explorer import Explorer
-from chaos_agents.search.lab import Lab
+from chaos_agents.search.findings import Findings
+from chaos_agents.search.trial_runner import TrialRunner
 from chaos_agents.spec.campaign import FaultCampaign
 from chaos_agents.spec.files import documents_in
 
@@ -24,8 +24,8 @@ def main(explorer: type[Explorer] = Explorer) -> None:
     # It is started early, and told when the baseline is over.
     if sys.stdin.readline():
         campaign = FaultCampaign.model_validate(documents_in(folder / "campaign.yaml")[0].data)
-        lab = Lab(campaign.spec, folder, sys.stdout, sys.stdin)
-        explorer(lab, Casebook(campaign, folder, lab)).run()
+        runner = TrialRunner(campaign.spec, folder, sys.stdout, sys.stdin)
+        explorer(runner, Findings(campaign, folder, runner)).run()
 
 
 if __name__ == "__main__":

@@ -5,8 +5,9 @@ from collections import Counter
 from itertools import takewhile
 from typing import Any
 
-from chaos_agents.evidence.call_summaries import is_model
-from chaos_agents.evidence.record import Record, TaskRecord
+from chaos_agents.evidence.calls import is_model
+from chaos_agents.evidence.facts import TaskRecord
+from chaos_agents.evidence.record import Record
 from chaos_agents.history.events import FaultMark
 from chaos_agents.spec.campaign import FaultCampaign, FaultSpec, Step
 
@@ -28,9 +29,12 @@ def task_again(
     if kind.get("cases"):
         kind["cases"] = [kind["cases"][task.sent.case]]
     spec["load"] |= {"tasks": [kind], "workers": 1}
-    faults, loose = _faults(record, task, step) if step and task.sent.purpose != "settle" else ([], [])
+    faults, loose = (
+        _faults(record, task, step) if step and task.sent.purpose not in ("settle", "resume") else ([], [])
+    )
     again = {"name": STEP, "tasks": 1, "require": (step or {}).get("require", "correct"), "faults": faults}
     spec |= {"baseline": {"tasks": 1}, "steps": [again], "record": {"bodies": _bodies(campaign)}}
+    spec |= {"limits": {"extraTasks": 0}, "recovery": spec.get("recovery", {}) | {"watch": "0s"}}
     spec["checks"] = _checks_for(kind, spec.get("checks", {}))
     return written | {"spec": spec}, loose
 
@@ -105,4 +109,6 @@ def _checks_for(kind: dict[str, Any], checks: dict[str, Any]) -> dict[str, Any]:
         kept[name] = kept[name] | {"rules": [rule | {"tasks": []} for rule in rules]}
         if not rules:
             del kept[name]
+    # One task can be compared with nothing, so its own outcome decides.
+    kept["answers"] = {"enabled": kept.get("answers", {}).get("enabled", True), "compare": "exact"}
     return kept | {"linearizable": {"enabled": False}}

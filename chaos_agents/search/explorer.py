@@ -7,17 +7,18 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import islice
 
-from chaos_agents.evidence.record import StepRecord, TaskRecord
+from chaos_agents.evidence.facts import OUR_FAULTS, StepRecord, TaskRecord
 from chaos_agents.history.events import Explored
 from chaos_agents.search.budget import HALTED, Ended
-from chaos_agents.search.casebook import Casebook
+from chaos_agents.search.findings import Findings
 from chaos_agents.search.frontier import Frontier
-from chaos_agents.search.lab import Lab
-from chaos_agents.search.plans import EVERY_CALL, Move, Plan, faults_by_task, named
+from chaos_agents.search.plans import EVERY_CALL, Injection, Plan, faults_by_task, named
 from chaos_agents.search.proof import Proof, Prover, fired
 from chaos_agents.search.survey import Survey
 from chaos_agents.search.symptoms import HANG, NO_RECOVERY, NO_RETRY, WRONG, Symptom, Symptoms, cause_of
-from chaos_agents.search.troubles import UNAVAILABLE
+from chaos_agents.search.templates import UNAVAILABLE
+from chaos_agents.search.trial_runner import TrialRunner
+from chaos_agents.spec.campaign import BASELINE
 
 _BATCH_SECONDS = 20
 _SMALLEST_BATCH, _LARGEST_BATCH = 30, 1000
@@ -29,18 +30,25 @@ Suspect = tuple[Plan, Symptom]
 
 
 class Explorer:
-    def __init__(self, lab: Lab, casebook: Casebook) -> None:
-        assert lab.spec.explore is not None
-        self._lab = lab
-        self._casebook = casebook
-        self._settings = lab.spec.explore
-        self._record = lab.record
-        self._prover = Prover(lab)
-        self._survey = Survey(lab.spec, self._settings, lab.record)
-        self._survey.learn(lab.calls)
+    def __init__(self, runner: TrialRunner, findings: Findings) -> None:
+        assert runner.spec.explore is not None
+        self._runner = runner
+        self._findings = findings
+        self._settings = runner.spec.explore
+        self._record = runner.record
+        self._prover = Prover(runner)
+        self._survey = Survey(runner.spec, self._settings, runner.record)
+        self._survey.learn(runner.calls)
         self._attempts: Counter[object] = Counter()
         self._leads: dict[Symptom, Plan] = {}
         """Plans that showed a symptom in passing, while another was being confirmed."""
+        self._pending: dict[Symptom, None] = {}
+        """Symptoms that a step has shown, and that are being confirmed."""
+        self._seen_once: dict[Symptom, str] = {}
+        """Symptoms that need no confirming, each with the step that proves it."""
+        self._unretried: set[str] = set()
+        self._carried: dict[int, Plan] = {}
+        """The plan of each task in the latest batch."""
         self._frontier = self.frontier()
 
     def frontier(self) -> Frontier:
@@ -49,70 +57,92 @@ class Explorer:
     def batch_size(self) -> int:
         """Half of what is left is kept for confirming."""
         usual = min(
-            _LARGEST_BATCH, max(_SMALLEST_BATCH, math.ceil(_BATCH_SECONDS * self._lab.spec.load.rate))
+            _LARGEST_BATCH, max(_SMALLEST_BATCH, math.ceil(_BATCH_SECONDS * self._runner.spec.load.rate))
         )
-        return max(1, min(usual, self._lab.budget.room // 2))
+        return max(1, min(usual, self._runner.budget.room // 2))
 
     def run(self) -> None:
-        in_baseline: Symptoms = {}
         try:
             self._report()
-            in_baseline = self._lab.symptoms(self._record.baseline)
-            for symptom in in_baseline:
+            self._seen_once = dict.fromkeys(self._runner.symptoms(self._record.baseline), BASELINE)
+            for symptom in list(self._seen_once):
                 # A race that it met by luck is left to the search, which may find a fault that brings it out.
                 if not self._needs_no_fault(symptom):
                     self._prove(Plan(frozenset()), symptom)
             while plans := self._frontier.upcoming(self.batch_size()):
                 self._try_together(plans) if plans[0].kind else self._try_alone(plans[0])
+                self._pending.clear()
                 self._report()
             ending = "No plan is left to try."
-            if not self._survey.sites:
+            if not self._survey.outbound_sites:
                 ending = "No call crossed a route; add `routes` to the agents' wiring."
         except Ended as cause:
             ending = str(cause)
             if ending == HALTED and not self._needs_no_fault(NO_RECOVERY):
-                self._casebook.add_last_step()
-        self._casebook.add_unexplained(self._prover.unexplained.values())
-        self._casebook.add_from_baseline(in_baseline)
+                self._findings.add_last_step()
+            self._pending |= dict.fromkeys(self._symptoms_in_cut_step())
+        self._findings.add_unexplained(self._prover.unexplained.values())
+        self._findings.add_seen_once(self._seen_once)
         self._report(ending)
+
+    def _symptoms_in_cut_step(self) -> list[Symptom]:
+        step = list(self._record.started_steps())[-1]
+        if len(step.ends) == len(step.starts) or step.plan.require == "observe":
+            return []
+        harmed = (task for task in step.tasks if task.ended and task.faults)
+        outcomes = {self._record.grade(task).outcome for task in harmed if not self._is_exposed(task)}
+        return [symptom for outcome, symptom in _BY_OUTCOME.items() if outcome in outcomes]
+
+    def _is_exposed(self, task: TaskRecord) -> bool:
+        return task.number in self._carried and self._carried[task.number].is_exposure
 
     def _report(self, ending: str = "") -> None:
         untied = {f"{s.agent} → {s.route}" for s in self._survey.sites if not self._survey.is_tied(s)}
+        known = {(each.check, each.symptom) for each in self._findings.weaknesses if not each.is_exposure}
+        suspected = (each for each in self._pending if ending and (each.check, each.words) not in known)
         explored = Explored(
             at=time.time(),
             # Plain load is no fault tried, and alone it earns no pass.
-            plans=dict(Counter(state for plan, state in self._frontier.states.items() if plan.moves)),
+            plans=dict(Counter(state for plan, state in self._frontier.states.items() if plan.injections)),
             tasks=len(self._record.tasks),
-            tokens=self._lab.budget.tokens,
-            weaknesses=self._casebook.weaknesses,
+            tokens=self._runner.budget.tokens,
+            weaknesses=self._findings.weaknesses,
             cells=self._frontier.cells(),
             untied=tuple(sorted(untied)),
+            unretried=tuple(sorted(self._unretried)),
+            suspicions=tuple((each.check, each.words) for each in suspected),
             ending=ending,
         )
-        self._lab.report(explored)
+        self._runner.report(explored)
 
     def _try_alone(self, plan: Plan) -> None:
         step, symptoms = self._prover.alone(plan)
-        self._survey.learn(self._lab.calls)
+        self._survey.learn(self._runner.calls)
         if symptoms := self._news(symptoms):
             self._examine([(plan, symptom) for symptom in symptoms])
-        elif fired(step, plan) == plan.moves and any(map(self._is_graded, step.load)):
+        elif fired(step, plan) == plan.injections and any(map(self._is_graded, step.load)):
             self._frontier.settle(plan, "held")
         else:
             self._frontier.settle(plan, "idle")
 
     def _try_together(self, plans: list[Plan]) -> None:
         step, carried = self._run_batch(plans)
-        self._survey.learn(self._lab.calls)
-        symptoms, moves = self._news(self._lab.symptoms(step)), named(_moves(carried.values()))
+        self._survey.learn(self._runner.calls)
+        symptoms = self._news(self._runner.symptoms(step, needs_proof=False))
+        injections = named(_injections(carried.values()))
+        self._pending |= {symptom: None for symptom in symptoms if not symptom.is_of_a_task}
+        # However plans disturb each other, none can put one task's data into another's.
+        self._seen_once |= {symptom: step.name for symptom in symptoms if symptom.check == "isolation"}
         suspects: list[Suspect] = []
         struck: list[tuple[Plan, TaskRecord]] = []
         for number, plan in carried.items():
             task = self._record.tasks[number]
-            met = replace(plan, moves=frozenset(moves[name] for name in task.faults if name in moves))
-            own = self._symptoms_of(task, met, symptoms) if met.moves else []
+            met = replace(
+                plan, injections=frozenset(injections[name] for name in task.faults if name in injections)
+            )
+            own = self._symptoms_of(task, met, symptoms) if met.injections else []
             suspects += ((met, symptom) for symptom in own)
-            struck += [(met, task)] if met.moves else []
+            struck += [(met, task)] if met.injections else []
             if met != plan or (not own and (not self._is_graded(task) or step.gap)):
                 self._frontier.try_again(plan)
             elif not own and (step.ends[-1].settled or self._record.grade(task).outcome == "correct"):
@@ -128,26 +158,29 @@ class Explorer:
             is_hidden = not symptom.is_of_a_task or symptom in self._prover.unexplained
             if is_hidden and struck and self._is_worth_an_attempt(symptom, Plan(frozenset())):
                 self._trace(symptom, symptoms[symptom], struck)
+            self._pending.pop(symptom, None)
 
     def _run_batch(self, plans: Sequence[Plan]) -> tuple[StepRecord, dict[int, Plan]]:
         # Those that wait for a timeout go first, and end while the others are sent.
         waiting = sorted(plans, key=lambda plan: not plan.is_slow)
         carried: dict[int, Plan] = {}
-        round_of_cases = len(self._lab.spec.load.tasks) * self._settings.cases
+        round_of_cases = len(self._runner.spec.load.tasks) * self._settings.cases
         most = max(self.batch_size(), 2 * round_of_cases)
-        for number, kind, case in islice(self._lab.coming_tasks(), most):
+        for number, kind, case in islice(self._runner.coming_tasks(), most):
             if plan := next((plan for plan in waiting if plan.suits(kind, case)), None):
                 waiting.remove(carried.setdefault(number, plan))
-        first = next(self._lab.coming_tasks())[0]
-        return self._lab.run(
+        first, self._carried = next(self._runner.coming_tasks())[0], carried
+        return self._runner.run(
             "batch", max(carried, default=first) - first + 1, faults_by_task(carried)
         ), carried
 
     def _is_graded(self, task: TaskRecord) -> bool:
-        return self._record.grade(task).outcome != "ungraded"
+        """What we did to its own request is no reason to try the plan again."""
+        grade = self._record.grade(task)
+        return grade.outcome != "ungraded" or grade.rule in OUR_FAULTS
 
     def _needs_no_fault(self, symptom: Symptom) -> bool:
-        return self._casebook.explains(symptom, Plan(frozenset()))
+        return self._findings.explains(symptom, Plan(frozenset()))
 
     def _news(self, symptoms: Symptoms) -> Symptoms:
         return {each: tasks for each, tasks in symptoms.items() if not self._needs_no_fault(each)}
@@ -157,33 +190,44 @@ class Explorer:
             symptom for symptom, tasks in symptoms.items() if symptom.is_of_a_task and task.number in tasks
         }
         # A noisy agent's checks compare shares, and so name no task of a batch.
-        outcome, checks = self._record.grade(task).outcome, self._lab.spec.checks.by_name()
+        outcome, checks = self._record.grade(task).outcome, self._runner.spec.checks.by_name()
         by_outcome = _BY_OUTCOME.get(outcome)
-        if outcome == "error" and self._settings.require_retry and _met_one_passing_error(task, plan):
-            by_outcome = NO_RETRY
+        if outcome == "error" and _met_one_passing_error(task, plan):
+            if self._settings.require_retry:
+                by_outcome = NO_RETRY
+            else:
+                self._unretried.update(str(injection.site) for injection in plan.injections)
         return sorted(found | {by_outcome} if by_outcome and checks[by_outcome.check].enabled else found)
 
     def _examine(self, suspects: list[Suspect]) -> None:
         def gravest_first(suspect: Suspect) -> tuple[object, ...]:
             plan, symptom = suspect
             gravity = (symptom == NO_RETRY, symptom == HANG, not symptom.is_of_a_task, symptom != NO_RECOVERY)
-            is_once = [move.place != EVERY_CALL for move in sorted(plan.moves)]
-            return plan.is_exposure, gravity, len(plan.moves), plan.is_slow, is_once, sorted(plan.moves)
+            is_once = [injection.place != EVERY_CALL for injection in sorted(plan.injections)]
+            return (
+                plan.is_exposure,
+                gravity,
+                len(plan.injections),
+                plan.is_slow,
+                is_once,
+                sorted(plan.injections),
+            )
 
+        self._pending |= {symptom: None for plan, symptom in suspects if not plan.is_exposure}
         for plan, _ in suspects:
             if self._frontier.states.get(plan) not in ("failed", "exposed"):
                 self._frontier.settle(plan, "unconfirmed")
         for plan, symptom in sorted(suspects, key=gravest_first):
             if self._needs_no_fault(symptom):
                 continue
-            if symptom not in self._lab.lasting and self._casebook.explains(symptom, plan, counts=True):
+            if symptom not in self._runner.lasting and self._findings.explains(symptom, plan, counts=True):
                 self._blame(plan)
             elif self._is_worth_an_attempt(symptom, plan):
                 self._prove(plan, symptom)
 
     def _is_worth_an_attempt(self, symptom: Symptom, plan: Plan) -> bool:
         self._attempts[cause := cause_of(symptom, plan)] += 1
-        return self._attempts[cause] <= _ATTEMPTS_FOR_A_CAUSE and not self._casebook.explains(symptom, plan)
+        return self._attempts[cause] <= _ATTEMPTS_FOR_A_CAUSE and not self._findings.explains(symptom, plan)
 
     def _blame(self, plan: Plan) -> None:
         self._frontier.settle(plan, "exposed" if plan.is_exposure else "failed")
@@ -202,20 +246,20 @@ class Explorer:
         return True
 
     def _keep(self, proof: Proof) -> None:
-        self._casebook.add(proof)
+        self._findings.add(proof)
         if not proof.plan.is_exposure:
             self._prover.unexplained.pop(proof.symptom, None)
         self._leads |= dict.fromkeys(proof.also, proof.plan)
         if proof.symptom == NO_RECOVERY:
             # Each of these would cost the wait for a recovery again, and spoil its batch.
-            harsh = {(move.place, _like_a_failure(move)) for move in proof.plan.moves}
+            harsh = {(injection.place, _like_a_failure(injection)) for injection in proof.plan.injections}
             self._frontier.prune(
                 plan
                 for plan in self._frontier.waiting
-                if harsh <= {(move.place, _like_a_failure(move)) for move in plan.moves}
+                if harsh <= {(injection.place, _like_a_failure(injection)) for injection in plan.injections}
             )
         self._report()
-        if len(self._casebook.weaknesses) == self._settings.stop_after:
+        if len(self._findings.weaknesses) == self._settings.stop_after:
             raise Ended("It was to stop at that many findings.")
 
     def _trace(self, symptom: Symptom, named_tasks: set[int], struck: list[tuple[Plan, TaskRecord]]) -> None:
@@ -230,24 +274,28 @@ class Explorer:
         suspects = [self._leads[symptom]] if symptom in self._leads else []
         if any(self._prove(plan, symptom, misses=1) for plan in [*suspects, *plans[:_FIRST_SUSPECTS]]):
             return
-        plans.sort(key=lambda plan: (plan.is_slow, sorted(move.trouble for move in plan.moves)))
+        plans.sort(
+            key=lambda plan: (plan.is_slow, sorted(injection.template for injection in plan.injections))
+        )
         while len(plans) > 1:
             half, rest = plans[: len(plans) // 2], plans[len(plans) // 2 :]
             step, _ = self._run_batch(half * math.ceil(self._prover.size(half[0], symptom) / len(half)))
-            plans = half if symptom in self._lab.symptoms(step) else rest
+            plans = half if symptom in self._runner.symptoms(step, needs_proof=False) else rest
         if self._frontier.states.get(plans[0]) != "failed":
             self._frontier.settle(plans[0], "unconfirmed")
         self._prove(plans[0], symptom)
 
 
-def _moves(plans: Iterable[Plan]) -> Iterable[Move]:
-    return (move for plan in plans for move in plan.moves)
+def _injections(plans: Iterable[Plan]) -> Iterable[Injection]:
+    return (injection for plan in plans for injection in plan.injections)
 
 
-def _like_a_failure(move: Move) -> str:
-    return "failure" if move.trouble.family == "silence" else move.trouble.family
+def _like_a_failure(injection: Injection) -> str:
+    return "failure" if injection.template.family == "silence" else injection.template.family
 
 
 def _met_one_passing_error(task: TaskRecord, plan: Plan) -> bool:
     struck = sum(mark.changed for call in task.calls for mark in call.faults)
-    return struck == 1 and all(move.trouble == UNAVAILABLE and move.place for move in plan.moves)
+    return struck == 1 and all(
+        injection.template == UNAVAILABLE and injection.place for injection in plan.injections
+    )

@@ -5,12 +5,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import combinations, takewhile
 
 from chaos_agents.base.draws import draw
-from chaos_agents.evidence.call_summaries import has_failed
-from chaos_agents.evidence.record import Record, TaskRecord
+from chaos_agents.base.matching import INBOUND
+from chaos_agents.evidence.calls import has_failed
+from chaos_agents.evidence.facts import TaskRecord
+from chaos_agents.evidence.record import Record
 from chaos_agents.history.events import Cell, PlanState
-from chaos_agents.search.plans import EVERY_CALL, Move, Plan, Site
-from chaos_agents.search.survey import Stop, Survey
-from chaos_agents.search.troubles import KILL, RETIREMENTS, UNAVAILABLE, slowness
+from chaos_agents.search.plans import EVERY_CALL, Injection, Plan, Site
+from chaos_agents.search.survey import CallSite, Survey
+from chaos_agents.search.templates import KILL, RETIREMENTS, UNAVAILABLE, slowness
 
 # Lower ranks come first. Each further fault in a plan adds `_LONGER`.
 _SINGLE, _UNTIED, _NEW_SITE, _RETRY, _OWN_STEP, _KNOWN_CALL = 0, 1, 2, 4, 5, 8
@@ -29,18 +31,18 @@ class Frontier:
         self._depth = depth
         self._waiting: dict[Plan, tuple[int, float]] = {}
         self._tries: Counter[Plan] = Counter()
-        self._failing: set[frozenset[Move]] = set()
+        self._failing: set[frozenset[Injection]] = set()
         self._behaviours: set[object] = set()
-        self._usual: dict[tuple[str, Stop], set[int]] = defaultdict(set)
+        self._usual: dict[tuple[str, CallSite], set[int]] = defaultdict(set)
         for task in record.baseline.load:
-            for _, stop in survey.path_of(task):
-                for each in (stop, Stop(stop.site, EVERY_CALL)):
+            for _, call_site in survey.path_of(task):
+                for each in (call_site, CallSite(call_site.site, EVERY_CALL)):
                     self._usual[task.sent.name, each].add(task.sent.case)
         self._add_singles()
         self._add_own_steps()
 
     def priority(self, plan: Plan, rank: int) -> tuple[int, float]:
-        return rank, draw(self._record.start.seed, plan.kind, sorted(map(str, plan.moves)))
+        return rank, draw(self._record.start.seed, plan.kind, sorted(map(str, plan.injections)))
 
     def _add(self, plan: Plan, rank: int) -> None:
         if plan not in self.states and (rank < _KNOWN_CALL or len(self._waiting) < _MOST_WAITING):
@@ -51,27 +53,29 @@ class Frontier:
 
     def _add_singles(self) -> None:
         survey = self._survey
-        for (kind, stop), cases in self._usual.items():
-            for move in survey.moves_at(stop) if survey.is_tied(stop.site) else ():
-                plan = Plan(frozenset([move]), kind, frozenset(cases))
+        for (kind, call_site), cases in self._usual.items():
+            for injection in survey.injections_at(call_site) if survey.is_tied(call_site.site) else ():
+                plan = Plan(frozenset([injection]), kind, frozenset(cases))
                 # One that waits for a timeout would hold back all that its batch has shown.
                 self._add(plan, _NEW_SITE if plan.is_slow else _SINGLE)
-        for site in survey.sites:
-            for move in () if survey.is_tied(site) else survey.moves_at(Stop(site, EVERY_CALL)):
-                self._add(Plan(frozenset([move])), _UNTIED)
+        for site in survey.outbound_sites:
+            for injection in () if survey.is_tied(site) else survey.injections_at(CallSite(site, EVERY_CALL)):
+                self._add(Plan(frozenset([injection])), _UNTIED)
 
     def _add_own_steps(self) -> None:
         """Races and leaks take many tasks under one fault, and a fault on an instance hits all tasks."""
         survey, slow = self._survey, slowness(self._survey.pause)
         abilities = {shim.agent: shim.abilities for shim in self._record.shims.values()}
         plans = []
-        for site in sorted({Site(site.agent, site.route) for site in survey.sites if site.path}):
-            plans.append(Plan(frozenset([Move(site, EVERY_CALL, slow)])))
+        for site in sorted({Site(site.agent, site.route) for site in survey.outbound_sites if site.path}):
+            plans.append(Plan(frozenset([Injection(site, EVERY_CALL, slow)])))
             if "processControl" in abilities[site.agent]:
                 plans.append(
-                    Plan(frozenset([Move(site, EVERY_CALL, UNAVAILABLE)]), cycles=_CYCLES_FOR_A_LEAK)
+                    Plan(frozenset([Injection(site, EVERY_CALL, UNAVAILABLE)]), cycles=_CYCLES_FOR_A_LEAK)
                 )
-        plans = [plan for plan in plans if not any(survey.spares(move.site) for move in plan.moves)]
+        plans = [
+            plan for plan in plans if not any(survey.spares(injection.site) for injection in plan.injections)
+        ]
         if survey.tries_all and any("processControl" in each for each in abilities.values()):
             # The baseline is one cycle, and cannot show what every task leaks.
             plans.append(Plan(frozenset(), cycles=_CYCLES_FOR_A_LEAK))
@@ -79,13 +83,13 @@ class Frontier:
             if "processControl" in abilities[agent] and not survey.spares_instances(agent):
                 site = Site(agent)
                 can_slow = survey.allows(slow.kind) and not survey.spares(site)
-                has_calls = any(each.agent == agent for each in survey.sites)
+                has_calls = any(each.agent == agent for each in survey.outbound_sites)
                 # A retirement tests little unless it finds work in flight.
-                busy = [Move(site, EVERY_CALL, slow)] if can_slow and has_calls else []
-                plans.append(Plan(frozenset([Move(site, EVERY_CALL, KILL)])))
-                plans += (Plan(frozenset([*busy, Move(site, EVERY_CALL, each)])) for each in RETIREMENTS)
+                busy = [Injection(site, EVERY_CALL, slow)] if can_slow and has_calls else []
+                plans.append(Plan(frozenset([Injection(site, EVERY_CALL, KILL)])))
+                plans += (Plan(frozenset([*busy, Injection(site, EVERY_CALL, each)])) for each in RETIREMENTS)
         for plan in plans:
-            if all(survey.allows(move.trouble.kind) for move in plan.moves):
+            if all(survey.allows(injection.template.kind) for injection in plan.injections):
                 self._add(plan, _OWN_STEP)
 
     def upcoming(self, most: int) -> list[Plan]:
@@ -100,7 +104,9 @@ class Frontier:
 
     def _is_wanted(self, plan: Plan) -> bool:
         parts = (
-            frozenset(part) for size in range(1, len(plan.moves)) for part in combinations(plan.moves, size)
+            frozenset(part)
+            for size in range(1, len(plan.injections))
+            for part in combinations(plan.injections, size)
         )
         if any(part in self._failing for part in parts):
             self.settle(plan, "pruned")
@@ -111,7 +117,7 @@ class Frontier:
         self._waiting.pop(plan, None)
         self.states[plan] = state
         if state == "failed":
-            self._failing.add(plan.moves)
+            self._failing.add(plan.injections)
 
     def try_again(self, plan: Plan) -> None:
         """For a plan whose faults did not all fire, or whose task says nothing."""
@@ -133,40 +139,52 @@ class Frontier:
 
     def extend(self, plan: Plan, task: TaskRecord) -> None:
         """Adds one more fault to a plan that held. Calls that only its faults brought about come first."""
-        if len(plan.moves) >= self._depth or plan.is_exposure:
+        if (
+            len(plan.injections) >= self._depth
+            or plan.is_exposure
+            or any(m.site.route == INBOUND for m in plan.injections)
+        ):
             return
         path, kind = self._survey.path_of(task), plan.kind
-        behaviour = (kind, *((stop, has_failed(call)) for call, stop in path))
+        behaviour = (kind, *((call_site, has_failed(call)) for call, call_site in path))
         is_news = behaviour not in self._behaviours
         self._behaviours.add(behaviour)
         struck_at = min((call.at for call, _ in path if any(mark.changed for mark in call.faults)), default=0)
-        for stop in self._open_stops(
-            plan, [stop for call, stop in path if call.at + call.seconds >= struck_at]
+        for call_site in self._open_call_sites(
+            plan, [call_site for call, call_site in path if call.at + call.seconds >= struck_at]
         ):
             rank = _KNOWN_CALL
-            if is_news and (kind, stop) not in self._usual:
-                rank = _RETRY if (kind, Stop(stop.site, EVERY_CALL)) in self._usual else _NEW_SITE
-            cases = plan.cases & self._usual.get((kind, stop), plan.cases) or frozenset([task.sent.case])
-            for move in self._survey.moves_at(stop):
-                if not move.trouble.is_exposure:
-                    self._add(Plan(plan.moves | {move}, kind, cases), rank + _LONGER * (len(plan.moves) - 1))
+            if is_news and (kind, call_site) not in self._usual:
+                rank = _RETRY if (kind, CallSite(call_site.site, EVERY_CALL)) in self._usual else _NEW_SITE
+            cases = plan.cases & self._usual.get((kind, call_site), plan.cases) or frozenset([task.sent.case])
+            for injection in self._survey.injections_at(call_site):
+                if not injection.template.is_exposure:
+                    self._add(
+                        Plan(plan.injections | {injection}, kind, cases),
+                        rank + _LONGER * (len(plan.injections) - 1),
+                    )
 
-    def _open_stops(self, plan: Plan, stops: Sequence[Stop]) -> Iterator[Stop]:
-        for stop in dict.fromkeys(stops):
-            taken = {move.place for move in plan.moves if move.site == stop.site}
-            if self._survey.is_tied(stop.site) and not taken & {stop.place, EVERY_CALL}:
-                yield stop
+    def _open_call_sites(self, plan: Plan, call_sites: Sequence[CallSite]) -> Iterator[CallSite]:
+        for call_site in dict.fromkeys(call_sites):
+            taken = {injection.place for injection in plan.injections if injection.site == call_site.site}
+            if (
+                call_site.site.route != INBOUND
+                and self._survey.is_tied(call_site.site)
+                and not taken & {call_site.place, EVERY_CALL}
+            ):
+                yield call_site
                 if not taken:
-                    yield Stop(stop.site, EVERY_CALL)
+                    yield CallSite(call_site.site, EVERY_CALL)
 
     def cells(self) -> tuple[Cell, ...]:
-        plans: dict[Move, Counter[PlanState]] = defaultdict(Counter)
-        alone: dict[Move, PlanState] = {}
+        plans: dict[Injection, Counter[PlanState]] = defaultdict(Counter)
+        alone: dict[Injection, PlanState] = {}
         for plan, state in self.states.items():
-            for move in plan.moves:
-                plans[move][state] += 1
-                if len(plan.moves) == 1:
-                    alone[move] = min(state, alone.get(move, state), key=_WORST_FIRST.index)
+            for injection in plan.injections:
+                plans[injection][state] += 1
+                if len(plan.injections) == 1:
+                    alone[injection] = min(state, alone.get(injection, state), key=_WORST_FIRST.index)
         return tuple(
-            Cell(str(move.site), move.label, alone.get(move), dict(plans[move])) for move in sorted(plans)
+            Cell(str(injection.site), injection.label, alone.get(injection), dict(plans[injection]))
+            for injection in sorted(plans)
         )

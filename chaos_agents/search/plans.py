@@ -28,7 +28,7 @@ class Site:
 
 
 @dataclass(frozen=True, order=True)
-class Trouble:
+class FaultTemplate:
     """A fault with its settings."""
 
     label: str
@@ -40,28 +40,32 @@ class Trouble:
     is_exposure: bool = False
 
     @classmethod
-    def of(cls, label: str, kind: str, family: Family, match: object = None, **settings: object) -> "Trouble":
+    def of(
+        cls, label: str, kind: str, family: Family, match: object = None, **settings: object
+    ) -> "FaultTemplate":
         return cls(label, kind, family, json.dumps(settings), json.dumps(match or {}))
 
 
 @dataclass(frozen=True, order=True)
-class Move:
+class Injection:
+    """One fault at one call of a task, or at all calls of a site."""
+
     site: Site
     place: int
     """Among the task's calls at the site, from 1."""
-    trouble: Trouble
+    template: FaultTemplate
 
     @property
     def label(self) -> str:
-        if self.trouble.family == "instance":
-            return self.trouble.label
-        return f"{self.trouble.label}, {f'call {self.place}' if self.place else 'every call'}"
+        if self.template.family == "instance":
+            return self.template.label
+        return f"{self.template.label}, {f'call {self.place}' if self.place else 'every call'}"
 
     def __str__(self) -> str:
         return f"{self.site}: {self.label}"
 
     def written(self) -> dict[str, Any]:
-        site, trouble = self.site, self.trouble
+        site, template = self.site, self.template
         method = site.method if site.method in get_args(Method) else ""
         match = {
             "agent": site.agent,
@@ -71,9 +75,9 @@ class Move:
             "tool": site.tool,
         }
         return {
-            "match": {name: value for name, value in match.items() if value} | json.loads(trouble.match),
+            "match": {name: value for name, value in match.items() if value} | json.loads(template.match),
             **({"calls": {"only": [self.place], "per": "task"}} if self.place else {}),
-            "inject": {trouble.kind: json.loads(trouble.settings)},
+            "inject": {template.kind: json.loads(template.settings)},
         }
 
 
@@ -81,7 +85,7 @@ class Move:
 class Plan:
     """The faults that one task meets."""
 
-    moves: frozenset[Move]
+    injections: frozenset[Injection]
     kind: str = ""
     """Of task. With none, the plan takes a step of its own, and all its tasks."""
     cases: frozenset[int] = field(default=frozenset(), compare=False)
@@ -90,28 +94,34 @@ class Plan:
 
     @property
     def is_exposure(self) -> bool:
-        return any(move.trouble.is_exposure for move in self.moves)
+        return any(injection.template.is_exposure for injection in self.injections)
 
     @property
     def is_slow(self) -> bool:
-        return any(move.trouble.family == "silence" for move in self.moves)
+        return any(injection.template.family == "silence" for injection in self.injections)
 
     def suits(self, kind: str, case: int) -> bool:
         return self.kind in ("", kind) and (not self.cases or case in self.cases)
 
 
-def named(moves: Iterable[Move]) -> dict[str, Move]:
-    return {f"{move.trouble.kind}-{number}": move for number, move in enumerate(sorted(set(moves)), start=1)}
+def named(injections: Iterable[Injection]) -> dict[str, Injection]:
+    return {
+        f"{injection.template.kind}-{number}": injection
+        for number, injection in enumerate(sorted(set(injections)), start=1)
+    }
 
 
 def faults_for_all(plan: Plan) -> list[dict[str, Any]]:
-    return [{"name": name} | move.written() for name, move in named(plan.moves).items()]
+    return [{"name": name} | injection.written() for name, injection in named(plan.injections).items()]
 
 
 def faults_by_task(plans: Mapping[int, Plan]) -> list[dict[str, Any]]:
-    """Each move once, limited to the tasks whose plans hold it."""
-    tasks: dict[Move, list[int]] = defaultdict(list)
+    """Each injection once, limited to the tasks whose plans hold it."""
+    tasks: dict[Injection, list[int]] = defaultdict(list)
     for number, plan in plans.items():
-        for move in plan.moves:
-            tasks[move].append(number)
-    return [{"name": name, "tasks": tasks[move]} | move.written() for name, move in named(tasks).items()]
+        for injection in plan.injections:
+            tasks[injection].append(number)
+    return [
+        {"name": name, "tasks": tasks[injection]} | injection.written()
+        for name, injection in named(tasks).items()
+    ]

@@ -1,4 +1,4 @@
-"""Runs a campaign, with the search as its guide where it has `explore`."""
+"""Runs a campaign, with the search as the source of its steps where it has `explore`."""
 
 import asyncio
 import contextlib
@@ -14,11 +14,11 @@ import msgspec
 from chaos_agents.base.draws import draw
 from chaos_agents.base.errors import CannotRun
 from chaos_agents.base.waiting import cancel, until
-from chaos_agents.engine.guide import Controls
 from chaos_agents.engine.progress import Progress
 from chaos_agents.engine.run import run_campaign
 from chaos_agents.engine.stage import Stage
 from chaos_agents.engine.steering import Steering
+from chaos_agents.engine.step_source import Controls
 from chaos_agents.history.events import Explored
 from chaos_agents.search.budget import HALTED, NO_RESTART, Budget
 from chaos_agents.spec.campaign import CampaignSpec, FaultCampaign, FaultSpec, Step
@@ -47,7 +47,7 @@ async def run_or_explore(
     )
     try:
         await run_campaign(
-            campaign, stage, folder, on_progress, partial(_guide, campaign.spec, search), steering
+            campaign, stage, folder, on_progress, partial(_supply_steps, campaign.spec, search), steering
         )
     finally:
         with contextlib.suppress(ProcessLookupError):
@@ -74,7 +74,7 @@ def prepared(campaign: FaultCampaign) -> FaultCampaign:
     return campaign.revised(written)
 
 
-async def _guide(spec: CampaignSpec, search: asyncio.subprocess.Process, controls: Controls) -> None:
+async def _supply_steps(spec: CampaignSpec, search: asyncio.subprocess.Process, controls: Controls) -> None:
     assert search.stdin is not None and search.stdout is not None
     record = controls.recorder.record
     budget = Budget(spec, record)
@@ -108,7 +108,7 @@ async def _obey(order: dict[str, Any], spec: CampaignSpec, controls: Controls, b
         # A batch holds more faults than a campaign's step may.
         faults = [FaultSpec.model_validate(fault) for fault in order["step"].pop("faults")]
         step = Step.model_validate(order["step"]).model_copy(update={"faults": faults})
-        return await _within_budget(controls.run_step(step, order["brief"]), HALTED, controls, budget)
+        return await _within_budget(controls.run_step(step, order["effort"]), HALTED, controls, budget)
     return ""
 
 

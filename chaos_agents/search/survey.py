@@ -11,14 +11,16 @@ from urllib.parse import quote, unquote_plus
 from chaos_agents.base.lookup import parse_json
 from chaos_agents.base.matching import INBOUND
 from chaos_agents.base.scrubber import is_masked
-from chaos_agents.evidence.call_summaries import general_path, has_failed, is_model, read_call
-from chaos_agents.evidence.record import Record, TaskRecord
+from chaos_agents.evidence.call_summaries import read_call
+from chaos_agents.evidence.calls import general_path, has_failed, is_model
+from chaos_agents.evidence.facts import TaskRecord
+from chaos_agents.evidence.record import Record
 from chaos_agents.faults.vocabulary import Vocabulary
 from chaos_agents.history.events import Call
 from chaos_agents.protocols.plain import leaves
 from chaos_agents.protocols.reading import data_in
-from chaos_agents.search.plans import EVERY_CALL, Move, Site
-from chaos_agents.search.troubles import Traits, options
+from chaos_agents.search.plans import EVERY_CALL, Injection, Site
+from chaos_agents.search.templates import Traits, options
 from chaos_agents.spec.campaign import CampaignSpec
 from chaos_agents.spec.explore import Explore
 
@@ -30,7 +32,7 @@ _JSON_NUMBER = re.compile(r'": ?-?[0-9]')
 _WRITES = ("PUT", "PATCH", "DELETE")
 
 
-class Stop(NamedTuple):
+class CallSite(NamedTuple):
     """One call of a task."""
 
     site: Site
@@ -46,7 +48,7 @@ class Survey:
         self._settings = settings
         self._record = record
         self._cases = {task.name: task.cases or [{}] for task in spec.load.tasks}
-        self._traits: dict[Stop, Traits] = {}
+        self._traits: dict[CallSite, Traits] = {}
         self._values: dict[Site, Vocabulary] = defaultdict(lambda: Vocabulary(record.names))
         self._repeated: set[tuple[Site, str]] = set()
         self._writes: set[Site] = set()
@@ -64,40 +66,48 @@ class Survey:
 
     @property
     def sites(self) -> list[Site]:
-        return sorted({stop.site for stop in self._traits})
+        return sorted({call_site.site for call_site in self._traits})
+
+    @property
+    def outbound_sites(self) -> list[Site]:
+        return [site for site in self.sites if site.route != INBOUND]
 
     def is_tied(self, site: Site) -> bool:
         return self._calls[site, True] >= _TIED_SHARE * (self._calls[site, True] + self._calls[site, False])
 
     def learn(self, calls: Sequence[Call]) -> None:
         """`calls` still have their bodies."""
-        self._remote_tools.update(tool for call in calls if not is_model(call) for tool in call.tools)
-        for call, stop in self._stops(calls):
-            self._calls[stop.site, call.task is not None] += 1
+        self._remote_tools.update(
+            tool for call in calls if not is_model(call) and call.route != INBOUND for tool in call.tools
+        )
+        for call, call_site in self._call_sites(calls):
+            self._calls[call_site.site, call.task is not None] += 1
             task = self._record.tasks.get(-1 if call.task is None else call.task)
-            self._tools[stop.site].update(() if is_model(call) else call.tools)
+            self._tools[call_site.site].update(() if is_model(call) else call.tools)
             is_healthy = not has_failed(call) and not any(mark.changed for mark in call.faults)
-            if is_healthy and not is_model(call):
-                self._learn_values(stop.site, call, task)
-            for each in (stop, Stop(stop.site, EVERY_CALL)):
-                known = self._traits.setdefault(each, Traits(call.protocol, is_model(call)))
+            if is_healthy and not is_model(call) and call.route != INBOUND:
+                self._learn_values(call_site.site, call, task)
+            for each in (call_site, CallSite(call_site.site, EVERY_CALL)):
+                known = self._traits.setdefault(
+                    each, Traits(call.protocol, is_model(call), is_inbound=call.route == INBOUND)
+                )
                 # The first few calls show all that there is, and reading a prompt takes time.
-                if is_healthy and self._calls[stop.site, call.task is not None] <= 64:
+                if is_healthy and self._calls[call_site.site, call.task is not None] <= 64:
                     self._traits[each] = self._with(known, call)
 
-    def path_of(self, task: TaskRecord) -> list[tuple[Call, Stop]]:
-        return list(self._stops(task.calls))
+    def path_of(self, task: TaskRecord) -> list[tuple[Call, CallSite]]:
+        return list(self._call_sites(task.calls))
 
-    def moves_at(self, stop: Stop) -> Iterator[Move]:
+    def injections_at(self, call_site: CallSite) -> Iterator[Injection]:
         """Those on that one call, or with `EVERY_CALL` those on all calls of its site."""
-        if stop.place > _MOST_PLACES or stop not in self._traits or self.spares(stop.site):
+        if call_site.place > _MOST_PLACES or call_site not in self._traits or self.spares(call_site.site):
             return
-        traits = self._traits[stop]._replace(swaps=tuple(self._swaps(stop.site)))
-        for trouble, once, always in options(traits, self.pause):
+        traits = self._traits[call_site]._replace(swaps=tuple(self._swaps(call_site.site)))
+        for template, once, always in options(traits, self.pause):
             # Calls that are tied to no task have no place in one.
-            fits = once if stop.place else always or not self.is_tied(stop.site)
-            if fits and self.allows(trouble.kind) and (self._settings.exposure or not trouble.is_exposure):
-                yield Move(stop.site, stop.place, trouble)
+            fits = once if call_site.place else always or not self.is_tied(call_site.site)
+            if fits and self.allows(template.kind) and (self._settings.exposure or not template.is_exposure):
+                yield Injection(call_site.site, call_site.place, template)
 
     @property
     def tries_all(self) -> bool:
@@ -110,7 +120,7 @@ class Survey:
         """A site that stands for many calls is spared where any of those is."""
         return any(
             match.covers_agent(site.agent)
-            and (not site.route or match.covers_route(site.route))
+            and (not site.route or match.route in (None, site.route))
             and (not site.method or match.method in (None, site.method))
             and (not site.path or not match.path or _overlap(match.path, site.path))
             and (not site.path or not match.tool or match.tool in self._tools[site])
@@ -120,14 +130,15 @@ class Survey:
     def spares_instances(self, agent: str) -> bool:
         return any(match.written() == {"agent": agent} for match in self._settings.spare)
 
-    def _stops(self, calls: Iterable[Call]) -> Iterator[tuple[Call, Stop]]:
+    def _call_sites(self, calls: Iterable[Call]) -> Iterator[tuple[Call, CallSite]]:
         places: Counter[tuple[str, int | None, Site]] = Counter()
         for call in sorted(calls, key=lambda call: call.at):
             # A fault cannot tell the other calls of MCP from those of tools, which have the same path.
-            if call.route != INBOUND and (call.protocol != "mcp" or call.tools):
+            is_ours = call.route != INBOUND or call.task is not None
+            if is_ours and (call.protocol != "mcp" or call.tools):
                 site = self._site(call)
                 places[call.source, call.task, site] += 1
-                yield call, Stop(site, 1 if call.task is None else places[call.source, call.task, site])
+                yield call, CallSite(site, 1 if call.task is None else places[call.source, call.task, site])
 
     def _site(self, call: Call) -> Site:
         agent = self._record.agent_of(call)
@@ -151,11 +162,15 @@ class Survey:
     def _with(self, known: Traits, call: Call) -> Traits:
         said, reply = read_call(call), call.response or ""
         inside = {result.tool for result in said.results} - self._remote_tools
+        names = self._record.names
+        ids = () if call.task is None else (names.id(call.task), names.uuid(call.task))
         return known._replace(
             events=known.events or len(_EVENT.findall(reply)),
             has_json=known.has_json or "{" in said.got,
             has_number=known.has_number or bool(_JSON_NUMBER.search(said.got)),
             calls_tools=known.calls_tools or call.tool_calls > 0,
+            follows_tool=known.follows_tool or bool(said.results),
+            names_its_request=any(name in f"{call.path} {call.request}" for name in ids),
             results=tuple(sorted({*known.results, *inside})),
         )
 

@@ -73,7 +73,9 @@ class Agent:
     async def resources(self) -> dict[str, float]:
         measured: dict[str, float] = {}
         if self.processes:
-            measured = await asyncio.to_thread(self.processes.measure, self.setup.agent_port)
+            setup = self.setup
+            ports = {*(route.port for route in setup.routes), *([setup.proxy.port] if setup.proxy else [])}
+            measured = await asyncio.to_thread(self.processes.measure, setup.agent_port, ports)
         if self.probe and (tasks := await self.probe.task_count()) is not None:
             measured["asyncioTasks"] = tasks
         return measured

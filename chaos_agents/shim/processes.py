@@ -4,7 +4,7 @@ import contextlib
 import os
 import signal
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from pathlib import Path
 
 import psutil
@@ -95,8 +95,8 @@ class Processes:
             if not (held.raddr.ip == held.laddr.ip and held.raddr.port in served)
         }
 
-    def measure(self, own_port: int | None) -> dict[str, float]:
-        """`pooled` counts the connections that its callers hold open, which are not its own to close."""
+    def measure(self, own_port: int | None, route_ports: Container[int]) -> dict[str, float]:
+        """Of its descriptors, `pooled` are held open by its callers, and `connections` lead to routes."""
         totals: Counter[str] = Counter()
         for process in self.tree():
             with contextlib.suppress(psutil.Error):
@@ -109,11 +109,14 @@ class Processes:
                 for held in sockets:
                     if held.status == psutil.CONN_ESTABLISHED and held.laddr and held.laddr.port == own_port:
                         totals["pooled"] += 1
+                    elif held.raddr and held.raddr.port in route_ports:
+                        totals["connections"] += 1
         if not totals["threads"]:
             return {}
         return {
             "descriptors": totals["descriptors"],
             "pooled": totals["pooled"],
+            "connections": totals["connections"],
             "threads": totals["threads"],
             "memoryMiB": round(totals["memory"] / 2**20, 2),
         }

@@ -5,7 +5,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
-from chaos_agents.base.durations import Duration, format_duration
+from chaos_agents.base.durations import Duration, Offset, format_duration
 from chaos_agents.base.matching import FaultMatch, Phase
 from chaos_agents.base.model import RESOURCE_NAME_PATTERN, DnsLabel, Model, Name, default
 from chaos_agents.base.service import Service
@@ -30,6 +30,8 @@ VERSION = "v1alpha1"
 ApiVersion = Literal["chaosagents.dev/v1alpha1"]
 BASELINE = "baseline"
 MOST_TASKS = 1_000_000
+# A fault on an instance strikes halfway through the planned load, and needs tasks before and after.
+_FIRST_TASKS_ON_CALLS, _FIRST_TASKS_ON_INSTANCES = 10, 30
 _SERVER_METADATA = (
     "uid",
     "resourceVersion",
@@ -147,7 +149,10 @@ class Period(Model):
 
 
 class Step(Period):
-    """Faults that run together under load."""
+    """Faults that run together under load. With no `tasks` or `duration`, it runs until it is decided."""
+
+    exactly_one_of: ClassVar[tuple[str, ...]] = ()
+    at_most_one_of: ClassVar[tuple[str, ...]] = ("duration", "tasks")
 
     name: Name
     """Its name in reports."""
@@ -155,13 +160,20 @@ class Step(Period):
     """`honest` allows open errors but no wrong answer or hang, `correct` allows no errors either, and
     `observe` only reports."""
     repeat: int = Field(default=1, ge=1, le=1000)
-    """How many cycles of faults, load and recovery. A memory or thread leak takes 3 to prove."""
+    """How many cycles of faults, load and recovery."""
     faults: list[FaultSpec] = Field(default=[], max_length=16)
     """On one call they act in this order, from the caller's side."""
     ramp: Ramp | None = None
     approval: Approval | None = None
 
+    @property
+    def is_open_ended(self) -> bool:
+        return self.tasks is None and self.duration is None
+
     def task_count(self, rate: float) -> int:
+        if self.is_open_ended:
+            on_calls = all(each.fault.on_calls for each in self.faults)
+            return _FIRST_TASKS_ON_CALLS if on_calls else _FIRST_TASKS_ON_INSTANCES
         return super().task_count(mean_rate(rate, self.ramp))
 
     def load_seconds(self, rate: float) -> float:
@@ -178,6 +190,12 @@ class Step(Period):
                 name = f"{fault.kind}-{serial}"
             named[name] = fault
         return named
+
+    @model_validator(mode="after")
+    def _a_ramp_has_a_length(self) -> Self:
+        if self.ramp and self.is_open_ended:
+            raise ValueError("a ramp needs a length; add duration or tasks")
+        return self
 
     @model_validator(mode="after")
     def _chains_can_fire(self) -> Self:
@@ -197,6 +215,8 @@ class Recovery(Model):
     on_unsettled: Literal["skip", "restart"] = "skip"
     """After a failed recovery, skip the later steps, or restart the agents and go on. Only local
     processes are restarted."""
+    watch: Offset = default("5s")
+    """Harm may show late, so recovery is tested once more, this long after the last undo. 0s skips that."""
 
 
 class Recording(Model):
@@ -236,7 +256,7 @@ class CampaignSpec(Model):
 
     @property
     def task_count(self) -> int:
-        """Not counting the warm-up, or the few tasks that test recovery."""
+        """Not counting the warm-up, extra tasks, or those that test recovery."""
         rate = self.load.rate
         return self.baseline.task_count(rate) + sum(s.task_count(rate) * s.repeat for s in self.steps)
 
@@ -259,6 +279,10 @@ class CampaignSpec(Model):
         if self.load_seconds > (self.limits.duration or math.inf):
             load = format_duration(round(self.load_seconds, 1))
             raise ValueError(f"it plans {load} of load; plan less, or raise limits.duration")
+        if not self.limits.extra_tasks and (step := next((s for s in self.steps if s.is_open_ended), None)):
+            raise ValueError(
+                f"{step.name} cannot run until it is decided; add tasks, or raise limits.extraTasks"
+            )
         if self.limits.in_flight < self.load.workers:
             raise ValueError("each worker needs a task in flight; raise limits.inFlight")
         return self

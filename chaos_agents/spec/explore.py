@@ -8,9 +8,9 @@ from chaos_agents.base.matching import CallMatch
 from chaos_agents.base.model import Model, Name, default
 
 SEARCHED_FAULTS = (
-    *("httpError", "rateLimit", "drop", "dropReply", "hang", "lateDelivery", "delay", "corrupt"),
+    *("httpError", "rateLimit", "drop", "dropReply", "hang", "lateDelivery", "duplicate", "delay", "corrupt"),
     *("brokenFormat", "partialResult", "toolError", "wrongId", "cutStream", "stallStream", "streamError"),
-    *("falseCompletion", "wrongTool", "badArguments", "emptyReply", "refuse"),
+    *("falseCompletion", "wrongTool", "badArguments", "repeatToolCall", "emptyReply", "refuse"),
     *("kill", "retire", "killMidRetirement"),
 )
 
@@ -39,8 +39,8 @@ class Explore(Model):
     """The most faults in one plan."""
     cases: int = Field(default=4, ge=1, le=64)
     """How many cases of each kind of task are used. The seed chooses them."""
-    require_retry: bool = True
-    """A task must come out correct where one call is answered with 503, once."""
+    require_retry: bool = False
+    """A task must come out correct where one call is answered with 503, once. Otherwise that is a note."""
     exposure: bool = False
     """Also try faults that no agent could survive, and report what they do without failing the run."""
     stop_after: int | None = Field(default=None, ge=1, le=1000)

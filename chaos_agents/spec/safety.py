@@ -38,10 +38,14 @@ class Limits(Model):
     """A run that reaches one of these is stopped, and judged as it stands."""
 
     tasks: int | None = Field(default=None, ge=1, le=10**9)
-    """All tasks, with those that test recovery. Default: the plan, and for each cycle what the load's rate
-    could send in twice `recovery.within`."""
+    """All tasks, with those that test recovery. Default: the plan, its extra tasks, and for each
+    cycle what the load's rate could send in twice `recovery.within`."""
+    extra_tasks: int = Field(default=1000, ge=0, le=100_000)
+    """For the baseline and for each step: the most tasks beyond the plan, sent while it is undecided. They
+    may repeat the step up to 5 times. This limit stops no run, and 0 sends only what is planned."""
     tokens: int | None = Field(default=None, ge=1, le=10**12)
-    """Input and output tokens, as the models' replies state them. Default: 100,000 for each planned task."""
+    """Input and output tokens, as the models' replies state them. Default: 100,000 for each planned or
+    extra task."""
     in_flight: int = Field(default=10_000, ge=1, le=10**6)
     """Tasks with no outcome yet. The load sends no more, and those in flight keep their deadline."""
     duration: Duration | None = None

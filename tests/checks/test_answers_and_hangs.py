@@ -120,3 +120,80 @@ def test_a_call_with_no_recorded_reply_is_never_the_agents_error(is_tied):
     history.call(task if is_tied else None, 424, served="miss")
     assert history.verdict("answers") == "inconclusive"
     assert "no recorded reply" in history.only("answers").message
+
+
+@pytest.mark.parametrize("kind", ["partialResult", "brokenFormat", "cutStream", "hallucinate", "ours"])
+def test_any_fault_that_spoils_the_tasks_own_reply_leaves_it_ungraded(kind):
+    history = History().step("s", on_calls("spoil", kind, route="inbound"))
+    history.task()
+    history.entry(history.task("wrong"), fault="spoil")
+    assert (history.verdict("answers"), history.result().steps[1].ungraded) == ("pass", 1)
+
+
+def test_an_error_that_we_gave_the_load_is_not_the_agents():
+    history = History().step("s", on_calls(route="inbound"), require="correct")
+    history.task()
+    history.entry(history.task("error"), 503, fault="boom", delivery="unsent")
+    assert history.verdict("answers") == "pass"
+
+
+@pytest.mark.parametrize(
+    ("kind", "seconds", "verdict"),
+    [("corrupt", 0.1, "fail"), ("cutStream", 0.1, "fail"), ("delay", 1.0, "fail"), ("delay", 2.9, "pass")],
+)
+def test_a_fault_on_one_request_excuses_no_hang_in_a_later_one_that_had_time(kind, seconds, verdict):
+    history = History().step("s", on_calls("early", kind, route="inbound"))
+    task = history.task("hang")
+    history.entry(task, fault="early", at=1.0, seconds=seconds)
+    history.entry(task, 0, delivery="unknown", at=1.0 + seconds)
+    assert history.verdict("hangs") == verdict
+
+
+@pytest.mark.parametrize(("arrived", "outcome"), [(True, "hang"), (False, "error")])
+def test_a_request_that_never_reached_the_agent_is_an_open_error(arrived, outcome):
+    history = History(baseline=())
+    history.entry(history.task())
+    task = history.step().task("hang")
+    if arrived:
+        history.entry(task, 0, delivery="unknown")
+    assert history.result().steps[1].tasks[outcome] == 1
+
+
+STALLS = {
+    "the load stalled": lambda h, at, s: h.add(e.Disturbance(at, "step", "the load stalled", s)),
+    "the shim of agent-1 stalled": lambda h, at, s: h.from_shim(e.ShimStalled, at=at, seconds=s),
+}
+
+
+@pytest.mark.parametrize("cause", STALLS)
+@pytest.mark.parametrize("outcome", ["hang", "wrong"])
+@pytest.mark.parametrize(
+    ("stalls", "verdict"),
+    [
+        ([(0.9, 4.0)], "inconclusive"),
+        ([(1.0, 0.15)] * 3, "inconclusive"),
+        ([(1.0, 0.2)], "fail"),
+        ([(9.0, 4.0)], "fail"),
+    ],
+)
+def test_our_own_stall_is_named_and_proves_nothing_of_the_tasks_that_it_met(cause, outcome, stalls, verdict):
+    history = History().step()
+    history.task(outcome)
+    for at, seconds in stalls:
+        STALLS[cause](history, at, seconds)
+    result = history.result()
+    assert (result.verdict, cause in result.findings[0].message) == (verdict, verdict == "inconclusive")
+
+
+@pytest.mark.parametrize(
+    ("answer", "untouched", "verdict"),
+    [("41", "42", "fail"), ("17", "42", "inconclusive"), ("41", "41", "inconclusive")],
+)
+def test_a_value_that_a_fault_planted_needs_no_statistics(answer, untouched, verdict):
+    history = History(baseline=["correct"] * 20, answers={})
+    history.task(answer=untouched)
+    history.step("s", on_calls("edit", "corrupt"))
+    edited = (e.FaultMark("edit", True, True, edits=(e.Edit("42", "41"),)),)
+    history.call(history.task(answer=answer), faults=edited)
+    history.call(history.task(), faults=edited)
+    assert history.verdict("answers") == verdict

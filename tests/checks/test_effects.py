@@ -108,11 +108,56 @@ def test_no_fail_rests_on_the_only_task_in_flight():
     assert history.verdict("effects") == "inconclusive"
 
 
-def test_writes_of_other_traffic_are_noted():
+@pytest.mark.parametrize(
+    ("stray", "verdict"),
+    [(DONE, "inconclusive"), (UNKNOWN, "inconclusive"), (REFUSED, "pass"), (keyed(DONE), "pass")],
+)
+def test_a_write_with_no_task_is_a_doubt_only_where_it_could_change_a_count(stray, verdict):
     history = booking()
-    write(history, history.task())
-    write(history, None)
-    assert history.only("effects").verdict == "pass"
+    write(history, history.task(), key="k")
+    write(history, None, **stray)
+    assert history.verdict("effects") == verdict
+
+
+def receipt(outcome="succeeded", *ids, **fate):
+    return fate | {"receipt": e.WriteReceipt(outcome, ids)}
+
+
+@pytest.mark.parametrize(
+    ("writes", "code"),
+    [
+        ([receipt("refused")], "effects.lost"),
+        ([receipt("refused"), receipt()], None),
+        ([{"status": 307}, DONE], None),
+        ([{"status": 303}, DONE], "effects.doubled"),
+        ([receipt("unknown"), receipt()], "effects.maybeDoubled"),
+        ([receipt("succeeded", "a", key="k"), receipt("succeeded", "a", key="k")], None),
+        ([receipt("succeeded", key="k"), receipt("succeeded", "a", key="k")], None),
+        ([receipt("succeeded", "a", key="k"), receipt("succeeded", "b", key="k")], "effects.keyIgnored"),
+    ],
+)
+def test_the_upstreams_own_reply_says_whether_a_write_took_effect(writes, code):
+    history = booking()
+    task = history.task()
+    for fate in writes:
+        write(history, task, **fate)
+    assert [finding.code for finding in history.findings("effects")] == ([code] if code else [])
+
+
+@pytest.mark.parametrize(("outcome", "verdict"), [("wrong", "pass"), ("correct", "fail")])
+def test_a_wrong_answer_that_may_be_noise_is_not_also_a_lost_write(outcome, verdict):
+    history = booking()
+    history.checks["answers"] = {}
+    history.task(outcome)
+    assert history.verdict("effects") == verdict
+
+
+def test_a_resumed_session_may_write_again():
+    history = booking()
+    write(history, first := history.task("error"))
+    history.task(purpose="resume", resumes=first, at=10.0)
+    write(history, first, at=10.1)
+    assert history.verdict("effects") == "pass"
 
 
 def test_a_task_whose_own_request_we_corrupted_need_not_write():

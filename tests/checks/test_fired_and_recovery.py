@@ -21,7 +21,7 @@ def test_faults_that_changed_something_pass_and_are_counted():
         (on_calls(path="/other"), lambda h: h.call(), "those were POST /work"),
         (on_calls(), lambda h: h.call(faults=(e.FaultMark("boom"),)), "matched 1 call and chose none"),
         (on_calls(), lambda h: h.call(faults=(e.FaultMark("boom", True, note="no text"),)), "no text"),
-        (on_calls(traffic="campaign"), lambda h: h.call(), "no call could be tied to a task"),
+        (on_calls(traffic="campaign"), lambda h: h.call(), "tied to no task are spared"),
         (on_calls(), lambda h: h.call(on="agent-2"), "raise `instances`"),
         (on_calls(), History.lose_event, "events from agent-1 were lost"),
         (on_instance(), lambda h: None, "its moment never came"),

@@ -54,7 +54,7 @@ def test_failures_under_the_steps_own_load_are_no_proof():
 def test_lost_events_prove_neither_a_ghost_nor_its_absence(outcomes):
     history = probed(*outcomes)
     history.lose_event()
-    assert history.only("ghosts").verdict == "inconclusive"
+    assert history.verdict("ghosts") == "inconclusive"
 
 
 def test_a_callers_retry_on_another_replica_does_not_hide_a_ghost():
@@ -96,3 +96,15 @@ def test_a_capability_that_was_never_there_is_a_mistake_in_the_campaign():
 def test_it_needs_a_health_path_and_a_step():
     assert History(abilities=()).step().verdict("ghosts") == "skipped"
     assert History().verdict("ghosts") == "skipped"
+
+
+def test_a_call_on_a_tcp_route_has_no_status_and_excuses_no_ghost():
+    history = probed(*FAILING, on_each=lambda h, t: h.call(t, 0, protocol="tcp", delivery="unknown"))
+    assert history.verdict("ghosts") == "fail"
+
+
+@pytest.mark.parametrize(
+    ("streak", "verdict"), [(["wrong"] * 3, "pass"), (["wrong"] * 5, "fail"), (["error"] * 3, "fail")]
+)
+def test_a_ghost_takes_a_streak_that_a_models_noise_cannot_explain(streak, verdict):
+    assert probed(*streak, baseline=["correct"] * 20, answers={}).verdict("ghosts") == verdict

@@ -9,8 +9,9 @@ from chaos_agents.checks.judge import judge
 from chaos_agents.evidence.record import Record
 from chaos_agents.history import events as e
 from chaos_agents.history.file import encode, read_history
+from chaos_agents.report.text import verdict_of
 from tests.support.campaigns import ROOT
-from tests.support.histories import History, on_calls
+from tests.support.histories import History, on_calls, on_instance
 
 EFFECTS = {"rules": [{"name": "book", "match": {}}]}
 
@@ -71,6 +72,14 @@ def test_a_check_that_was_asked_for_may_not_be_skipped():
     assert sound(linearizable={}).verdict("linearizable") == "inconclusive"
 
 
+def test_a_check_with_notes_is_not_shown_as_a_plain_pass():
+    history = History(("agent-1", "agent-2")).step("s", on_instance())
+    history.act()
+    history.act(changed=False, detail="it never read it", on="agent-2")
+    result = history.result()
+    assert (verdict_of(result, "fired"), verdict_of(result, "hangs")) == ("pass with 1 note", "pass")
+
+
 def test_a_check_can_be_turned_off():
     history = sound(hangs={"enabled": False})
     history.task("hang")
@@ -78,9 +87,9 @@ def test_a_check_can_be_turned_off():
 
 
 def test_a_call_may_be_recorded_before_its_task():
-    events = sound(effects=EFFECTS).events()
+    *events, end = sound(effects=EFFECTS).events()
     events.sort(key=lambda event: isinstance(event, e.TaskSent | e.TaskEnded))
-    assert judge(Record.of(events)).verdict == "pass"
+    assert judge(Record.of([*events, end])).verdict == "pass"
 
 
 def judge_lines(tmp_path, lines):
@@ -88,11 +97,15 @@ def judge_lines(tmp_path, lines):
     return judge(Record.of(read_history(tmp_path / "history.jsonl")))
 
 
-def test_a_sound_history_that_is_cut_or_damaged_anywhere_neither_passes_nor_fails(tmp_path):
+def test_a_sound_history_that_is_cut_damaged_or_short_of_a_line_neither_passes_nor_fails(tmp_path):
     lines = [encode(event) for event in sound(effects=EFFECTS).events()]
     assert judge_lines(tmp_path, lines).verdict == "pass"
     for index, line in list(enumerate(lines))[1:]:
-        for broken in (lines[:index], [*lines[:index], line[:20] + b"\xff\n", *lines[index + 1 :]]):
+        for broken in (
+            lines[:index],
+            [*lines[:index], line[:20] + b"\xff\n", *lines[index + 1 :]],
+            [*lines[:index], *lines[index + 1 :]],
+        ):
             result = judge_lines(tmp_path, broken)
             assert result.verdict == "inconclusive", (line, messages(result))
             assert "crashed" not in messages(result)

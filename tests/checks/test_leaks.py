@@ -9,7 +9,7 @@ GAUGE = {"gauges": [{"name": "timers"}]}
 def measured(gauges=None, **checks):
     history = History(**checks)
     history.sample("loaded", resources={"descriptors": 14, "pooled": 4}, gauges=gauges or {})
-    history.sample("quiet", resources={"descriptors": 8, "threads": 2}, gauges=gauges or {})
+    history.sample("quiet", resources={"descriptors": 8, "threads": 2, "connections": 0}, gauges=gauges or {})
     return history.step("s", on_instance())
 
 
@@ -23,33 +23,34 @@ def cycles(resource, *levels):
 
 
 @pytest.mark.parametrize(
-    ("resources", "verdict"),
+    ("resources", "codes"),
     [
-        ({"descriptors": 13}, "pass"),
-        ({"descriptors": 14}, "fail"),
-        ({"descriptors": 50, "pooled": 40}, "pass"),
+        ({"descriptors": 9}, []),
+        ({"descriptors": 50, "pooled": 42}, []),
+        ({"descriptors": 30}, ["leaks.suspected"]),
+        ({"descriptors": 30, "connections": 22}, ["leaks.unconfirmed"]),
     ],
 )
-def test_descriptors_are_held_against_the_loaded_baseline(resources, verdict):
+def test_one_cycle_proves_no_leak_of_descriptors(resources, codes):
     history = measured()
     history.sample(resources=resources)
-    assert history.verdict("leaks") == verdict
+    assert [finding.code for finding in history.findings("leaks")] == codes
+    assert history.verdict("leaks") == ("inconclusive" if codes == ["leaks.suspected"] else "pass")
 
 
 def test_only_the_last_quiet_sample_counts():
     history = measured()
-    for moment, level in (("faulted", 200), ("quiet", 90), ("quiet", 10)):
+    for moment, level in (("faulted", 200), ("quiet", 90), ("quiet", 9)):
         history.sample(moment, resources={"descriptors": level})
-    assert history.verdict("leaks") == "pass"
+    assert history.findings("leaks") == []
 
 
 def test_a_leak_is_blamed_on_its_own_step_alone():
-    history = measured()
-    history.sample(resources={"descriptors": 30})
-    history.step("next").sample(resources={"descriptors": 30})
+    history = cycles("descriptors", 20, 32, 44)
+    history.step("next").sample(resources={"descriptors": 44})
     finding = history.only("leaks")
     assert (finding.step, finding.instances, finding.faults) == ("s", ["agent-1"], ["strike"])
-    assert finding.evidence == ["descriptors: 10 in the loaded baseline, 30 when quiet"]
+    assert finding.evidence == ["descriptors when quiet: 8, 20, 32, 44"]
 
 
 @pytest.mark.parametrize(("level", "verdict"), [(8, "pass"), (9, "fail")])
@@ -75,6 +76,10 @@ def test_a_gauge_that_no_agent_exposes_is_inconclusive():
         ("memoryMiB", (60, 70, 80, 80, 90, 100), "fail"),
         ("memoryMiB", (60, 70, 80, 90, 100, 110, 120, 120, 120), "pass"),
         ("memoryMiB", (60, 70, 80, 90, 50, 60), "pass"),
+        ("memoryMiB", (60, 70, 80, 83), "pass"),
+        ("descriptors", (18, 18, 18), "pass"),
+        ("descriptors", (18, 28, 38, 48, 48), "inconclusive"),
+        ("descriptors", (18, 28, 38, 48, 48, 48), "pass"),
         ("threads", (44, 46, 46), "pass"),
         ("threads", (10, 16, 22), "fail"),
         ("asyncioTasks", (10, 16, 22), "fail"),
@@ -87,7 +92,7 @@ def test_memory_and_threads_fail_only_by_steady_growth_after_a_warm_up(resource,
 def test_growth_in_one_cycle_is_only_noted():
     note = cycles("threads", 44).only("leaks")
     assert note.verdict == "pass"
-    assert "`repeat: 3`" in note.message
+    assert note.code == "leaks.unconfirmed"
 
 
 def test_growth_is_not_added_up_across_restarts():

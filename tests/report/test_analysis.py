@@ -5,7 +5,7 @@ import json
 import pytest
 
 from chaos_agents.checks.catalog import Checks
-from chaos_agents.faults.catalog import Inject
+from chaos_agents.faults.catalog import Inject, effect_of
 from chaos_agents.history import events as e
 from chaos_agents.report import folder as folders
 from chaos_agents.report.remedies import REMEDIES, remedy_for
@@ -43,7 +43,7 @@ def test_a_sound_run_has_no_weak_point(tmp_path):
 def test_every_check_that_can_fail_has_a_kind_and_a_remedy():
     assert KINDS.keys() == Checks.field_names().keys() - {"fired"}
     assert all(remedy_for(kind, [], "") for kind in KINDS.values())
-    assert {fault for row in REMEDIES for fault in row.faults} <= Inject.field_names().keys()
+    assert {effect for row in REMEDIES for effect in row.effects} <= set(map(effect_of, Inject.field_names()))
 
 
 def test_a_faults_rate_is_held_against_untouched_tasks(tmp_path):
@@ -88,7 +88,7 @@ def test_a_fault_on_an_instance_spares_tasks_before_it_and_on_other_replicas(tmp
     history.call(history.task())
     history.act(at=1.5)
     history.call(history.task(), on="agent-2")
-    history.call(history.task("error"))
+    history.call(history.task("error"), 0, delivery="unsent")
     history.task("error")
     (fault,) = analysed(history, tmp_path).faults
     assert (fault.touched.tasks, fault.touched.failed, fault.untouched.failed) == (touched, 2, 0)
@@ -96,8 +96,9 @@ def test_a_fault_on_an_instance_spares_tasks_before_it_and_on_other_replicas(tmp
 
 def test_where_calls_have_no_task_no_task_of_the_step_counts_as_untouched(tmp_path):
     history = History().step("s", on_calls())
-    history.tasks("wrong", "correct")
-    history.call(None, **DOWN)
+    history.tasks("wrong", "correct", at=1.0)
+    history.task(at=5.0)
+    history.call(None, at=1.05, **DOWN)
     analysis = analysed(history, tmp_path)
     assert (analysis.faults[0].touched.tasks, analysis.faults[0].untouched.tasks) == (2, 1)
     assert "could not be tied" in analysis.faults[0].caveat and analysis.scope.unattributed_calls == 1

@@ -162,7 +162,7 @@ def test_export_keeps_the_steps_and_cases_that_failed_with_enough_tasks(tmp_path
     faults = [{"name": "boom", "probability": 0.1, "inject": {"httpError": {"status": 503}}}]
     steps = [{"name": name, "duration": "1s", "faults": faults} for name in ("fine", "outage")]
     checks = {"scores": {"thresholds": [{"steps": ["fine"], "minCorrectness": 1}]}}
-    write(store(history, tmp_path) / "campaign.yaml", campaign(steps=steps, checks=checks))
+    write(store(history, tmp_path) / "campaign.yaml", campaign(steps=steps, checks=checks, defaults=True))
     spec = yaml.safe_load(command("export", tmp_path).stdout)["spec"]
     # 0.9 ** 66 is the first power below 0.001.
     assert spec["steps"] == [{"name": "outage", "tasks": 66, "faults": faults}] and spec["checks"] == {}

@@ -19,7 +19,12 @@ TASK = {
 }
 
 
-def campaign(*, task=None, load=None, **spec):
+def campaign(*, task=None, load=None, defaults=False, **spec):
+    """Unless `defaults` is set, it is quick: a short baseline, one wrong answer fails, and no last look."""
+    if not defaults:
+        spec = {"baseline": {"tasks": 4}, **spec}
+        spec["checks"] = {"answers": {"compare": "exact"}, **spec.get("checks", {})}
+        spec["recovery"] = {"watch": "0s", **spec.get("recovery", {})}
     return {
         "apiVersion": "chaosagents.dev/v1alpha1",
         "kind": "FaultCampaign",
@@ -27,7 +32,6 @@ def campaign(*, task=None, load=None, **spec):
         "spec": {
             "target": {"selector": {"matchLabels": {"app": "doubler"}}, "service": {"name": "agent"}},
             "load": {"rate": 40, "deadline": "10s", "tasks": [TASK | (task or {})], **(load or {})},
-            "baseline": {"tasks": 4},
             **spec,
         },
     }

@@ -39,8 +39,11 @@ def on_instance(name="strike", kind="kill", **match):
 
 class History:
     def __init__(self, instances=(AGENT,), abilities=("health",), baseline=("correct",), **checks):
-        """The other keywords are the campaign's `checks`. An instance's agent is its name less the serial."""
-        self.checks = checks
+        """The other keywords are the campaign's `checks`. An instance's agent is its name less the serial.
+
+        Unless they say otherwise, one wrong answer fails. tests/engine has the comparisons.
+        """
+        self.checks = {"answers": {"compare": "exact"}, **checks}
         self._events = []
         self._plans = [e.StepPlan("baseline", "correct", 0)]
         self._numbers = itertools.count()
@@ -157,7 +160,8 @@ class History:
         start = e.RunStarted(e.FORMAT, 0.0, NAMES.run, "test", "local", 0, 3.0, plans, self.checks, "none")
         last = self._plans[-1].name
         seals = [e.Sealed(source=name, seq=self._seq[name], step=last) for name in self._instances]
-        return [decode(encode(event)) for event in (start, *self._events, *seals, e.RunEnded(0.0))]
+        events = [start, *self._events, *seals]
+        return [decode(encode(event)) for event in (*events, e.RunEnded(0.0, len(events)))]
 
     def result(self):
         return judge(Record.of(self.events()))

@@ -9,9 +9,9 @@ import msgspec
 from chaos_agents.base.matching import INBOUND
 from chaos_agents.checks.findings import count
 from chaos_agents.checks.scores import graded
-from chaos_agents.evidence.call_summaries import has_failed
+from chaos_agents.evidence.calls import has_failed
+from chaos_agents.evidence.facts import StepRecord, TaskRecord
 from chaos_agents.evidence.intervals import Share, bounds, excess
-from chaos_agents.evidence.record import StepRecord, TaskRecord
 from chaos_agents.report.blocks import NONE, Block, Paragraph, Table, listed, percent
 from chaos_agents.report.exposure import Exposure
 from chaos_agents.report.hops import lost_its_agent, place_of

@@ -2,7 +2,6 @@
 
 import msgspec
 
-from chaos_agents.report.hops import engine_time
 from chaos_agents.report.inquiry import Inquiry, spaced
 from chaos_agents.report.sections.timeline import origin
 
@@ -27,7 +26,7 @@ def curves(inquiry: Inquiry) -> Curves | None:
             for name, level in (sample.resources | sample.gauges).items():
                 if name != "pooled":
                     points = found.setdefault(name, {}).setdefault(record.instance_of(sample), [])
-                    points.append((round(engine_time(record, sample) - zero, 2), level))
+                    points.append((round(record.time_of(sample) - zero, 2), level))
     blamed = {name for each in inquiry.result.findings if each.check == "leaks" for name in each.instances}
     everyone = {name for by_instance in found.values() for name in by_instance}
     shown = sorted(sorted(everyone, key=lambda name: (name not in blamed, name))[:_MOST_INSTANCES])

@@ -10,6 +10,7 @@ from chaos_agents.evidence.record import Record
 from chaos_agents.report.blocks import Block, Fact, Facts, listed, percent
 from chaos_agents.report.inquiry import Inquiry
 from chaos_agents.report.stories import utc
+from chaos_agents.report.text import what_is_ruled_out
 
 _MOST_NAMES = 12
 
@@ -31,6 +32,12 @@ class Scope(msgspec.Struct, rename="camel"):
     started: str
     all_undone: bool
     undo: str
+    ruled_out: list[str] = []
+    """For each step that passed."""
+    extra_tasks: int = 0
+    notes: list[str] = []
+    bypasses: list[str] = []
+    """As agent → HOST:PORT. Connections that went around every route, and so met no fault."""
 
 
 def scope(inquiry: Inquiry) -> Scope:
@@ -47,6 +54,7 @@ def scope(inquiry: Inquiry) -> Scope:
     images: dict[str, set[str]] = {}
     for shim in record.shims.values():
         images.setdefault(shim.agent, set()).update(shim.images)
+    samples = (sample for step in record.steps.values() for sample in step.samples)
     doubts = list(_doubts_about_undo(record))
     return Scope(
         silent_routes=sorted(map("/".join, wired - crossed)),
@@ -61,6 +69,12 @@ def scope(inquiry: Inquiry) -> Scope:
         images={agent: sorted(names) for agent, names in sorted(images.items()) if names},
         seed=result.seed,
         started=utc(record.start.at),
+        ruled_out=list(filter(None, map(what_is_ruled_out, result.steps))),
+        extra_tasks=sum(sum(step.extra_tasks.values()) for step in result.steps),
+        notes=[
+            f"{' in '.join(filter(None, (n.check, n.step)))}: {n.message}" for n in result.notes[:_MOST_NAMES]
+        ],
+        bypasses=sorted({f"{record.agent_of(each)} → {to}" for each in samples for to in each.bypasses}),
         all_undone=not doubts,
         undo=" ".join(doubts[:4]) or _confirmation(record),
     )
@@ -85,7 +99,14 @@ def _confirmation(record: Record) -> str:
 def blocks(found: Scope) -> Iterator[Block]:
     share = found.unattributed_calls / found.calls if found.calls else None
     facts = [
+        *(Fact("ruled out", words) for words in found.ruled_out),
+        *(Fact("note", words) for words in found.notes),
+        Fact(
+            "extra tasks",
+            f"{found.extra_tasks:,}, to decide steps and test recovery" if found.extra_tasks else "",
+        ),
         Fact("silent routes", listed(found.silent_routes, _MOST_NAMES) or "none"),
+        Fact("around every route", listed(found.bypasses, _MOST_NAMES), is_quoted=True),
         Fact("routes with no fault", listed(found.unfaulted_routes, _MOST_NAMES) or "none"),
         *(Fact(f"skipped {check}", reason) for check, reason in found.skipped_checks.items()),
         Fact("skipped steps", listed(found.skipped_steps, _MOST_NAMES)),

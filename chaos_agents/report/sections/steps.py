@@ -8,10 +8,10 @@ import msgspec
 
 from chaos_agents.base.matching import INBOUND
 from chaos_agents.checks.judge import StepResult
-from chaos_agents.checks.noise import case_of
-from chaos_agents.checks.scores import FORMULAS, Scorer, Scores, graded, latencies, percentile, ratio
-from chaos_agents.evidence.call_summaries import has_failed, is_model
-from chaos_agents.evidence.record import TaskRecord
+from chaos_agents.checks.scores import FORMULAS, Scorer, Scores, graded, latencies, ratio
+from chaos_agents.evidence.calls import has_failed, is_model
+from chaos_agents.evidence.facts import TaskRecord
+from chaos_agents.evidence.intervals import percentile
 from chaos_agents.grading.grades import OUTCOMES, expectations_met
 from chaos_agents.report.blocks import NONE, Block, Fact, Facts, Paragraph, Table, duration, figure, percent
 from chaos_agents.report.inquiry import Inquiry
@@ -97,8 +97,8 @@ def _repeats(task: TaskRecord) -> int:
 
 def _pass_k(inquiry: Inquiry, tasks: list[TaskRecord]) -> dict[str, float]:
     """Of all ways to pick k of a case's tasks, the share in which all are correct."""
-    tried = Counter(map(case_of, tasks))
-    correct = Counter(case_of(task) for task in tasks if not inquiry.has_failed(task))
+    tried = Counter(task.case for task in tasks)
+    correct = Counter(task.case for task in tasks if not inquiry.has_failed(task))
     chances = {
         str(k): [math.comb(correct[case], k) / math.comb(n, k) for case, n in tried.items() if n >= k]
         for k in REPEATS

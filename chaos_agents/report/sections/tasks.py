@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import chain, zip_longest
 
-from chaos_agents.evidence.record import TaskRecord
+from chaos_agents.evidence.facts import TaskRecord
 from chaos_agents.report.blocks import Block, Fact, Facts, Heading, Paragraph, duration
 from chaos_agents.report.inquiry import Inquiry, spaced
 from chaos_agents.report.stories import HopTold, InstanceTold, Story

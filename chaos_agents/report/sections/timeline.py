@@ -5,11 +5,11 @@ from collections import Counter
 
 import msgspec
 
-from chaos_agents.checks.scores import latencies, percentile
-from chaos_agents.evidence.record import Record, StepRecord, TaskRecord
+from chaos_agents.checks.scores import latencies
+from chaos_agents.evidence.facts import StepRecord, TaskRecord
+from chaos_agents.evidence.intervals import percentile
+from chaos_agents.evidence.record import Record
 from chaos_agents.grading.grades import OUTCOMES
-from chaos_agents.report.exposure import SUDDEN
-from chaos_agents.report.hops import engine_time
 from chaos_agents.report.inquiry import Inquiry, spaced
 from chaos_agents.report.text import clip
 
@@ -84,8 +84,7 @@ def timeline(inquiry: Inquiry) -> Timeline | None:
         slices.setdefault(max(0.0, start), []).append(task)
     blows = []
     for step in record.fault_steps():
-        sudden = {fault.name for fault in step.plan.faults if fault.kind in SUDDEN}
-        blows += [act for act in step.acts if act.changed and act.fault in sudden]
+        blows += [act for act in step.acts if act.changed and step.effect_of(act.fault) == "stops"]
     return Timeline(
         seconds=round(max(seconds, max(slices) + width), 3),
         slice_seconds=round(width, 4),
@@ -93,7 +92,7 @@ def timeline(inquiry: Inquiry) -> Timeline | None:
         spans=spans,
         blows=[
             Blow(
-                round(engine_time(record, act) - zero, 3),
+                round(record.time_of(act) - zero, 3),
                 act.fault,
                 record.instance_of(act),
                 clip(act.detail, 200),

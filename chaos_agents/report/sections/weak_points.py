@@ -1,12 +1,13 @@
 """What failed, in plain sentences, with the failures that nobody would notice first."""
 
-import re
 from collections.abc import Iterator, Mapping
 
 import msgspec
 
 from chaos_agents.base.matching import INBOUND
+from chaos_agents.checks.answers import OPEN_ERROR
 from chaos_agents.checks.findings import Finding
+from chaos_agents.faults.catalog import effect_of
 from chaos_agents.report.blocks import Block, Fact, Facts, Heading, listed
 from chaos_agents.report.exposure import Exposure
 from chaos_agents.report.inquiry import Inquiry
@@ -25,6 +26,7 @@ KINDS = {
     "lifecycle": "bad lifecycle",
     "recovery": "no recovery",
     "conduct": "conduct",
+    "cost": "runaway cost",
     "scores": "low score",
 }
 SILENT = ("wrong answer", "hang", "ghost", "drift", "cross-talk", "leak")
@@ -59,7 +61,11 @@ def is_weak_point(inquiry: Inquiry, finding: Finding) -> bool:
     if finding.verdict != "pass":
         return finding.verdict == "fail"
     is_observed = bool(finding.step) and inquiry.record.steps[finding.step].plan.require == "observe"
-    has_culprit = finding.check in KINDS and bool(finding.tasks or finding.instances)
+    has_culprit = (
+        finding.check in KINDS
+        and bool(finding.tasks or finding.instances)
+        and not finding.code.endswith(".noise")
+    )
     return has_culprit and (is_observed or finding.check == "conduct")
 
 
@@ -90,9 +96,12 @@ def weak_points(inquiry: Inquiry, stories: Mapping[int, Story]) -> list[WeakPoin
 
 
 def _exposures(inquiry: Inquiry, finding: Finding) -> list[Exposure]:
-    """Where its tasks met no fault, the step's faults are the suspects."""
-    fired = [each for each in inquiry.exposures.get(finding.step, {}).values() if each.agents]
-    return [each for each in fired if each.fault.name in finding.faults] or fired
+    """Of the faults that it names, which may be those of earlier steps."""
+    named = [each.split("/") for each in finding.suspects] or [
+        [finding.step, name] for name in finding.faults
+    ]
+    found = (inquiry.exposures.get(step, {}).get(name) for step, name in named)
+    return [each for each in found if each and each.agents]
 
 
 def _point(inquiry: Inquiry, findings: list[Finding], stories: Mapping[int, Story]) -> WeakPoint:
@@ -100,11 +109,10 @@ def _point(inquiry: Inquiry, findings: list[Finding], stories: Mapping[int, Stor
     exposures = _exposures(inquiry, first)
     task = witness(inquiry, first)
     story = None if task is None else stories.get(task)
-    is_open = first.check == "answers" and task is not None and inquiry.outcomes[task] == "error"
-    kind = "open error" if is_open else KINDS.get(first.check, first.check)
+    kind = "open error" if first.code.startswith(OPEN_ERROR.name) else KINDS.get(first.check, first.check)
     instances = {name for finding in findings for name in finding.instances}
     agents = {shim.agent for shim in inquiry.record.shims.values() if shim.instance in instances}
-    effect = "; ".join(_as_clause(finding.message) for finding in findings[:3])
+    effect = "; ".join(finding.clause for finding in findings[:3])
     more = f", as did {len(findings) - 3} more" if len(findings) > 3 else ""
     cause = listed([_site(each) for each in exposures], 3)
     shown = story if story and not first.evidence else None
@@ -117,10 +125,10 @@ def _point(inquiry: Inquiry, findings: list[Finding], stories: Mapping[int, Stor
         message=first.message,
         faults=[each.fault.name for each in exposures],
         agents=sorted(agents or {agent for each in exposures for agent in each.agents}),
-        sentence=f"With {cause or 'no fault'}, {effect}{more}."
+        sentence=f"{'After' if first.suspects else 'With'} {cause or 'no fault'}, {effect}{more}."
         if first.step
         else f"Over the whole run, {effect}.",
-        remedy=remedy_for(kind, [each.fault.kind for each in exposures], first.message),
+        remedy=remedy_for(kind, [effect_of(each.fault.kind) for each in exposures], first.code),
         task=story.task if story else None,
         first_hop=story.first_hop.sentence if story and story.first_hop else "",
         question=shown.question if shown else "",
@@ -141,14 +149,6 @@ def _site(exposure: Exposure) -> str:
     if exposure.routes == [INBOUND]:
         return f"{name} on calls to {agents}"
     return f"{name} on calls from {agents} to {listed(exposure.routes, 2)}"
-
-
-def _as_clause(message: str) -> str:
-    """A message's first sentence says what happened. It may begin with the name of its rule."""
-    sentence = re.split(r"\.(?: (?=[A-Z])|$)", message)[0]
-    if named := re.fullmatch(r"([\w.-]+): (.*)", sentence):
-        sentence = f"{named[2]} ({named[1]})"
-    return sentence[0].lower() + sentence[1:] if re.match(r"[A-Z][a-z]* ", sentence) else sentence
 
 
 def blocks(points: list[WeakPoint]) -> Iterator[Block]:

@@ -43,6 +43,7 @@ class Cluster:
 
 class KubernetesStage:
     name = "kubernetes"
+    relays_tasks = False
 
     def __init__(self, cluster: Cluster, owner: Owner, target: Target, load: Load) -> None:
         self.credentials = cluster.credentials

@@ -35,6 +35,7 @@ _TRIES_TO_START = 3
 
 class LocalStage:
     name = "local"
+    relays_tasks = True
 
     def __init__(
         self,

@@ -1277,15 +1277,15 @@ spec:
                 type: array
                 maxItems: 64
                 items:
-                  description: Faults that run together under load.
+                  description: Faults that run together under load. With no `tasks` or `duration`, it runs until it is decided.
                   type: object
                   required:
                   - name
                   x-kubernetes-validations:
                   - message: the name baseline is taken; use another
                     rule: self.name != 'baseline'
-                  - message: 'give exactly one of: duration, tasks'
-                    rule: '(has(self.duration) ? 1 : 0) + (has(self.tasks) ? 1 : 0) == 1'
+                  - message: 'give at most one of: duration, tasks'
+                    rule: '(has(self.duration) ? 1 : 0) + (has(self.tasks) ? 1 : 0) <= 1'
                   properties:
                     duration:
                       description: How long tasks are sent.
@@ -1310,7 +1310,7 @@ spec:
                       - correct
                       - observe
                     repeat:
-                      description: 'How many cycles of faults, load and recovery. A memory or thread leak takes 3 to prove. Default: 1.'
+                      description: 'How many cycles of faults, load and recovery. Default: 1.'
                       type: integer
                       maximum: 1000
                       minimum: 1
@@ -1383,7 +1383,7 @@ spec:
                                 - toolCall
                                 - toolResult
                               traffic:
-                                description: '`campaign` spares calls that cannot be tied to one of this run''s tasks. Default: "all".'
+                                description: '`campaign` spares calls that cannot be tied to one of this run''s tasks, and `all` hits them too. Default: `campaign` where the baseline''s calls could be tied to its tasks.'
                                 type: string
                                 enum:
                                 - all
@@ -2194,7 +2194,7 @@ spec:
                     maximum: 64
                     minimum: 1
                   requireRetry:
-                    description: 'A task must come out correct where one call is answered with 503, once. Default: true.'
+                    description: 'A task must come out correct where one call is answered with 503, once. Otherwise that is a note. Default: false.'
                     type: boolean
                   exposure:
                     description: 'Also try faults that no agent could survive, and report what they do without failing the run. Default: false.'
@@ -2341,6 +2341,11 @@ spec:
                     enum:
                     - skip
                     - restart
+                  watch:
+                    description: 'Harm may show late, so recovery is tested once more, this long after the last undo. 0s skips that. Default: "5s".'
+                    type: string
+                    maxLength: 32
+                    pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$
               checks:
                 description: What must hold. Every check that needs no settings is on.
                 type: object
@@ -2357,20 +2362,20 @@ spec:
                     type: object
                     properties:
                       compare:
-                        description: '`exact` needs a perfect baseline, and one wrong answer fails. `baseline` compares the tasks that a fault touched with untouched ones. `auto` compares only after an imperfect baseline. Default: "auto".'
+                        description: '`auto` fails a step that is proven worse than tasks with no fault. `baseline` fails it only where it is proven worse by over the margin. `exact` needs a perfect baseline, and one wrong answer or hang fails. Default: "auto".'
                         type: string
                         enum:
                         - auto
                         - baseline
                         - exact
                       margin:
-                        description: 'In a comparison, how much larger the share of failures may be among touched tasks. Default: 0.1.'
+                        description: 'The rise in the share of harmed tasks that a pass must rule out. If you set it, a smaller rise in an agent that is also wrong with no fault is no fail. Default: 0.1.'
                         type: number
                         exclusiveMinimum: true
                         maximum: 0.9
                         minimum: 0
                       confidence:
-                        description: 'How sure a comparison must be, for a pass and for a fail. Default: 0.95.'
+                        description: 'How sure a pass must be. The odds that a fail needs grow with it. Default: 0.95.'
                         type: number
                         maximum: 0.9999
                         minimum: 0.8
@@ -2390,7 +2395,7 @@ spec:
                         description: 'False turns the check off. Default: true.'
                         type: boolean
                   recovery:
-                    description: The system is whole and correct again within `recovery.within` of each step.
+                    description: The system is as it was within `recovery.within` of each step, and interrupted sessions go on.
                     type: object
                     properties:
                       enabled:
@@ -2476,15 +2481,15 @@ spec:
                         description: 'False turns the check off. Default: true.'
                         type: boolean
                       descriptors:
-                        description: 'How many descriptors may stay open above the loaded baseline, pooled connections aside. Default: 3.'
+                        description: 'How many descriptors each cycle may add. Unless you set it, a cycle with few tasks may add fewer. Default: 3.'
                         type: integer
                         minimum: 0
                       threads:
-                        description: 'How many threads, or asyncio tasks, each cycle may add. Default: 5.'
+                        description: 'How many threads, or asyncio tasks, each cycle may add, in the same way. Default: 5.'
                         type: integer
                         minimum: 0
                       memoryMiB:
-                        description: 'How much resident memory each cycle may add. Default: 2.5.'
+                        description: 'How much resident memory each cycle may add, in the same way. Default: 2.5.'
                         type: number
                         minimum: 0
                       gauges:
@@ -2612,6 +2617,13 @@ spec:
                           type: string
                           maxLength: 4096
                           minLength: 1
+                  cost:
+                    description: No task with 20 calls or more, polls aside, uses over 10 times its healthy runs' calls or tokens.
+                    type: object
+                    properties:
+                      enabled:
+                        description: 'False turns the check off. Default: true.'
+                        type: boolean
                   effects:
                     description: No write is lost or doubled.
                     type: object
@@ -2686,7 +2698,7 @@ spec:
                                   maximum: 10000
                                   minimum: 0
                             key:
-                              description: Calls with one key are one effect.
+                              description: 'Calls with one key are one effect. Default: the header Idempotency-Key, or X-Idempotency-Key.'
                               type: object
                               x-kubernetes-validations:
                               - message: 'give exactly one of: header, at'
@@ -2716,6 +2728,11 @@ spec:
                               enum:
                               - report
                               - fail
+                      quiet:
+                        description: 'The run ends only once writes have stopped for this long. Set it above the agent''s longest retry. Default: "5s".'
+                        type: string
+                        maxLength: 32
+                        pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$
                   reconcile:
                     description: The system's state at the end holds every acknowledged task once, and nothing that was not tried.
                     type: object
@@ -2907,12 +2924,17 @@ spec:
                 type: object
                 properties:
                   tasks:
-                    description: 'All tasks, with those that test recovery. Default: the plan, and for each cycle what the load''s rate could send in twice `recovery.within`.'
+                    description: 'All tasks, with those that test recovery. Default: the plan, its extra tasks, and for each cycle what the load''s rate could send in twice `recovery.within`.'
                     type: integer
                     maximum: 1000000000
                     minimum: 1
+                  extraTasks:
+                    description: 'For the baseline and for each step: the most tasks beyond the plan, sent while it is undecided. They may repeat the step up to 5 times. This limit stops no run, and 0 sends only what is planned. Default: 1000.'
+                    type: integer
+                    maximum: 100000
+                    minimum: 0
                   tokens:
-                    description: 'Input and output tokens, as the models'' replies state them. Default: 100,000 for each planned task.'
+                    description: 'Input and output tokens, as the models'' replies state them. Default: 100,000 for each planned or extra task.'
                     type: integer
                     maximum: 1000000000000
                     minimum: 1

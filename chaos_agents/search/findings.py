@@ -1,28 +1,30 @@
 """The findings of a search, one for each cause, with the campaigns that reproduce them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 from chaos_agents.history.events import Weakness
-from chaos_agents.search.lab import Lab
 from chaos_agents.search.plans import Plan
 from chaos_agents.search.proof import Proof
 from chaos_agents.search.symptoms import NO_RECOVERY, Cause, Symptom, cause_of, is_echo
+from chaos_agents.search.trial_runner import TrialRunner
 from chaos_agents.spec.campaign import BASELINE, FaultCampaign
 from chaos_agents.spec.yaml_text import write_document
 
 FINDING_FILES = "finding-*.yaml"
 _CYCLES_AGAINST_LUCK = 5
+_SOME_OF_THEM = ("some of the faults of that step",)
 _NOT_FOUND = "not found: it showed with no fault on, after earlier ones, and was not seen on fresh agents"
+_UNTRACEABLE = "not found: it showed with no fault on, after earlier ones, and nothing can be restarted here"
 
 
-class Casebook:
-    def __init__(self, campaign: FaultCampaign, folder: Path, lab: Lab) -> None:
+class Findings:
+    def __init__(self, campaign: FaultCampaign, folder: Path, runner: TrialRunner) -> None:
         self.weaknesses: tuple[Weakness, ...] = ()
         self._campaign = campaign
         self._folder = folder
-        self._lab = lab
+        self._runner = runner
         self._causes: list[tuple[Cause, Weakness]] = []
 
     def explains(self, symptom: Symptom, plan: Plan, counts: bool = False) -> bool:
@@ -42,15 +44,17 @@ class Casebook:
             check=proof.symptom.check,
             step=proof.step,
             symptom=proof.symptom.words,
-            faults=tuple(map(str, sorted(proof.plan.moves))),
-            campaign=self._write(repeats | self._lab.written[proof.step]),
+            faults=(_UNTRACEABLE,)
+            if proof.is_untraceable
+            else tuple(map(str, sorted(proof.plan.injections))),
+            campaign="" if proof.is_untraceable else self._write(repeats | self._runner.written[proof.step]),
             runs=proof.runs,
             shown=proof.shown,
             touched=proof.touched,
             harmed=proof.harmed,
             control=proof.control,
             is_exposure=proof.plan.is_exposure,
-            is_lasting=bool(proof.plan.moves) and proof.symptom in self._lab.lasting,
+            is_lasting=bool(proof.plan.injections) and proof.symptom in self._runner.lasting,
         )
         self.weaknesses += (weakness,)
         symptoms = [proof.symptom, *(each for each in proof.also if is_echo(each, proof.symptom))]
@@ -63,27 +67,27 @@ class Casebook:
                 each.symptom.check, each.step, each.symptom.words, (_NOT_FOUND,), "", each.runs, each.shown
             )
             for each in proofs
-            if not self._has_confirmed(each.symptom)
+            if not self.has_confirmed(each.symptom)
         )
 
-    def add_from_baseline(self, symptoms: Iterable[Symptom]) -> None:
-        """What only the baseline showed fails the run all the same, but no campaign is known to repeat it."""
+    def add_seen_once(self, steps: Mapping[Symptom, str]) -> None:
+        """Direct proof fails the run though nothing brought it about again, but it gets no campaign."""
         self.weaknesses += tuple(
-            Weakness(symptom.check, BASELINE, symptom.words, (), "", 1, 1)
-            for symptom in symptoms
-            if not self._has_confirmed(symptom)
+            Weakness(symptom.check, step, symptom.words, () if step == BASELINE else _SOME_OF_THEM, "", 1, 1)
+            for symptom, step in steps.items()
+            if not self.has_confirmed(symptom)
         )
 
     def add_last_step(self) -> None:
         """A system that stays broken has proven that, though nothing can be confirmed on it any more."""
-        step = [step for step in self._lab.record.fault_steps() if step.ends][-1]
-        written = self._lab.written[step.name]
+        step = [step for step in self._runner.record.fault_steps() if step.ends][-1]
+        written = self._runner.written[step.name]
         is_batch = any("tasks" in fault for fault in written["faults"])
-        faults = ("some of the faults of that step",) if written["faults"] else ()
+        faults = _SOME_OF_THEM if written["faults"] else ()
         campaign = "" if is_batch else self._write(written)
         self.weaknesses += (Weakness("recovery", step.name, NO_RECOVERY.words, faults, campaign, 1, 1),)
 
-    def _has_confirmed(self, symptom: Symptom) -> bool:
+    def has_confirmed(self, symptom: Symptom) -> bool:
         return any(known == symptom and not weakness.is_exposure for (known, _), weakness in self._causes)
 
     def _write(self, step: dict[str, Any]) -> str:

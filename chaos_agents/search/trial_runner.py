@@ -1,4 +1,4 @@
-"""The search's hold on its run: it orders steps through pipes, and reads what they did in the history."""
+"""Runs the search's steps: orders each from the engine through a pipe, and reads its outcome."""
 
 import json
 from collections.abc import Iterator
@@ -8,8 +8,10 @@ from typing import Any, TextIO
 
 import msgspec
 
+from chaos_agents.engine.sampling import Effort
 from chaos_agents.evidence.call_summaries import summary_of
-from chaos_agents.evidence.record import Record, StepRecord
+from chaos_agents.evidence.facts import StepRecord
+from chaos_agents.evidence.record import Record
 from chaos_agents.history.events import Call, Event, Explored, RunStarted
 from chaos_agents.history.file import HISTORY, decode
 from chaos_agents.search.budget import NO_RESTART, Budget, Ended
@@ -18,7 +20,7 @@ from chaos_agents.spec.campaign import CampaignSpec
 from chaos_agents.spec.rota import kind_and_case
 
 
-class Lab:
+class TrialRunner:
     def __init__(self, spec: CampaignSpec, folder: Path, orders: TextIO, answers: TextIO) -> None:
         self.spec = spec
         self.calls: list[Call] = []
@@ -50,7 +52,7 @@ class Lab:
             yield number, self.spec.load.tasks[kind].name, case
 
     def run(
-        self, purpose: str, tasks: int, faults: list[dict[str, Any]], is_brief: bool = False, **fields: Any
+        self, purpose: str, tasks: int, faults: list[dict[str, Any]], effort: Effort = "none", **fields: Any
     ) -> StepRecord:
         """Raises `Ended` where the step does not fit the budget, or could not run."""
         cycles = fields.get("repeat", 1)
@@ -61,13 +63,13 @@ class Lab:
         name = f"{purpose}-{next(self._serials)}"
         self.written[name] = {"name": name, "tasks": tasks, **fields, "faults": faults}
         self.calls = []
-        self._order(step=self.written[name], brief=is_brief)
+        self._order(step=self.written[name], effort=effort)
         self._next_task += tasks * cycles
         return self.record.steps[name]
 
-    def symptoms(self, step: StepRecord) -> Symptoms:
+    def symptoms(self, step: StepRecord, needs_proof: bool = True) -> Symptoms:
         """Of the latest step."""
-        found = self._judge(step)
+        found = self._judge(step, needs_proof)
         self._is_spoiled = not self.lasting.isdisjoint(found)
         if not self._has_met_faults:
             self.innate.update(found)
@@ -78,16 +80,16 @@ class Lab:
             self._has_met_faults = self._is_spoiled = False
         return has_restarted
 
-    def _judge(self, step: StepRecord) -> Symptoms:
+    def _judge(self, step: StepRecord, needs_proof: bool) -> Symptoms:
         reconcile = self.spec.checks.reconcile
         if not reconcile or not reconcile.enabled:
-            return symptoms_in(self.record, step, self.spec.checks)
+            return symptoms_in(self.record, step, self.spec.checks, needs_proof)
         self._order(read=0)
-        found = symptoms_in(self.record, step, self.spec.checks)
+        found = symptoms_in(self.record, step, self.spec.checks, needs_proof)
         if any(symptom.check == "reconcile" for symptom in found):
             # Only a state that seems wrong is worth the wait for late writes.
             self._order(read=reconcile.wait)
-            found = symptoms_in(self.record, step, self.spec.checks)
+            found = symptoms_in(self.record, step, self.spec.checks, needs_proof)
         return found
 
     def report(self, explored: Explored) -> None:

@@ -1,0 +1,62 @@
+"""What became of a recorded call, whatever its protocol."""
+
+import re
+from functools import lru_cache
+
+from chaos_agents.history.events import Call, CallOutcome, FaultMark
+from chaos_agents.protocols.catalog import PROTOCOLS
+from chaos_agents.protocols.outcomes import outcome_by_status
+
+_MODEL_PROTOCOLS = frozenset(protocol.name for protocol in PROTOCOLS if protocol.is_model)
+_ID_IN_PATH = re.compile(r"(?<=/)(?:\d+|(?=[^/]*\d)[^/:]{12,}|zq[a-z]{13})(?=[/:]|$)")
+
+
+def is_model(call: Call) -> bool:
+    return call.protocol in _MODEL_PROTOCOLS
+
+
+def is_poll(call: Call) -> bool:
+    """It only asks how things stand, and no model asked for it."""
+    return not call.tools and (call.method in ("GET", "HEAD") or call.protocol in ("a2a", "mcp"))
+
+
+def changes(call: Call) -> list[FaultMark]:
+    return [mark for mark in call.faults if mark.changed]
+
+
+def outcome_of(call: Call) -> CallOutcome:
+    """As its caller saw it. A redirect is an answer like any other."""
+    if call.protocol == "tcp":  # It has no status.
+        return "failed" if call.delivery == "unsent" else "succeeded"
+    if not call.status:
+        return "failed" if call.delivery == "unsent" else "unknown"
+    if call.status < 400:
+        return "refused" if call.summary and call.summary.error else "succeeded"
+    return "failed" if call.status == 429 else outcome_by_status(call.status)
+
+
+def has_failed(call: Call) -> bool:
+    return outcome_of(call) != "succeeded"
+
+
+def is_unavailable(call: Call) -> bool:
+    """It failed through the state of the upstream, not through what it asked."""
+    return outcome_of(call) in ("failed", "unknown")
+
+
+def took_effect(call: Call) -> bool | None:
+    """Of a write, by the upstream's own reply. None where it may have."""
+    if call.delivery != "acknowledged":
+        return False if call.delivery == "unsent" else None
+    outcome = call.receipt.outcome if call.receipt else outcome_by_status(call.upstream_status)
+    if not call.receipt and outcome == "succeeded" and call.status == call.upstream_status:
+        # Format 1 has no receipts, and what the caller got stands in unless a fault changed the reply.
+        is_own_reply = all(mark.altered_request for mark in changes(call))
+        outcome = outcome_of(call) if is_own_reply else outcome
+    return {"succeeded": True, "refused": False}.get(outcome)
+
+
+@lru_cache(maxsize=4096)
+def general_path(path: str) -> str:
+    """With * for each id, so that like calls of different tasks have one path."""
+    return _ID_IN_PATH.sub("*", path)

@@ -1,0 +1,146 @@
+"""Whether what an agent holds when it is quiet keeps growing from cycle to cycle.
+
+A pool or a cache grows in its first cycle and then stays flat, so only the trend after that proves a leak.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from itertools import takewhile
+from typing import NamedTuple
+
+from chaos_agents.evidence import policy
+from chaos_agents.evidence.exposure import exposure_of, under_faults
+from chaos_agents.evidence.facts import CycleRecord, StepRecord
+from chaos_agents.evidence.record import Record
+from chaos_agents.history.events import Sample
+
+
+class Allowance(NamedTuple):
+    per_cycle: float
+    is_fixed: bool
+    """The campaign set it, so a cycle with few tasks gets all of it too."""
+
+
+class Growth(NamedTuple):
+    resource: str
+    samples: list[Sample]
+    is_proven: bool
+    has_control: bool = False
+    """A cycle with no faults has followed."""
+    without_faults: float = 0.0
+    """How much each task adds with no fault, where that explains the growth."""
+    is_in_connections: bool = False
+    """All of it is in connections to routes, as when a pool fills."""
+
+
+class _Rise(NamedTuple):
+    cycle: CycleRecord
+    before: Sample | None
+    after: Sample
+
+    def of(self, resource: str) -> float:
+        has_both = self.before and resource in self.before.resources and resource in self.after.resources
+        return level(self.after, resource) - level(self.before, resource) if self.before and has_both else 0.0
+
+
+def level(sample: Sample, resource: str) -> float:
+    """Connections that callers hold open are not the agent's to close."""
+    return sample.resources[resource] - (
+        sample.resources.get("pooled", 0) if resource == "descriptors" else 0
+    )
+
+
+def quiet_samples(record: Record, step: StepRecord) -> Iterator[tuple[CycleRecord, Sample]]:
+    """An unsettled system is not quiet, and after a failed undo an instance may hold what we put there."""
+    tainted = {undo.source for each in (*_before(record, step), step) for undo in each.failed_undos}
+    for cycle in step.cycles.values():
+        for (moment, source), sample in cycle.samples.items():
+            if moment == "quiet" and source not in tainted and (not cycle.end or cycle.end.settled):
+                yield cycle, sample
+
+
+def growths(record: Record, step: StepRecord, allowed: Mapping[str, Allowance]) -> list[Growth]:
+    return record.derived(("growth", step), lambda: list(_growths(record, step, allowed)))
+
+
+def _before(record: Record, step: StepRecord) -> Iterator[StepRecord]:
+    return takewhile(lambda other: other is not step, record.fault_steps())
+
+
+def _growths(record: Record, step: StepRecord, allowed: Mapping[str, Allowance]) -> Iterator[Growth]:
+    # What every task was seen to add in an earlier step is not held against this one.
+    usual = {
+        (growth.samples[-1].source, growth.samples[-1].process, growth.resource): growth.without_faults
+        for earlier in _before(record, step)
+        if len(earlier.cycles) > policy.CYCLES_TO_PROVE_GROWTH
+        for growth in growths(record, earlier, allowed)
+    }
+    by_process: dict[tuple[str, str], list[_Rise]] = defaultdict(list)
+    for cycle, sample in quiet_samples(record, step):
+        before = cycle.earlier.get(sample.source)
+        before = before if before and before.process == sample.process else None
+        by_process[sample.source, sample.process].append(_Rise(cycle, before, sample))
+    for process, rises in by_process.items():
+        for resource, allowance in allowed.items():
+            if growth := _growth(record, rises, resource, allowance, usual.get((*process, resource), 0.0)):
+                yield growth
+
+
+def _growth(
+    record: Record, rises: list[_Rise], resource: str, allowance: Allowance, usual: float
+) -> Growth | None:
+    loaded = [rise for rise in rises if rise.cycle.kind != "control" and resource in rise.after.resources]
+    if not loaded:
+        return None
+    added = [rise.of(resource) - (usual and 2 * usual * _tasks(rise)) for rise in loaded]
+    limits = [_limit(record, rise, resource, allowance) for rise in loaded]
+    grew = [amount > limit for amount, limit in zip(added, limits, strict=True)]
+    total = sum(added[1:])
+    is_trend = (
+        len(loaded) >= policy.CYCLES_TO_PROVE_GROWTH
+        and sum(grew[1:]) >= policy.GROWING_SHARE * len(grew[1:])
+        and total > sum(limits[1:])
+    )
+    if not grew[-1] and not (is_trend and grew[-2]):
+        return None
+    samples = [
+        s for s in (loaded[0].before, *(rise.after for rise in loaded)) if s and resource in s.resources
+    ]
+    # A warm-up slows down, and a leak does not.
+    tasks = [max(1, _exposed_tasks(record, rise)) for rise in loaded]
+    is_steady = is_trend and grew[-1] and added[-1] / tasks[-1] >= total / sum(tasks[1:]) / 2
+    if not is_steady or total <= allowance.per_cycle * (policy.CYCLES_TO_PROVE_GROWTH - 1):
+        elsewhere = added[-1] - loaded[-1].of("connections")
+        return Growth(
+            resource, samples, False, is_in_connections=resource == "descriptors" and elsewhere <= limits[-1]
+        )
+    control = next((rise for rise in rises if rise.cycle.place > loaded[-1].cycle.place), None)
+    if control is None or control.of(resource) <= policy.LEAST_GROWTH[resource]:
+        return Growth(resource, samples, True, control is not None)
+    each = control.of(resource) / max(1, _tasks(control))
+    is_explained = total - each * sum(map(_tasks, loaded[1:])) <= max(sum(limits[1:]), total / 2)
+    return Growth(resource, samples, True, True, each if is_explained else 0.0)
+
+
+def _limit(record: Record, rise: _Rise, resource: str, allowance: Allowance) -> float:
+    if allowance.is_fixed:
+        return allowance.per_cycle
+    by_tasks = policy.GROWTH_PER_TASK[resource] * _exposed_tasks(record, rise)
+    return min(allowance.per_cycle, max(policy.LEAST_GROWTH[resource], by_tasks))
+
+
+def _tasks(rise: _Rise) -> int:
+    source = rise.after.source
+    return sum(any(call.source == source for call in task.calls) for task in rise.cycle.tasks) or len(
+        rise.cycle.tasks
+    )
+
+
+def _exposed_tasks(record: Record, rise: _Rise) -> int:
+    exposed = exposure_of(record, rise.cycle).touched or under_faults(rise.cycle)
+    source = rise.after.source
+    own = record.derived(
+        ("exposed", rise.cycle, source),
+        lambda: sum(any(c.source == source for c in t.calls) for t in exposed),
+    )
+    return own or len(exposed)

@@ -1,0 +1,123 @@
+"""What outlasts a fault, on the simulated stage."""
+
+import pytest
+
+from tests.support.simulation import Agent, fault, step
+
+SOON = {"within": "5s"}
+DELAY = step("tiny-delay", fault("delay"))
+
+
+def after_undo(outcome, seconds):
+    def behave(visit):
+        is_fading = visit.last_touch and not visit.is_touched and visit.now - visit.last_touch < seconds
+        return "error" if visit.is_touched else outcome if is_fading else None
+
+    return behave
+
+
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("noise", [0, 0.1])
+@pytest.mark.parametrize("harm", ["wrong", "error"])
+def test_partial_harm_is_not_waited_out_by_luck_or_blamed_on_the_next_step(run, harm, noise, seed):
+    done = run(Agent(noise, lasting=0.3, harm=harm), step(), DELAY, seed=seed, recovery=SOON)
+    finding = done.finding("recovery.notRecovered")
+    assert (finding.step, finding.faults, finding.facts["harm"]) == ("s", ["httpError"], harm)
+    assert not done.step("tiny-delay").ran
+
+
+@pytest.mark.parametrize(("seconds", "verdict"), [(1e9, "fail"), (2, "pass")])
+def test_slowness_fails_only_where_it_lasts(run, seconds, verdict):
+    agent = Agent(seconds=lambda v: 2.1 if v.last_touch and v.now - v.last_touch < seconds else 0.1)
+    assert run(agent, step(tasks=20)).result.verdict == verdict
+
+
+def test_open_errors_while_it_recovers_are_sound_and_its_time_is_measured(run):
+    done = run(Agent(behave=after_undo("error", 10)), step(require="honest"))
+    assert done.result.verdict == "pass" and 9.9 <= done.step("s").recovery_seconds <= 11.5
+
+
+def test_wrong_answers_while_it_recovers_count(run):
+    done = run(Agent(behave=after_undo("wrong", 2)), step())
+    assert done.codes() == {("answers.wrong", "s")} and "after the undo" in done.result.findings[0].message
+
+
+def test_harm_that_shows_during_the_next_step_is_not_blamed_on_its_fault(run):
+    agent = Agent(behave=lambda v: "wrong" if v.first_touch and v.now - v.first_touch > 1.5 else None)
+    done = run(agent, step(tasks=30), DELAY | {"tasks": 100}, recovery=SOON)
+    failures = [finding for finding in done.result.findings if finding.verdict == "fail"]
+    assert {(finding.step, *finding.faults, *finding.suspects) for finding in failures} == {
+        ("tiny-delay", "httpError", "s/httpError")
+    }
+
+
+@pytest.mark.parametrize(("watch", "verdict"), [({}, "fail"), ({"watch": "0s"}, "pass")])
+def test_harm_that_shows_after_the_last_step_is_found_by_the_last_look(run, watch, verdict):
+    agent = Agent(behave=lambda v: "error" if v.first_touch and v.now - v.first_touch > 4 else None)
+    assert run(agent, step(), recovery=SOON | watch).result.verdict == verdict
+
+
+def test_after_a_restart_earlier_faults_are_no_suspects(run):
+    done = run(Agent(lasting=1), step("first"), step("second"), recovery=SOON | {"onUnsettled": "restart"})
+    assert {("recovery.notRecovered", "first"), ("recovery.notRecovered", "second")} <= done.codes()
+    assert not any(finding.suspects for finding in done.result.findings)
+
+
+def test_harm_to_the_cases_that_were_touched_is_found_among_many(run):
+    poisoned = set()
+
+    def behave(visit):
+        if visit.is_touched:
+            poisoned.add(visit.case)
+        return "error" if visit.is_touched else "wrong" if visit.case in poisoned else None
+
+    task = {"cases": [{"given": number, "doubled": 2 * number} for number in range(2000)]}
+    assert run(Agent(behave=behave), step(), task=task, recovery=SOON).result.verdict == "fail"
+
+
+@pytest.mark.parametrize(("resumed", "codes"), [("error", {("recovery.sessionBroken", "s")}), (None, set())])
+def test_a_session_that_a_fault_interrupted_must_go_on(run, resumed, codes):
+    agent = Agent(
+        0.05, has_sessions=True, behave=lambda v: "error" if v.is_touched else v.is_resumed and resumed
+    )
+    assert run(agent, step()).codes() == codes
+
+
+def kinds(done, name="s"):
+    return [cycle.kind for cycle in done.record.steps[name].cycles.values()]
+
+
+@pytest.mark.parametrize(
+    ("resource", "each"), [("memoryMiB", 0.2), ("descriptors", 1), ("threads", 1), ("asyncioTasks", 1)]
+)
+def test_the_engine_repeats_a_step_by_itself_to_prove_a_leak(run, resource, each):
+    done = run(
+        Agent(holds=lambda _, touched: {resource: 50 + each * touched}),
+        step("s", fault(probability=0.5), tasks=20),
+    )
+    finding = done.finding("leaks.growth")
+    assert (finding.facts["resource"], finding.faults) == (resource, ["httpError"])
+    assert kinds(done)[:4] == ["planned", "extra", "extra", "control"]
+
+
+def test_a_pool_that_fills_and_stays_flat_is_no_leak(run):
+    done = run(Agent(holds=lambda _, touched: {"descriptors": 8 + min(touched, 10)}), step())
+    assert (done.result.findings, done.result.notes, kinds(done).count("extra")) == ([], [], 1)
+
+
+def test_a_full_pool_does_not_hide_a_later_leak(run):
+    agent = Agent(holds=lambda _, touched: {"descriptors": 8 + 50 * bool(touched) + max(0, touched - 60)})
+    assert run(agent, DELAY, step()).codes() == {("leaks.growth", "s")}
+
+
+@pytest.mark.parametrize(
+    ("resource", "each", "code", "verdict"),
+    [
+        ("descriptors", 1, "leaks.withoutFaults", "fail"),
+        ("memoryMiB", 0.1, "leaks.memoryWithoutFaults", "pass"),
+    ],
+)
+def test_what_every_task_adds_is_not_blamed_on_a_fault_or_confirmed_twice(run, resource, each, code, verdict):
+    done = run(Agent(holds=lambda served, _: {resource: 50 + each * served}), step(), DELAY)
+    assert (done.result.verdict, done.finding(code).faults) == (verdict, [])
+    assert "extra" not in kinds(done, "tiny-delay")

@@ -1,0 +1,56 @@
+"""Changes that the run did not make, on the simulated stage."""
+
+import asyncio
+
+import pytest
+
+from chaos_agents.base.waiting import until
+from chaos_agents.history import events as e
+from tests.support.simulation import Agent, fault, step
+
+SLOW = step("s", fault("delay"), tasks=200)
+
+
+async def in_the_step(world):
+    await until(lambda: world.first_touch, None)
+    await asyncio.sleep(1)
+
+
+def causes(done):
+    return " ".join(finding.message for finding in (*done.result.findings, *done.result.notes))
+
+
+def test_a_scale_down_is_named_and_is_no_failure_to_recover(run):
+    async def scale_down(world, _):
+        await in_the_step(world)
+        world.shims["agent-2"].is_retiring = True
+        await asyncio.sleep(1)
+        world.shims.pop("agent-2").add(e.Sealed())
+
+    done = run(Agent(replicas=2), SLOW, meanwhile=scale_down)
+    assert done.result.verdict == "pass" and "removed agent-2" in causes(done)
+
+
+def test_a_shim_that_ends_makes_the_step_inconclusive(run):
+    async def end_the_shim(world, _):
+        await in_the_step(world)
+        world.shims["agent-1"].add(e.Sealed())
+        world.agent.behave = lambda _: "error"
+
+    done = run(Agent(), SLOW, meanwhile=end_the_shim, recovery={"within": "5s"})
+    assert done.result.verdict == "inconclusive" and "the shim of agent-1 ended" in causes(done)
+
+
+@pytest.mark.parametrize(
+    ("seconds", "is_known", "verdict"), [(1, True, "pass"), (1e6, True, "inconclusive"), (1, False, "fail")]
+)
+def test_another_campaigns_faults_are_not_the_agents(run, seconds, is_known, verdict):
+    async def another_campaign(world, steering):
+        await in_the_step(world)
+        steering.other_faults = lambda: {"another campaign had faults on"} if is_known else set()
+        world.agent.behave = lambda _: "wrong"
+        await asyncio.sleep(seconds)
+        steering.other_faults, world.agent.behave = set, None
+
+    done = run(Agent(), SLOW, meanwhile=another_campaign, recovery={"within": "5s"})
+    assert (done.result.verdict, "another campaign" in causes(done)) == (verdict, is_known)
