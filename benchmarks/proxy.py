@@ -28,6 +28,7 @@ from chaos_agents.base.identity import TaskNames
 from chaos_agents.stages.local.ports import LOOPBACK, url_of
 
 CONNECTIONS = 32
+TIMES = {"tool call": 10, "model call": 7}
 PYTHON_PEERS = ("mitmproxy", "AgentBreak")
 
 _TEXT = "The quarter's sales rose in every region. " * 48
@@ -49,6 +50,8 @@ class Figures:
     requests: int
     rate: float
     median_ms: float
+    cpu_microseconds: float
+    """The proxy's own time for each request, which a busy machine changes less than the rate."""
 
 
 async def _wrk(proxy: Proxy, kind: str, connections: int, seconds: int, folder: Path) -> Figures:
@@ -60,6 +63,7 @@ async def _wrk(proxy: Proxy, kind: str, connections: int, seconds: int, folder: 
         f'wrk.headers["traceparent"] = "{TaskNames(RUN).traceparent(1)}"\n'
     )
     options = ("-t1", f"-c{connections}", f"-d{seconds}s", "--timeout=30s", "--latency", "-s", str(script))
+    cpu_before = proxy.cpu_seconds
     wrk = await asyncio.create_subprocess_exec(
         "wrk", *options, url_of(proxy.port) + path, stdout=asyncio.subprocess.PIPE
     )
@@ -67,12 +71,14 @@ async def _wrk(proxy: Proxy, kind: str, connections: int, seconds: int, folder: 
     found = re.search(r"50%\s+([\d.]+)(\w+).*?(\d+) requests in.*Requests/sec:\s+([\d.]+)", report, re.DOTALL)
     if not found or "Non-2xx" in report or "Socket errors" in report:
         raise SystemExit(f"{proxy.name} failed requests:\n{report}")
-    return Figures(int(found[3]), float(found[4]), float(found[1]) * _UNITS[found[2]])
+    cpu = 1e6 * (proxy.cpu_seconds - cpu_before) / max(1, int(found[3]))
+    return Figures(int(found[3]), float(found[4]), float(found[1]) * _UNITS[found[2]], cpu)
 
 
 async def measure(seconds: int, rounds: int, folder: Path, targets: Targets) -> None:
     rates: dict[tuple[str, str], list[float]] = defaultdict(list)
     medians: dict[tuple[str, str], list[float]] = defaultdict(list)
+    cpus: dict[tuple[str, str], list[float]] = defaultdict(list)
     history, served = folder / "history.jsonl", 0
     async with contextlib.AsyncExitStack() as running:
         answer = f"default_type application/json; return 200 '{json.dumps(_REPLY)}';"
@@ -96,21 +102,24 @@ async def measure(seconds: int, rounds: int, folder: Path, targets: Targets) -> 
                     alone = await _wrk(proxy, kind, 1, 1, folder)
                     loaded = await _wrk(proxy, kind, CONNECTIONS, seconds, folder)
                     rates[kind, proxy.name].append(loaded.rate)
+                    cpus[kind, proxy.name].append(loaded.cpu_microseconds)
                     medians[kind, proxy.name].append(alone.median_ms)
                     served += loaded.requests + alone.requests if proxy.name == "shim" else 0
                     await _until_idle(proxy)
         memory = {proxy.name: proxy.peak_mib for proxy in proxies}
-    rate, median = (
-        {key: statistics.median(each) for key, each in taken.items()} for taken in (rates, medians)
+    rate, median, cpu = (
+        {key: statistics.median(each) for key, each in taken.items()} for taken in (rates, medians, cpus)
     )
     for kind, name in rate:
-        print(
-            f"| {kind} | {name} | {rate[kind, name]:,.0f} | {median[kind, name]:.2f} | {memory[name]:.0f} |"
-        )
+        figures = f"{rate[kind, name]:,.0f} | {cpu[kind, name]:,.0f} | {median[kind, name]:.2f}"
+        print(f"| {kind} | {name} | {figures} | {memory[name]:.0f} |")
     for kind in REQUESTS:
         peer = max(PYTHON_PEERS, key=lambda name: rate.get((kind, name), 0))
         added = [median[kind, name] - median[kind, "direct"] for name in ("shim", peer)]
-        targets.at_least(f"Rate on a {kind}, times {peer}'s", rate[kind, "shim"] / rate[kind, peer], 7)
+        targets.at_least(
+            f"Rate on a {kind}, times {peer}'s", rate[kind, "shim"] / rate[kind, peer], TIMES[kind]
+        )
+        targets.at_least("The same, by CPU time", cpu[kind, peer] / cpu[kind, "shim"], TIMES[kind])
         targets.at_most(f"Added median latency on a {kind}, of {peer}'s", added[0] / added[1], 0.4)
     targets.at_most(f"Start to ready, of mitmproxy's {starts[1]:.2f} s", starts[0] / starts[1], 0.5)
     print(f"Importing the shim's libraries alone takes {starts[2] / starts[1]:.2f} of that.")

@@ -7,9 +7,11 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
+
+import psutil
 
 from chaos_agents.base.model import SETUP_VARIABLE
 from chaos_agents.base.waiting import cancel
@@ -20,6 +22,7 @@ from chaos_agents.control.setup import ControlSetup, RouteSetup, ShimSetup
 from chaos_agents.engine.link import Link
 from chaos_agents.history.events import Event
 from chaos_agents.history.file import decode
+from chaos_agents.spec.campaign import FaultSpec
 from chaos_agents.stages.local.ports import LOOPBACK, free_port, url_of
 
 ROOT = Path(__file__).parents[1]
@@ -33,6 +36,14 @@ class Proxy:
     port: int
     pid: int
     start_seconds: float
+
+    @property
+    def cpu_seconds(self) -> float:
+        return sum(psutil.Process(self.pid).cpu_times()[:2])
+
+    @property
+    def mib(self) -> float:
+        return psutil.Process(self.pid).memory_info().rss / 2**20
 
     @property
     def peak_mib(self) -> float:
@@ -80,7 +91,9 @@ def nginx(
 
 
 @contextlib.asynccontextmanager
-async def recording_shim(upstream: str, history: Path) -> AsyncIterator[Proxy]:
+async def recording_shim(
+    upstream: str, history: Path, faults: Mapping[str, FaultSpec] | None = None
+) -> AsyncIterator[Proxy]:
     """A shim in a run that keeps bodies, with its events read and stored as the engine does."""
     route = RouteSetup(name="route", port=free_port(), upstream_variable="UPSTREAM")
     control = ControlSetup(host=LOOPBACK, port=free_port(), secret=_SECRET)
@@ -92,7 +105,7 @@ async def recording_shim(upstream: str, history: Path) -> AsyncIterator[Proxy]:
         step="s",
         cycle=0,
         load_seconds=0,
-        faults={},
+        faults=dict(faults or {}),
         checks=Checks(),
         bodies=True,
     )

@@ -14,7 +14,6 @@ import tempfile
 import time
 from pathlib import Path
 
-import psutil
 import uvloop
 
 from benchmarks import rig
@@ -63,7 +62,7 @@ async def measure(folder: Path, targets: Targets) -> None:
             listening, sizes = asyncio.create_task(delays(shim.port, SECONDS)), []
             for _ in range(2):
                 await asyncio.sleep(SECONDS / 2 - 0.5)
-                sizes.append(psutil.Process(shim.pid).memory_info().rss / 2**20)
+                sizes.append(shim.mib)
             through, peak = await listening, shim.peak_mib
     for name, taken in (("straight", straight), ("through the shim", through)):
         print(

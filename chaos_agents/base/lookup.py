@@ -7,6 +7,7 @@ from contextvars import ContextVar
 from functools import lru_cache
 from typing import Annotated, Any
 
+import msgspec
 from pydantic import AfterValidator, Field
 
 from chaos_agents.base.regex_size import why_too_large
@@ -18,6 +19,10 @@ _set_aside: ContextVar[set[str] | None] = ContextVar("regexes", default=None)
 
 def parse_json(text: str | bytes) -> Any:
     """The JSON value of a body, or None where it has none."""
+    try:
+        return msgspec.json.decode(text)
+    except (msgspec.DecodeError, ValueError, RecursionError):
+        pass  # Python's slower parser also takes NaN, half a surrogate pair and a byte-order mark.
     try:
         return json.loads(text)
     except (ValueError, RecursionError):

@@ -81,7 +81,7 @@ async def change_response(
     body = Body(protocol, False, documents_of(protocol, response))
     if not change(body):
         return response
-    return response.with_stream(each_of(framing.written(protocol.events_of(body.document))))
+    return response.with_stream(_each(framing.written(protocol.events_of(body.document))))
 
 
 def dump(document: Any) -> bytes:
@@ -103,7 +103,7 @@ def _changed(content: bytes, protocol: Protocol, change: Change, is_request: boo
     return body.dump() if content and change(body) else content
 
 
-async def each_of(events: Iterable[bytes]) -> Chunks:
+async def _each(events: Iterable[bytes]) -> Chunks:
     for event in events:
         yield event
 

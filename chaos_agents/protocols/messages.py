@@ -50,12 +50,12 @@ class Message:
             async for chunk in self.rest:
                 yield chunk
 
-    async def gather(self) -> None:
+    async def gather(self, limit: int = BODY_LIMIT) -> None:
         """Waits for the whole body, unless it is past the limit."""
         if self.rest is None:
             return
         pieces, size = [self.body], len(self.body)
-        while size <= BODY_LIMIT:
+        while size <= limit:
             chunk = await anext(self.rest, None)
             if chunk is None:
                 self.rest = None

@@ -10,9 +10,11 @@ import uvloop
 
 from chaos_agents.base.errors import CannotRun
 from chaos_agents.base.limits import allow_many_sockets
+from chaos_agents.base.waiting import cancel
 from chaos_agents.control.setup import ShimSetup
 from chaos_agents.shim.commands import taking_commands
 from chaos_agents.shim.image_variables import with_image_variables
+from chaos_agents.shim.memory import give_back_memory
 from chaos_agents.shim.shim import Shim
 
 
@@ -30,7 +32,9 @@ async def serve(setup: ShimSetup) -> None:
         asyncio.get_running_loop().add_signal_handler(number, stopped.set)
     shim = Shim(setup)
     async with shim.serving(), _metrics(shim, setup), taking_commands(shim, setup.control):
+        tidying = asyncio.create_task(give_back_memory())
         await stopped.wait()
+        await cancel(tidying)
 
 
 if __name__ == "__main__":

@@ -15,10 +15,11 @@ from chaos_agents.shim.http1 import (
 )
 
 # Past this much that nobody has asked for, the peer waits.
-_READ_AHEAD = 64 * 1024
+_READ_AHEAD = 16 * 1024
+_WORTH_A_COPY = 64 * 1024
 
 
-class Channel(asyncio.Protocol):
+class Channel(asyncio.BaseProtocol):
     peer = "upstream"
     transport: asyncio.Transport
 
@@ -27,6 +28,7 @@ class Channel(asyncio.Protocol):
         self.body = BodyDecoder(0)
         """Of the message that was read last."""
         self._buffer = bytearray()
+        self._pending = b""
         self._error: Exception | None = None
         self._loop = asyncio.get_running_loop()
         self._reader: asyncio.Future[None] | None = None
@@ -36,13 +38,16 @@ class Channel(asyncio.Protocol):
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self.transport = cast(asyncio.Transport, transport)
 
-    def data_received(self, data: bytes) -> None:
+    def data_received(self, data: bytes | memoryview) -> None:
         self._buffer += data
         if self._reader and not self._reader.done():
             self._reader.set_result(None)
-        elif len(self._buffer) > _READ_AHEAD and self._is_reading:
+        if len(self._buffer) > _READ_AHEAD and self._is_reading:
             self._is_reading = False
             self.transport.pause_reading()
+
+    def eof_received(self) -> None:
+        """The transport then closes."""
 
     def connection_lost(self, exc: Exception | None) -> None:
         self.is_closed, self._error = True, exc
@@ -74,7 +79,7 @@ class Channel(asyncio.Protocol):
 
     async def read_head(self) -> bytearray:
         buffer, searched = self._buffer, 0
-        while not (end := END_OF_HEAD.search(buffer, searched)):
+        while not (end := END_OF_HEAD.search(buffer, searched) if buffer else None):
             if len(buffer) > LONGEST_HEAD:
                 raise Malformed("the headers are larger than 1 MiB")
             searched = max(0, len(buffer) - 2)
@@ -107,7 +112,21 @@ class Channel(asyncio.Protocol):
     def write(self, data: bytes) -> None:
         if self.transport.is_closing():
             raise ConnectionResetError
+        self.flush()
         self.transport.write(data)
+
+    def _write_soon(self, data: bytes) -> None:
+        """Each write wakes the peer, which costs less once the loop has served all that is ready."""
+        if self._pending or self.transport.is_closing():
+            self.write(data)
+        else:
+            self._pending = data
+            self._loop.call_soon(self.flush)
+
+    def flush(self) -> None:
+        data, self._pending = self._pending, b""
+        if data and not self.transport.is_closing():
+            self.transport.write(data)
 
     async def drain(self) -> None:
         while not self._is_writing:
@@ -120,8 +139,11 @@ class Channel(asyncio.Protocol):
         """A small message leaves in one packet, and a large one is not copied."""
         head = render(first_line, headers)
         body = chunk(message.body) + last_chunk(message.trailers) if is_chunked else message.body
-        for data in (head + body,) if len(body) < _READ_AHEAD else (head, body):
-            self.write(data)
+        if len(body) < _WORTH_A_COPY:
+            self._write_soon(head + body)
+        else:
+            self.write(head)
+            self.write(body)
 
     async def write_stream(self, message: Message, is_chunked: bool) -> None:
         """The body alone, as it comes."""

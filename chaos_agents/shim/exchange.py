@@ -15,7 +15,6 @@ from chaos_agents.faults.interfaces import Call, CallFault, Forward
 from chaos_agents.faults.vocabulary import Vocabulary
 from chaos_agents.history import events
 from chaos_agents.protocols.catalog import recognise
-from chaos_agents.protocols.documents import each_of
 from chaos_agents.protocols.holding import gather_for
 from chaos_agents.protocols.messages import LARGE_BODY, Disconnect, Request, Response
 from chaos_agents.protocols.model import ModelProtocol
@@ -30,6 +29,7 @@ from chaos_agents.shim.identification import identify, number_attempt
 from chaos_agents.shim.journal import Journal
 from chaos_agents.shim.listener import Deliver
 from chaos_agents.shim.matcher import Matcher
+from chaos_agents.shim.memory import LargeBodies
 from chaos_agents.shim.recording import CAPTURED, finished, keep_bodies, learn_credentials, why_unread
 from chaos_agents.shim.stand_ins import StandIns
 from chaos_agents.shim.tap import ModelTap, Tap
@@ -54,6 +54,7 @@ class Traffic:
     faults: Sequence[Armed] = ()
     effects: Sequence[EffectRule] = ()
     keeps_bodies: bool = False
+    large_bodies: LargeBodies = field(default_factory=LargeBodies)
     in_flight: dict["Exchange", None] = field(default_factory=dict)
     visitors: dict["Exchange", int | None] = field(default_factory=dict)
     """The task of each inbound call in flight."""
@@ -266,7 +267,7 @@ class Exchange:
     def _without_a_copy(self, request: Request) -> Request:
         """A large prompt is freed once it is sent, and not only when the model has answered."""
         self._learn_request()
-        sent = replace(request, body=b"", rest=each_of([request.body]))
+        sent = replace(request, body=b"", rest=self._traffic.large_bodies.sending(request.body))
         request.body = self._request.body = b""
         return sent
 

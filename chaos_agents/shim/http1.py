@@ -15,7 +15,7 @@ END_OF_HEAD = re.compile(rb"\n\r?\n")
 _TOKEN = r"[!#$%&'*+.^_`|~0-9A-Za-z-]+"
 _REQUEST_LINE = re.compile(rf"({_TOKEN}) ([^\x00-\x20\x7f]+) HTTP/1\.([01])\r\n")
 _STATUS_LINE = re.compile(r"HTTP/1\.([01]) ([1-9][0-9]{2})(?: ([^\r\n\0]*))?\r?\n")
-_FIELD = re.compile(rf"\n({_TOKEN}):([^\r\n\0]*)\r?(?=\n)")
+_FIELD = re.compile(rf"\n({_TOKEN}):[ \t]*+([^\r\n\0]*+)\r?(?=\n)")
 _FOLD = re.compile(r"\r?\n[ \t]+")
 _CHUNK_SIZE = re.compile(rb"([0-9A-Fa-f]{1,16})[ \t]*(?:;[^\r\n]*)?\r\n")
 _LONGEST_SIZE_LINE = 4096
@@ -75,7 +75,8 @@ def _fields(text: str) -> Headers:
     found = _FIELD.findall(text)
     if len(found) != text.count("\n") - 2:
         raise Malformed("a header line is not NAME: VALUE")
-    return [(name, value.strip(" \t")) for name, value in found]
+    is_padded = " \r" in text or "\t" in text or " \n" in text
+    return [(name, value.rstrip(" \t")) for name, value in found] if is_padded else found
 
 
 def _head(text: str, is_old: bool) -> Head:

@@ -25,6 +25,8 @@ Serve = Callable[[str, Request, Forwarder, Deliver], Awaitable[None]]
 _ORIGIN = re.compile(r"[^/?]*(?://[^/?]*)?/?")
 # How long a caller may go on sending a body that has had its reply.
 _LINGER_SECONDS = 10
+# What each waiting sender of a large body costs. The event loop's own reads are eight times as large.
+_READ_SIZE = 32 * 1024
 
 
 @dataclass(eq=False)
@@ -46,13 +48,14 @@ class Listener:
     def __init__(self, lane_of: Callable[[str], tuple[Lane, str]], serve: Serve) -> None:
         self.lane_of = lane_of
         self.serve = serve
+        self.read_buffer = memoryview(bytearray(_READ_SIZE))
         self.callers: set[asyncio.Task[None]] = set()
 
     @classmethod
     def of(cls, lane: Lane, serve: Serve) -> Self:
         return cls(lambda target: (lane, path_and_query(target)), serve)
 
-    def __call__(self) -> asyncio.Protocol:
+    def __call__(self) -> asyncio.BufferedProtocol:
         return _Caller(self)
 
     @contextlib.asynccontextmanager
@@ -70,7 +73,7 @@ class Listener:
         await cancel(*self.callers)
 
 
-class _Caller(Channel):
+class _Caller(Channel, asyncio.BufferedProtocol):
     """Serves one connection's requests in turn. The caller's leaving cancels the one in hand."""
 
     peer = "caller"
@@ -89,6 +92,12 @@ class _Caller(Channel):
         self._listener.callers.add(self._task)
         self._task.add_done_callback(self._listener.callers.discard)
 
+    def get_buffer(self, sizehint: int) -> memoryview:
+        return self._listener.read_buffer
+
+    def buffer_updated(self, nbytes: int) -> None:
+        self.data_received(self._listener.read_buffer[:nbytes])
+
     def connection_lost(self, exc: Exception | None) -> None:
         if self._task:
             self._task.cancel()
@@ -106,11 +115,13 @@ class _Caller(Channel):
         except (Disconnect, OSError):
             # Once part of a reply is out, a reset would destroy it. The cut shows in the framing.
             if not self._has_replied:
+                self.flush()
                 reset(self.transport)
         except Exception:
             logging.getLogger(__name__).exception("The shim failed to serve a call.")
             await self._refuse(500, "the shim failed to serve this call; see its log")
         finally:
+            self.flush()
             self.transport.close()
             for upstream in self._upstreams.values():
                 upstream.close()

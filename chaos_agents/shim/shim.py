@@ -12,7 +12,7 @@ from chaos_agents.base.matching import INBOUND
 from chaos_agents.base.waiting import cancel
 from chaos_agents.control.messages import Orders, ShimStatus
 from chaos_agents.control.setup import ShimSetup
-from chaos_agents.protocols.messages import LARGE_BODY, Request
+from chaos_agents.protocols.messages import Request
 from chaos_agents.shim.agent import Agent
 from chaos_agents.shim.desk import open_desk
 from chaos_agents.shim.exchange import Exchange, Traffic
@@ -26,8 +26,6 @@ from chaos_agents.shim.upstream import AgentItself, Forwarder, Upstream
 
 # What is sent whole anyway, and may name an MCP method or ask for an agent card.
 _SMALL_BODY = 4096
-_LARGE_BODIES_AT_ONCE = 8
-_TURN_SECONDS = 2.0
 
 
 class Busy(Exception):
@@ -47,7 +45,6 @@ class Shim:
         self._turn = asyncio.Lock()
         self._fired_earlier = 0
         self._mcp: defaultdict[str, McpSessions] = defaultdict(McpSessions)
-        self._large_bodies = asyncio.Semaphore(_LARGE_BODIES_AT_ONCE)
         self.calls: Counter[str] = Counter()
         self.is_stopping = False
 
@@ -107,16 +104,9 @@ class Shim:
         await self._mcp[route].serve(handle, request, upstream, deliver, moved, self._session is not None)
 
     async def _read(self, request: Request) -> None:
-        """In a run, large bodies are read a few at a time. A slow sender holds up no other for long."""
-        length = int(request.header("content-length") or -1)
-        if self._session and length > LARGE_BODY:
-            with contextlib.ExitStack() as turn:
-                with contextlib.suppress(TimeoutError):
-                    async with asyncio.timeout(_TURN_SECONDS):
-                        await self._large_bodies.acquire()
-                    turn.callback(self._large_bodies.release)
-                await request.gather()
-        elif self._session or 0 < length <= _SMALL_BODY:
+        if self._session:
+            await self._session.traffic.large_bodies.read(request)
+        elif 0 < int(request.header("content-length") or 0) <= _SMALL_BODY:
             await request.gather()
 
     async def _handle(self, route: str, request: Request, upstream: Forwarder, deliver: Deliver) -> None:

@@ -39,6 +39,7 @@ class Wire(Channel):
     def close(self) -> None:
         if self._upload:
             self._upload.cancel()
+        self.flush()
         # A peer that reads no more must not keep the socket open.
         self.transport.abort()
 

@@ -1,4 +1,5 @@
 import asyncio
+import json
 
 import aiohttp
 import pytest
@@ -7,6 +8,7 @@ from aiohttp import web
 from chaos_agents.base.errors import CannotRun
 from chaos_agents.control.certificates import new_authority, operator_tls
 from chaos_agents.history.events import Call
+from chaos_agents.shim import memory
 from chaos_agents.shim.upstream import Destination
 from chaos_agents.stages.local.ports import LOOPBACK, free_port, url_of
 from tests.support.shims import Stream, eventually, running_shim, serving
@@ -135,6 +137,23 @@ async def test_a_stream_that_is_held_for_a_match_is_released_whole_by_the_undo()
         reply = await asking
         stream.send(b"data: north\n\n", None)
         assert await reply.read() == b"data: 1\n\ndata: north\n\n"
+
+
+async def test_large_prompts_arrive_whole_and_are_not_held_while_the_model_thinks(monkeypatch):
+    async def think(request):
+        await answered.wait()
+        return web.json_response({})
+
+    monkeypatch.setattr(memory, "_BUDGET", 1)
+    answered, prompt = asyncio.Event(), {"messages": [{"role": "user", "content": "word " * 100_000}]}
+    async with serving(think) as llm, running_shim({"llm": llm.url}) as shim:
+        asking = asyncio.gather(*(shim.post("/chat/completions", prompt) for _ in range(6)))
+        await eventually(lambda: len(llm.received) == 6)
+        assert {call._request.body for call in shim.inside._session.traffic.in_flight} == {b""}
+        answered.set()
+        await asking
+        assert all(call.request.startswith('{"messages"') for call in await shim.calls(6))
+    assert all(json.loads(each.body) == prompt for each in llm.received)
 
 
 async def test_health_probes_meet_no_fault_and_leave_no_event():
