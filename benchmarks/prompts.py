@@ -31,7 +31,7 @@ _CORRUPT = {"inject": {"corrupt": {"numbers": {}}}}
 # How many calls are in flight at once, and the fault that they meet.
 SCENES = {
     "recording": (REQUESTS, None),
-    "a fault on each reply": (32, _CORRUPT),
+    "a fault on each reply": (REQUESTS, _CORRUPT),
     "a fault on each prompt": (16, {"inject": {"badPrompt": {"mode": "vague"}}}),
 }
 

@@ -1,7 +1,6 @@
 """Bases for faults that change what a message says. They find the change and record it by themselves."""
 
 import copy
-import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import partial
@@ -11,24 +10,17 @@ from chaos_agents.base.matching import Phase
 from chaos_agents.base.substitution import as_text
 from chaos_agents.faults.differences import differences
 from chaos_agents.faults.interfaces import Call, CallFault, Forward
+from chaos_agents.protocols.catalog import MODEL_FORMATS, why_unsupported
 from chaos_agents.protocols.documents import Body, change_request, change_response
 from chaos_agents.protocols.messages import Response, Unreadable
 from chaos_agents.protocols.model import Document, ModelProtocol, Reply
 from chaos_agents.protocols.reading import data_in
 from chaos_agents.protocols.view import Part
 
-_FORMATS = "OpenAI's chat and Responses, Anthropic, Gemini, Bedrock's Converse, Claude and Nova, and Ollama"
-# Completions of plain text, embeddings, and other models behind Bedrock, Vertex, Cohere or Hugging Face.
-_OTHER_MODELS = re.compile(
-    r"(/completions|/embed(dings)?|/invoke[a-z-]*|[pP]redict|/v[12]/chat|/generate(_stream)?|/invocations)$"
-)
-
 
 def why_no_model(call: Call) -> str:
-    if call.protocol.is_bare and _OTHER_MODELS.search(call.request.path):
-        return f"the format of this model call is not supported; this fault knows {_FORMATS}"
-    return (
-        f"no call was in a supported format of models ({_FORMATS}); if the agent uses one of these, set"
+    return why_unsupported(call.protocol) or (
+        f"no call was in a supported format of models ({MODEL_FORMATS}); if the agent uses one of these, set"
         " match.route to the model's route"
     )
 
@@ -141,8 +133,7 @@ class ResultFault(MessageFault, ABC):
             " model's route"
         )
         if not (results := _results(call, body)):
-            if call.protocol.is_bare and _OTHER_MODELS.search(call.request.path):
-                call.note = why_no_model(call)
+            call.note = why_unsupported(call.protocol) or call.note
             return
         if (alternatives := self.alternatives()) is None or not call.protocol.memory.output_schemas:
             self.edit_results(call, results)

@@ -106,6 +106,8 @@ class Fault(Model):
 class CallFault(Fault, ABC):
     phases: ClassVar[tuple[Phase, ...]] = ("request", "response")
     """The first is the default."""
+    reads_request: ClassVar[bool] = False
+    """It reads the request's body in the response phase. Otherwise a large one is freed once it is sent."""
 
     @abstractmethod
     async def apply(self, call: Call, forward: Forward) -> Response:

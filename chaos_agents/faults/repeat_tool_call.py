@@ -10,6 +10,8 @@ from chaos_agents.protocols.model import ModelProtocol, Reply, ToolCall
 class RepeatToolCall(ReplyFault):
     """Given a tool's result, the model asks for the very same call again. The agent really runs it."""
 
+    reads_request = True
+
     times: int = Field(default=3, ge=1, le=100)
     """How often in one conversation, after which the model's own reply gets through."""
 

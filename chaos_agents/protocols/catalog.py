@@ -1,5 +1,7 @@
 """The wire formats, from the most particular to the plainest."""
 
+import re
+
 from chaos_agents.protocols.a2a import A2a
 from chaos_agents.protocols.anthropic import Anthropic, VertexAnthropic
 from chaos_agents.protocols.bedrock import BedrockAnthropic, BedrockConverse
@@ -25,6 +27,20 @@ PROTOCOLS: tuple[type[Protocol], ...] = (
     Mcp,
     A2a,
 )
+MODEL_FORMATS = (
+    "OpenAI's chat and Responses, Anthropic, Gemini, Bedrock's Converse, Claude and Nova, and Ollama"
+)
+# Completions of plain text, embeddings, and other models behind Bedrock, Vertex, Cohere or Hugging Face.
+_OTHER_MODELS = re.compile(
+    r"(/completions|/embed(dings)?|/invoke[a-z-]*|[pP]redict|/v[12]/chat|/generate(_stream)?|/invocations)$"
+)
+
+
+def why_unsupported(protocol: Protocol) -> str:
+    """For a call that seems to go to a model, and is read as plain HTTP."""
+    if protocol.is_bare and _OTHER_MODELS.search(protocol.request.path):
+        return f"the format of this model call is not supported; the shim reads {MODEL_FORMATS}"
+    return ""
 
 
 def recognise(request: Request, memory: Memory | None = None) -> Protocol:

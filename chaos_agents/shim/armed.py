@@ -17,6 +17,8 @@ class Armed:
         self.match = spec.match
         self.fault = spec.fault
         self.phase = spec.phase
+        reads_request = spec.inject.custom or getattr(self.fault, "reads_request", False)
+        self.reads_request_later = self.phase == "response" and bool(reads_request or self.match.contains)
         self.undone = asyncio.Event()
         self.work: set[asyncio.Task[None]] = set()
         """Cancelled by the undo."""

@@ -14,7 +14,7 @@ from chaos_agents.checks.effects import EffectRule
 from chaos_agents.faults.interfaces import Call, CallFault, Forward
 from chaos_agents.faults.vocabulary import Vocabulary
 from chaos_agents.history import events
-from chaos_agents.protocols.catalog import recognise
+from chaos_agents.protocols.catalog import recognise, why_unsupported
 from chaos_agents.protocols.holding import gather_for
 from chaos_agents.protocols.messages import LARGE_BODY, Disconnect, Request, Response
 from chaos_agents.protocols.model import ModelProtocol
@@ -80,7 +80,7 @@ class Exchange:
         self._tap: Tap | None = None
         self._upstreams_reply: Tap | None = None
         """To a write, before any fault has changed it."""
-        self._is_signed = self._meets_replies = False
+        self._is_signed = self._needs_request = False
         self._chains = traffic.chains
         self._sender: Upstream | None = None
         self._keeps_bodies = traffic.keeps_bodies
@@ -159,10 +159,19 @@ class Exchange:
     def _through_faults(self) -> Forward:
         forward: Forward = self._forward
         for armed in reversed(self._traffic.faults):
+            if armed.match.part or armed.match.tool:
+                self._note_unsupported(armed)
             if self._may_meet(armed):
                 forward = partial(self._meet, armed, forward)
-                self._meets_replies |= armed.phase == "response"
+                self._needs_request |= armed.reads_request_later
         return forward
+
+    def _note_unsupported(self, armed: Armed) -> None:
+        """Or the fault would seem to have been aimed at nothing."""
+        event, match = self.event, armed.match
+        is_meant = armed.is_for(event.task) and match.covers(event.route, event.method, event.path)
+        if is_meant and match.tool not in event.tools and (note := why_unsupported(self._protocol)):
+            self._marks.append((events.FaultMark(armed.name, note=note), None))
 
     def _may_meet(self, armed: Armed) -> bool:
         event, match = self.event, armed.match
@@ -260,7 +269,7 @@ class Exchange:
         return await self._upstream.forward(aws_signing.signed_again(request) if may_sign else request)
 
     def _may_forget(self, request: Request) -> bool:
-        is_needed = self._meets_replies or self.is_faulted or self.event.effects
+        is_needed = self._needs_request or self.is_faulted or self.event.effects
         is_plain = self._protocol.is_model or self._protocol.is_bare
         return is_plain and not is_needed and request.rest is None and isinstance(self._upstream, Upstream)
 

@@ -6,6 +6,7 @@ rewritten outside a run as well.
 
 import re
 import sys
+from collections.abc import Callable
 from functools import cache, lru_cache
 from urllib.parse import SplitResult, urlsplit
 
@@ -61,11 +62,7 @@ class Relocation:
         if response.status == 401 and "resource_metadata" in response.header("www-authenticate"):
             _warn_of_oauth()
         if self._asks_for_card:
-            await response.gather()
-            card = parse_json(response.text())
-            before = dump(card)
-            move_card(card, self._card_url)
-            response = response if dump(card) == before else response.with_content(dump(card))
+            response = await _with_card_moved(response, self._card_url)
         await self._deliver(response)
 
     def _headers(self, headers: Headers) -> Headers:
@@ -119,6 +116,32 @@ class Relocation:
         if is_own and is_below and not destination.is_detour:
             return named._replace(path=named.path.removeprefix(added))
         return named._replace(path=f"{_DETOUR}{scheme}-{port}{named.path or '/'}")
+
+
+def hiding_own_port(request: Request, port: int | None, deliver: Deliver) -> Deliver:
+    """For a local agent's card. Its own port lies behind the shim, so it gets the caller's URL instead."""
+
+    def moved(url: str) -> str:
+        named = _split(url)
+        is_own = (
+            named
+            and named.port == port
+            and (is_loopback(host := named.hostname or "") or host in _ANY_ADDRESS)
+        )
+        return named._replace(netloc=request.header("host")).geturl() if named and is_own else url
+
+    async def deliver_card(response: Response) -> None:
+        await deliver(await _with_card_moved(response, moved))
+
+    return deliver_card if asks_for_card(request) else deliver
+
+
+async def _with_card_moved(response: Response, moved: Callable[[str], str]) -> Response:
+    await response.gather()
+    card = parse_json(response.text())
+    before = dump(card)
+    move_card(card, moved)
+    return response if dump(card) == before else response.with_content(dump(card))
 
 
 @cache

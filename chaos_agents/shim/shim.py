@@ -19,7 +19,7 @@ from chaos_agents.shim.exchange import Exchange, Traffic
 from chaos_agents.shim.kit_events import KitEvents
 from chaos_agents.shim.listener import Deliver, Lane, Listener
 from chaos_agents.shim.mcp_sessions import McpSessions
-from chaos_agents.shim.relocation import Relocation
+from chaos_agents.shim.relocation import Relocation, hiding_own_port
 from chaos_agents.shim.routes import open_routes
 from chaos_agents.shim.session import Session
 from chaos_agents.shim.upstream import AgentItself, Forwarder, Upstream
@@ -101,6 +101,8 @@ class Shim:
         if not upstream.destination.keeps_host:
             relocation = Relocation(request, upstream.destination, deliver)
             deliver, moved = relocation.deliver, relocation.url
+        elif route == INBOUND and self._setup.inbound and self._setup.inbound.host == "127.0.0.1":
+            deliver = hiding_own_port(request, self._setup.agent_port, deliver)
         await self._mcp[route].serve(handle, request, upstream, deliver, moved, self._session is not None)
 
     async def _read(self, request: Request) -> None:

@@ -38,3 +38,16 @@ async def test_a_card_that_names_another_port_leads_there_and_stays_on_the_route
         calls = await shim.calls(3)
     assert [each.target for each in worker.received] == ["/a2a"]
     assert (calls[2].route, calls[2].path) == ("peer", "/a2a")
+
+
+async def test_a_local_agent_that_names_its_own_port_is_still_called_through_both_shims():
+    async def serve_card(_):
+        return web.json_response({"url": f"{peer.url}/a2a"})
+
+    async with (
+        serving(serve_card) as peer,
+        running_shim(inbound=peer.url, join=False) as its_shim,
+        running_shim({"peer": its_shim.url("inbound")}, join=False) as shim,
+    ):
+        card = await (await shim.http.get(f"{shim.url()}/.well-known/agent-card.json")).json()
+    assert card == {"url": f"{shim.url()}/a2a"}

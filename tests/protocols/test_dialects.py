@@ -91,8 +91,11 @@ async def test_a_conversation_that_the_provider_keeps():
 
 
 @pytest.mark.parametrize("path", ["/model/meta.llama3/invoke", "/v1/completions", "/v2/chat"])
-async def test_a_format_that_is_not_supported_is_called_that(path):
-    _, mark = await sent_under({"inject": {"hallucinate": {}}}, path, {"prompt": "Sales?"})
+@pytest.mark.parametrize(
+    "fault", [{"inject": {"hallucinate": {}}}, {"match": {"part": "toolResult"}, "inject": {"toolError": {}}}]
+)
+async def test_a_format_that_is_not_supported_is_called_that(path, fault):
+    _, mark = await sent_under(fault, path, {"prompt": "Sales?"})
     assert not mark.changed
     assert "is not supported" in mark.note and "match" not in mark.note
 

@@ -147,6 +147,7 @@ async def test_large_prompts_arrive_whole_and_are_not_held_while_the_model_think
     monkeypatch.setattr(memory, "_BUDGET", 1)
     answered, prompt = asyncio.Event(), {"messages": [{"role": "user", "content": "word " * 100_000}]}
     async with serving(think) as llm, running_shim({"llm": llm.url}) as shim:
+        await shim.arm({"inject": {"corrupt": {}}})
         asking = asyncio.gather(*(shim.post("/chat/completions", prompt) for _ in range(6)))
         await eventually(lambda: len(llm.received) == 6)
         assert {call._request.body for call in shim.inside._session.traffic.in_flight} == {b""}
