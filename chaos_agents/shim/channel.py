@@ -68,11 +68,20 @@ class Channel(asyncio.BaseProtocol):
     def _more(self) -> asyncio.Future[None]:
         if self.is_closed:
             raise self._broken(type(self._error).__name__ if self._error else "it closed the connection")
+        self._resume()
+        self._reader = self._loop.create_future()
+        return self._reader
+
+    def _resume(self) -> None:
         if not self._is_reading and not self.transport.is_closing():
             self._is_reading = True
             self.transport.resume_reading()
-        self._reader = self._loop.create_future()
-        return self._reader
+
+    def _take(self, body: BodyDecoder) -> bytes:
+        data = b"" if body.is_done else body.take(self._buffer)
+        if body.is_done and not self._is_reading and not self._buffer:
+            self._resume()  # Or the peer's close would go unnoticed.
+        return data
 
     def _broken(self, cause: object) -> Disconnect:
         return Disconnect(f"the {self.peer} broke off: {cause}")
@@ -91,15 +100,14 @@ class Channel(asyncio.BaseProtocol):
     def read_body(self, message: Message, body: BodyDecoder) -> None:
         """Gives the message what has arrived of its body, and a way to the rest."""
         self.body, message.trailers = body, body.trailers
-        if not body.is_done:
-            message.body = body.take(self._buffer)
+        message.body = self._take(body)
         if not body.is_done:
             message.rest = self.chunks(body)
 
     async def chunks(self, body: BodyDecoder) -> Chunks:
         while not body.is_done:
             try:
-                data = body.take(self._buffer)
+                data = self._take(body)
             except Malformed as cause:
                 raise self._broken(cause) from None
             if data:

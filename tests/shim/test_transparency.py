@@ -270,6 +270,21 @@ async def test_an_agent_that_listens_only_on_ipv6_is_reached(upstream):
         assert await shim.inside._agent.is_healthy()
 
 
+async def test_a_close_is_noticed_on_either_side_after_a_large_body(upstream):
+    large = b"Content-Length: 20000\r\n\r\n" + bytes(20_000)
+    async with running_shim({"tools": upstream.url}) as shim, connection(shim.url()) as (reader, writer):
+        upstream.reply = [b"HTTP/1.1 200 OK\r\n" + large, None]
+        for count in (1, 2):
+            writer.write(b"GET / HTTP/1.1\r\n\r\n")
+            await read_message(reader)
+            await shim.calls(count)
+        await shim.arm({"inject": {"hang": {}}})
+        writer.write(b"POST / HTTP/1.1\r\n" + large)
+        await shim.holding("hang")
+        writer.close()
+        assert [call.detail for call in await shim.calls(3)] == ["", "", "the caller left"]
+
+
 async def test_expect_is_answered(upstream):
     upstream.reply = [b"HTTP/1.1 204 No Content\r\n\r\n"]
     async with running_shim({"tools": upstream.url}) as shim, connection(shim.url()) as (reader, writer):
