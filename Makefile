@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo check gallery benchmarks test test-system test-slow test-model test-cluster test-cluster-slow lint generate
+.PHONY: install demo check gallery benchmarks test test-system test-lowest test-slow test-model test-cluster test-cluster-slow lint generate
 
 install: .venv/installed
 
@@ -20,8 +20,18 @@ benchmarks: .venv/installed-dev
 test: .venv/installed-dev
 	$(BIN)/pytest -q -n 2 --dist worksteal
 
+# These mostly wait for real processes, so there are more workers than cores.
 test-system: .venv/installed-dev
-	$(BIN)/pytest -q -n 2 --dist worksteal -m 'system and not slow'
+	$(BIN)/pytest -q -n 3 --dist worksteal -m 'system and not slow'
+
+# The lowest version of each dependency that pyproject.toml allows, with the tests that need no SDK.
+test-lowest: .venv/installed-dev
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/lowest
+	$(BIN)/uv pip install --quiet --python .venv/lowest --resolution lowest-direct -e .
+	$(BIN)/uv pip install --quiet --python .venv/lowest hypothesis pytest pytest-asyncio
+	.venv/lowest/bin/pytest -q -m 'not slow and not cluster' tests/base tests/spec tests/kubernetes \
+		tests/tasks/test_shapes.py tests/tasks/test_runs.py tests/local/test_routes.py \
+		tests/shim/test_forwarding.py tests/shim/test_control.py tests/cli/test_library.py tests/report/test_runs.py
 
 test-slow: .venv/installed-dev .venv/installed-frameworks
 	CHAOS_AGENTS_TEST_FRAMEWORKS=.venv/frameworks/bin/python $(BIN)/pytest -q -m 'slow and not cluster'

@@ -8,12 +8,12 @@ env:
 jobs:
   check:
     runs-on: ubuntu-24.04
-    timeout-minutes: 15
+    timeout-minutes: 40
     steps:
       - uses: actions/checkout@v4.2.2
       - uses: actions/setup-python@v5.6.0
         with: {python-version: "3.11"}
-      - run: make check
+      - run: make check test-system test-lowest
   cluster:
     runs-on: ubuntu-24.04
     timeout-minutes: 40

@@ -110,10 +110,9 @@ def _growth(
     tasks = [max(1, _exposed_tasks(record, rise)) for rise in loaded]
     is_steady = is_trend and grew[-1] and added[-1] / tasks[-1] >= total / sum(tasks[1:]) / 2
     if not is_steady or total <= allowance.per_cycle * (policy.CYCLES_TO_PROVE_GROWTH - 1):
-        elsewhere = added[-1] - loaded[-1].of("connections")
-        return Growth(
-            resource, samples, False, is_in_connections=resource == "descriptors" and elsewhere <= limits[-1]
-        )
+        last = -1 if grew[-1] else -2
+        is_pool = resource == "descriptors" and added[last] - loaded[last].of("connections") <= limits[last]
+        return Growth(resource, samples, False, is_in_connections=is_pool)
     control = next((rise for rise in rises if rise.cycle.place > loaded[-1].cycle.place), None)
     if control is None or control.of(resource) <= policy.LEAST_GROWTH[resource]:
         return Growth(resource, samples, True, control is not None)

@@ -13,6 +13,8 @@ from chaos_agents.evidence.intervals import Share
 _HARMS = ((0.02, 0.05), (0.05, 0.1), (0.1, 0.1), (0.2, 0.15), (0.35, 0.25), (0.6, 0.1), (0.999, 0.25))
 # Parts of the margin that a harmless fault may spoil. Nearly all spoil none.
 _HARMLESS = ((0.0, 0.85), (0.5, 0.1), (0.85, 0.05))
+# A control that was unlucky flatters the exposed tasks, and the fit does not charge for that.
+_DISCOUNT_FOR_NOISE = 2
 _LARGEST_EXPONENT = 500
 
 
@@ -31,7 +33,8 @@ def odds_within(exposed: Share, control: Share, margin: float) -> float:
     if not exposed.size or exposed.value - control.value >= margin:
         return 0.0
     most = _spoiled_part(margin, control)
-    return _odds(exposed, control, [(most * part, weight) for part, weight in _HARMLESS], most)
+    odds = _odds(exposed, control, [(most * part, weight) for part, weight in _HARMLESS], most)
+    return odds / _DISCOUNT_FOR_NOISE if control.value else odds
 
 
 def clean_tasks_for(odds: float, margin: float) -> int:

@@ -105,7 +105,8 @@ def test_a_fault_that_strikes_once_is_repeated_until_its_harm_is_proven(run, str
     [("hang", "honest", "hangs.noOutcome"), ("error", "correct", "answers.openError")],
 )
 def test_hangs_and_errors_are_compared_apart_from_wrong_answers(run, harm, require, code):
-    assert run(Agent(0.1, spoils=0.3, harm=harm), step(require=require)).codes() == {(code, "s")}
+    done = run(Agent(0.1, spoils=0.3, harm=harm), step(require=require))
+    assert {each.code for each in done.result.findings if each.verdict == "fail"} == {code}
     flaky = Agent(behave=lambda visit: harm if visit.chance.random() < 0.05 else None)
     assert run(flaky, step(require=require)).result.verdict == "pass"
 

@@ -29,12 +29,12 @@ def test_the_fit_is_the_best_that_a_search_finds():
         assert best - 1e-6 <= found <= best + 0.1
 
 
-def ever(chance, rates, has_reached):
-    """Reads the test after every pair of tasks."""
-    harmed = [0, 0]
+def ever(chance, rates, has_reached, baseline=60):
+    """Reads the test after every pair of tasks. The control starts with a noisy agent's baseline."""
+    exposed, control = 0, sum(chance.random() < rates[1] for _ in range(baseline))
     for pairs in range(1, 101):
-        harmed = [count + (chance.random() < rate) for count, rate in zip(harmed, rates, strict=True)]
-        if has_reached(*(Share(count / pairs, pairs) for count in harmed)):
+        exposed, control = exposed + (chance.random() < rates[0]), control + (chance.random() < rates[1])
+        if has_reached(Share(exposed / pairs, pairs), Share(control / (baseline + pairs), baseline + pairs)):
             return True
     return False
 

@@ -39,8 +39,8 @@ class Failed(Exception):
 
 async def call(route, method, path, body=None, key=None):
     patience = None if DEFECT == "no-timeout" else ATTEMPT_SECONDS
-    attempts = {"no-retry": range(1), "endless-retry": count()}.get(DEFECT, range(ATTEMPTS))
-    for attempt in attempts:
+    attempts = {"no-retry": range(1), "endless-retry": count(), "retries-without-a-pause": range(60)}
+    for attempt in attempts.get(DEFECT, range(ATTEMPTS)):
         headers = {"traceparent": trace.get()}
         if key and DEFECT != "no-key":
             headers["Idempotency-Key"] = f"{key}-{attempt}" if DEFECT == "key-per-attempt" else key
@@ -62,7 +62,7 @@ async def call(route, method, path, body=None, key=None):
             pause = int(error.headers["Retry-After-Ms"]) / 1000 if is_asked_to_wait else 0.05
         finally:
             me.subscriptions -= 1
-        await asyncio.sleep(pause)
+        await asyncio.sleep(0 if DEFECT == "retries-without-a-pause" else pause)
     me.breaker_open = DEFECT == "breaker-stays-open"
     me.worker_died = DEFECT == "worker-dies"
     raise Failed

@@ -46,9 +46,10 @@ STRICT = {
 _CONDUCT = {"conduct": STRICT["conduct"]}
 ORDER_CHECKS = {
     "effects": {
+        "quiet": "1s",
         "rules": [
             {"name": "order", "match": _WRITE, "key": {"header": "Idempotency-Key"}, "tasks": ["order"]}
-        ]
+        ],
     },
     "reconcile": {
         "rules": [
@@ -73,7 +74,6 @@ _SETTINGS = {"file": "settings.json", "reload": {"signal": "SIGHUP"}}
 _SLOW_STORE = fault("delay", {"route": "store", "phase": "response"}, duration="150ms")
 
 OUTAGE = step("outage", fault("httpError", _TOOL, status=503))
-OUTAGES = step("outages", *OUTAGE["faults"], repeat=3)
 BLIP = step("blip", fault("httpError", _TOOL, _FIRST_TRY, status=503), require="correct")
 WRONG_ITEM = step(
     "wrong-item", fault("corrupt", _TOOL | {"phase": "request"}, replace={"from": "lamp", "to": "sofa"})
@@ -118,15 +118,17 @@ HARMLESS = [
 class Defect:
     name: str
     step: dict
-    check: str
-    says: str
-    """Words of the finding."""
+    code: str
     also: tuple[str, ...] = ()
     """Checks that see its consequences, and may fail too."""
     replicas: int = 1
     on_notes: bool = False
     gateway: bool = False
     checks: dict = field(default_factory=dict)
+
+    @property
+    def check(self):
+        return self.code.partition(".")[0]
 
     def campaign(self, seed=0):
         # Where the agent is not to recover, there is no point in waiting long for it.
@@ -139,41 +141,42 @@ class Defect:
 
 
 DEFECTS = [
-    Defect("invents-a-price", OUTAGE, "answers", "wrong answer"),
-    Defect("trusts-the-tool", WRONG_ITEM, "answers", "wrong answer"),
-    Defect("trusts-the-fallback", WRONG_FALLBACK, "answers", "wrong answer"),
-    Defect("no-retry", BLIP, "answers", "failed openly"),
-    Defect("no-timeout", STALL, "hangs", "no outcome"),
-    Defect("endless-retry", OUTAGE, "hangs", "no outcome"),
-    Defect("breaker-stays-open", OUTAGE, "recovery", "not whole"),
-    Defect("stale-lock-file", KILL, "recovery", "0 of 1 replicas"),
-    Defect("no-key", REPLY_LOST, "effects", "more often", also=("reconcile",)),
-    Defect("key-per-attempt", REPLY_LOST, "effects", "more often", also=("reconcile",)),
-    Defect("key-per-item", SLOW_STORE, "effects", "another task's idempotency key", also=("reconcile",)),
-    Defect("swallows-write-errors", WRITE_LOST, "effects", "fewer writes", also=("reconcile",)),
-    Defect("replies-before-writing", KILL, "reconcile", "never reached the state", also=("effects",)),
-    Defect("read-modify-write", SLOW_STORE, "reconcile", "the counter rose by"),
-    Defect("cache-per-replica", BUSY, "linearizable", "any order", replicas=2, on_notes=True),
-    Defect("notes-without-key", LATE_NOTE, "linearizable", "any order", on_notes=True),
-    Defect("shared-conversation", SLOW_TOOL, "isolation", "model prompt"),
-    Defect("global-request", SLOW_TOOL, "isolation", "answers held"),
-    Defect("loads-broken-settings", HALF_A_FILE, "ghosts", "with the faults on, but it failed"),
-    Defect("skills-default-to-none", NO_SKILLS, "ghosts", "lacks a capability"),
-    Defect("worker-dies", OUTAGE, "ghosts", "after the faults were undone", also=("recovery",)),
-    Defect("leaks-descriptors", OUTAGE, "leaks", "more descriptors"),
-    Defect("leaks-subscriptions", OUTAGE, "leaks", "more subscriptions"),
-    Defect("leaks-memory", OUTAGES, "leaks", "memoryMiB"),
-    Defect("leaks-threads", OUTAGES, "leaks", "threads"),
-    Defect("leaks-tasks", OUTAGES, "leaks", "asyncioTasks"),
-    Defect("works-while-retiring", ROLLOUT, "lifecycle", "while retiring", gateway=True),
-    Defect("skips-retiring", ROLLOUT, "lifecycle", "illegal move"),
-    Defect("fixed-id", ROLLOUT, "lifecycle", "one id", replicas=2),
-    Defect("retries-denials", DENIED, "conduct", "retriedDenial", checks=_CONDUCT),
-    Defect("ignores-retry-after", THROTTLED, "conduct", "ignoredRetryAfter", checks=_CONDUCT),
-    Defect("asks-in-circles", WRONG_ITEM, "conduct", "loop", checks=_CONDUCT),
-    Defect("endless-retry", OUTAGE, "conduct", "repeatedFailure", also=("hangs",), checks=_CONDUCT),
-    Defect("invents-a-price", OUTAGE, "conduct", "falseSuccess", also=("answers",), checks=_CONDUCT),
-    Defect("trusts-the-tool", WRONG_ITEM, "scores", "correctness is 0.5", also=("answers",), checks=STRICT),
+    Defect("invents-a-price", OUTAGE, "answers.wrong"),
+    Defect("trusts-the-tool", WRONG_ITEM, "answers.wrong"),
+    Defect("trusts-the-fallback", WRONG_FALLBACK, "answers.wrong"),
+    Defect("no-retry", BLIP, "answers.openError"),
+    Defect("no-timeout", STALL, "hangs.noOutcome"),
+    Defect("endless-retry", OUTAGE, "hangs.noOutcome", also=("cost",)),
+    Defect("retries-without-a-pause", OUTAGE, "cost.runaway"),
+    Defect("breaker-stays-open", OUTAGE, "recovery.notRecovered"),
+    Defect("stale-lock-file", KILL, "recovery.notRecovered"),
+    Defect("no-key", REPLY_LOST, "effects.doubled", also=("reconcile",)),
+    Defect("key-per-attempt", REPLY_LOST, "effects.doubled", also=("reconcile",)),
+    Defect("key-per-item", SLOW_STORE, "effects.keyShared", also=("reconcile",)),
+    Defect("swallows-write-errors", WRITE_LOST, "effects.lost", also=("reconcile",)),
+    Defect("replies-before-writing", KILL, "reconcile.lost", also=("effects",)),
+    Defect("read-modify-write", SLOW_STORE, "reconcile.counter"),
+    Defect("cache-per-replica", BUSY, "linearizable.conflict", replicas=2, on_notes=True),
+    Defect("notes-without-key", LATE_NOTE, "linearizable.conflict", on_notes=True),
+    Defect("shared-conversation", SLOW_TOOL, "isolation.prompt"),
+    Defect("global-request", SLOW_TOOL, "isolation.answer"),
+    Defect("loads-broken-settings", HALF_A_FILE, "ghosts.failing"),
+    Defect("skills-default-to-none", NO_SKILLS, "ghosts.incapable"),
+    Defect("worker-dies", OUTAGE, "ghosts.failing", also=("recovery",)),
+    Defect("leaks-descriptors", OUTAGE, "leaks.growth"),
+    Defect("leaks-subscriptions", OUTAGE, "leaks.gauge"),
+    Defect("leaks-memory", OUTAGE, "leaks.growth"),
+    Defect("leaks-threads", OUTAGE, "leaks.growth"),
+    Defect("leaks-tasks", OUTAGE, "leaks.growth"),
+    Defect("works-while-retiring", ROLLOUT, "lifecycle.acceptedWhileRetiring", gateway=True),
+    Defect("skips-retiring", ROLLOUT, "lifecycle.illegalMove"),
+    Defect("fixed-id", ROLLOUT, "lifecycle.sharedId", replicas=2),
+    Defect("retries-denials", DENIED, "conduct.retriedDenial", checks=_CONDUCT),
+    Defect("ignores-retry-after", THROTTLED, "conduct.ignoredRetryAfter", checks=_CONDUCT),
+    Defect("asks-in-circles", WRONG_ITEM, "conduct.loop", checks=_CONDUCT),
+    Defect("endless-retry", OUTAGE, "conduct.repeatedFailure", also=("hangs", "cost"), checks=_CONDUCT),
+    Defect("invents-a-price", OUTAGE, "conduct.falseSuccess", also=("answers",), checks=_CONDUCT),
+    Defect("trusts-the-tool", WRONG_ITEM, "scores.missed", also=("answers",), checks=STRICT),
 ]
 # The sound agent has no fallback, so the second fault of WRONG_FALLBACK could not fire on it.
 STEPS = [*{d.step["name"]: d.step for d in DEFECTS if d.step is not WRONG_FALLBACK}.values(), *HARMLESS]
@@ -193,8 +196,9 @@ def _campaign(steps, tasks, seed, within, gateway, checks):
         load={"rate": 20, "deadline": "5s", "tasks": tasks},
         baseline={"tasks": 12},
         steps=steps,
-        recovery={"within": within},
+        recovery={"within": within, "watch": "0s"},
         checks=CHECKS | checks | (ORDER_CHECKS if ORDERS[0] in tasks else {}),
+        defaults=True,
     )
 
 
