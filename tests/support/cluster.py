@@ -37,11 +37,11 @@ def sales_campaign(name, *steps, **spec):
     campaign = yaml.safe_load(DEMO_CAMPAIGN.read_text())
     campaign["metadata"]["name"] = name
     campaign["spec"]["load"] |= {"rate": 5, "deadline": "6s"}
-    del campaign["spec"]["checks"]
     campaign["spec"] |= {
         "baseline": {"tasks": 4},
         "steps": list(steps),
-        "recovery": {"within": "90s"},
+        "recovery": {"within": "90s", "watch": "0s"},
+        "checks": {"answers": {"compare": "exact"}},
         **spec,
     }
     return campaign
