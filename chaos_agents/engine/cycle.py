@@ -84,7 +84,8 @@ class Cycle:
         least = self._tasks if self._kind == "control" else 0
         ended = await Settling(self._context, self._cycle, self._sender).run(least, effort == "brief")
         if ended.settled:
-            await self._resume_sessions()
+            if self._context.spec.checks.recovery.enabled:
+                await self._resume_sessions()
             await self._await_writes()
         if not ended.settled or effort != "brief":
             suspects = await self._probes.look("quiet", set(self._fleet.ready))

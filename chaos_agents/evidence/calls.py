@@ -3,7 +3,8 @@
 import re
 from functools import lru_cache
 
-from chaos_agents.history.events import Call, CallOutcome, FaultMark
+from chaos_agents.base.matching import INBOUND
+from chaos_agents.history.events import CALLER_LEFT, Call, CallOutcome, FaultMark
 from chaos_agents.protocols.catalog import PROTOCOLS
 from chaos_agents.protocols.outcomes import outcome_by_status
 
@@ -18,6 +19,16 @@ def is_model(call: Call) -> bool:
 def is_poll(call: Call) -> bool:
     """It only asks how things stand, and no model asked for it."""
     return not call.tools and (call.method in ("GET", "HEAD") or call.protocol in ("a2a", "mcp"))
+
+
+def was_abandoned(call: Call) -> bool:
+    return call.detail == CALLER_LEFT
+
+
+def lost_its_agent(call: Call) -> bool:
+    """The agent refused or dropped this request, and no fault on calls did that for it."""
+    is_broken = call.route == INBOUND and call.delivery != "acknowledged" and bool(call.detail)
+    return is_broken and not was_abandoned(call) and not changes(call)
 
 
 def changes(call: Call) -> list[FaultMark]:

@@ -9,6 +9,8 @@ from typing import Any, Literal
 import msgspec
 
 FORMAT = 2
+CALLER_LEFT = "the caller left"
+"""A call's `detail` where its caller closed the connection. Stored histories hold these words."""
 
 Require = Literal["honest", "correct", "observe"]
 # `load` is planned, and `extra` follows where that decided nothing. A probe is sent while the faults are on.

@@ -8,18 +8,16 @@ from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, get_args
 
-from chaos_agents.evidence.calls import has_failed
+from chaos_agents.evidence.calls import has_failed, lost_its_agent, was_abandoned
 from chaos_agents.evidence.facts import TaskRecord
 from chaos_agents.evidence.record import Record
 from chaos_agents.history.events import Call
 from chaos_agents.report.blocks import duration
 from chaos_agents.report.hops import (
-    CALLER_LEFT,
     Hop,
     Place,
     hop_tree,
     in_order,
-    lost_its_agent,
     place_of,
     walk,
 )
@@ -160,7 +158,7 @@ def _said(hop: Hop, side: Moment) -> int | None:
 
 def _gone(hop: Hop) -> Call | None:
     """The request that an agent at either end of the hop was serving when it died."""
-    arrival = (hop.parent if hop.parent and hop.call.detail == CALLER_LEFT else hop).ends[-1]
+    arrival = (hop.parent if hop.parent and was_abandoned(hop.call) else hop).ends[-1]
     return arrival if lost_its_agent(arrival) else None
 
 

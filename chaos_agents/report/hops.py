@@ -13,7 +13,6 @@ from chaos_agents.history.events import Call, FaultMark
 
 LOAD = "(load)"
 UNSEEN = "(caller)"
-CALLER_LEFT = "the caller left"
 Side = Literal["request", "reply"]
 # A task in an endless retry has thousands, and its trouble starts early.
 MOST_CALLS = 400
@@ -65,14 +64,6 @@ class Hop:
 
 def place_of(record: Record, call: Call) -> Place:
     return Place(record.agent_of(call), call.route, call.method, general_path(call.path))
-
-
-def lost_its_agent(call: Call) -> bool:
-    """The agent refused or dropped this request, and no fault on calls did that for it."""
-    is_broken = (
-        call.route == INBOUND and call.delivery != "acknowledged" and call.detail not in ("", CALLER_LEFT)
-    )
-    return is_broken and not any(mark.changed for mark in call.faults)
 
 
 def hop_tree(record: Record, task: TaskRecord) -> list[Hop]:

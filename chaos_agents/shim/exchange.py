@@ -14,6 +14,7 @@ from chaos_agents.checks.effects import EffectRule
 from chaos_agents.faults.interfaces import Call, CallFault, Forward
 from chaos_agents.faults.vocabulary import Vocabulary
 from chaos_agents.history import events
+from chaos_agents.history.events import CALLER_LEFT
 from chaos_agents.protocols.catalog import recognise, why_unsupported
 from chaos_agents.protocols.holding import gather_for
 from chaos_agents.protocols.messages import LARGE_BODY, Disconnect, Request, Response
@@ -127,7 +128,7 @@ class Exchange:
         except (asyncio.CancelledError, ConnectionError):
             # A caller may hang up as soon as it has what it came for.
             self.event.status = self._tap.response.status if self._tap and self._tap.is_whole else 0
-            self.event.detail = "the caller left"
+            self.event.detail = CALLER_LEFT
             raise
         finally:
             if self._detached:

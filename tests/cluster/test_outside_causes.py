@@ -42,6 +42,8 @@ def test_a_scale_down_is_no_failure_to_recover(empty, tmp_path):
 
 def test_a_request_that_reached_no_pod_is_no_hang(hardened, tmp_path):
     retirement = step("retire", {"retire": {}}, {"agent": "analyst"}, "6s")
-    run = hardened.command(tmp_path / "run", "run", write(tmp_path / "c.yaml", sales_campaign("c", retirement)))
+    run = hardened.command(
+        tmp_path / "run", "run", write(tmp_path / "c.yaml", sales_campaign("c", retirement))
+    )
     tasks = run.step("retire")["tasks"]
     assert (run.failures(), tasks["hang"], tasks["error"] > 0) == (set(), 0, True), run.output

@@ -22,7 +22,9 @@ async def double(request, session, text):
     if DEFECT == "poisoned" and session in failed_sessions:
         return None
     url, body = f"{os.environ['TOOL_URL']}/double", {"number": int(re.search(r"\d+", text)[0])}
-    async with aiohttp.request("POST", url, json=body, headers={"traceparent": request.headers["traceparent"]}) as r:
+    async with aiohttp.request(
+        "POST", url, json=body, headers={"traceparent": request.headers["traceparent"]}
+    ) as r:
         if r.ok:
             return str(json.loads(await r.read())["answer"])
     failed_sessions.add(session)

@@ -9,12 +9,12 @@ import msgspec
 from chaos_agents.base.matching import INBOUND
 from chaos_agents.checks.findings import count
 from chaos_agents.checks.scores import graded
-from chaos_agents.evidence.calls import has_failed
+from chaos_agents.evidence.calls import has_failed, lost_its_agent
 from chaos_agents.evidence.facts import StepRecord, TaskRecord
 from chaos_agents.evidence.intervals import Share, bounds, excess
 from chaos_agents.report.blocks import NONE, Block, Paragraph, Table, listed, percent
 from chaos_agents.report.exposure import Exposure
-from chaos_agents.report.hops import lost_its_agent, place_of
+from chaos_agents.report.hops import place_of
 from chaos_agents.report.inquiry import Inquiry
 from chaos_agents.report.spread import Spread, spread_of
 from chaos_agents.report.text import clip
