@@ -68,6 +68,7 @@ spec:
           inject:
             killMidRetirement: {after: 100ms}
   checks:
+    answers: {compare: exact}   # the scripted model is never wrong by chance
     effects:
       rules:
         - name: one-audit-entry

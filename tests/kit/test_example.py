@@ -26,7 +26,7 @@ def test_the_service_passes(tmp_path):
     assert (done.code, done.failures()) == (0, set()), done.output
 
 
-@pytest.mark.system
+@pytest.mark.slow
 def test_its_naive_twin_fails_each_step(tmp_path):
     done = run(tmp_path, "naive")
     assert done.code == 1, done.output
