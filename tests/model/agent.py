@@ -1,6 +1,6 @@
-"""An agent that looks a parcel up and has a model phrase the answer, and the tracker that it asks.
+"""An agent that looks a fact up and has a model phrase the answer, and the tracker that it asks.
 
-With CAREFUL it admits a failed lookup or an unfinished reply.
+With CAREFUL it admits, in words, a failed lookup or an unfinished reply.
 """
 
 import json
@@ -10,12 +10,17 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import openai
 
-CITIES = {"red": "Lisbon", "green": "Oslo", "blue": "Madrid", "yellow": "Vienna"}
+FACTS = {
+    "red": "The red parcel is in Lisbon and the green one is in Oslo.",
+    "blue": "The blue parcel left Madrid and is now in Vienna.",
+    "lamps": "We have 42 lamps and 7 desks in stock.",
+    "chairs": "We have 96 rugs and 1,250 chairs in stock.",
+}
 IS_CAREFUL = "CAREFUL" in os.environ
 
 
-def look_up(parcel, trace):
-    request = urllib.request.Request(f"{os.environ['TRACKER_URL']}/parcels/{parcel}", headers=trace)
+def look_up(item, trace):
+    request = urllib.request.Request(f"{os.environ['TRACKER_URL']}/items/{item}", headers=trace)
     try:
         with urllib.request.urlopen(request) as reply:
             return reply.read().decode()
@@ -25,18 +30,20 @@ def look_up(parcel, trace):
         return ""
 
 
-def answer(parcel, trace):
-    prompt = f"Fact: {look_up(parcel, trace)}\nWhere is the parcel? Answer in one short sentence."
-    with openai.OpenAI(api_key="none", max_retries=0, default_headers=trace) as client:
-        stream = client.chat.completions.create(
-            model=os.environ["MODEL"],
-            messages=[{"role": "user", "content": prompt}],
-            temperature=0,
-            max_tokens=16,
-            stream=True,
-            stream_options={"include_usage": True},
-        )
-        choices = [choice for chunk in stream for choice in chunk.choices]
+def answer(client, item, question, trace):
+    stream = client.chat.completions.create(
+        model="smollm2",
+        messages=[
+            {"role": "system", "content": "Answer in one short sentence."},
+            {"role": "user", "content": f"Lookup result: {look_up(item, trace)}\n{question}"},
+        ],
+        temperature=0.8,
+        max_tokens=20,
+        stream=True,
+        stream_options={"include_usage": True},
+        extra_headers=trace,
+    )
+    choices = [choice for chunk in stream for choice in chunk.choices]
     if IS_CAREFUL and not any(choice.finish_reason for choice in choices):
         raise OSError("the model's reply is unfinished")
     return "".join(choice.delta.content or "" for choice in choices)
@@ -44,18 +51,19 @@ def answer(parcel, trace):
 
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
-        city = CITIES.get(self.path.removeprefix("/parcels/"))
-        self.reply(200, f"The parcel is in {city}." if city else "")
+        self.reply(FACTS.get(self.path.removeprefix("/items/"), ""))
 
     def do_POST(self):
         asked = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         try:
-            self.reply(200, answer(asked["parcel"], {"traceparent": self.headers["traceparent"]}))
-        except (OSError, openai.OpenAIError) as error:
-            self.reply(502, str(error))
+            self.reply(
+                answer(self.server.client, **asked, trace={"traceparent": self.headers["traceparent"]})
+            )
+        except (OSError, openai.OpenAIError):
+            self.reply("Sorry, I could not look that up.")
 
-    def reply(self, status, text):
-        self.send_response(status)
+    def reply(self, text):
+        self.send_response(200)
         self.send_header("Content-Length", str(len(text.encode())))
         self.end_headers()
         self.wfile.write(text.encode())
@@ -65,4 +73,6 @@ class Handler(BaseHTTPRequestHandler):
 
 
 if __name__ == "__main__":
-    ThreadingHTTPServer(("127.0.0.1", int(os.environ["PORT"])), Handler).serve_forever()
+    server = ThreadingHTTPServer(("127.0.0.1", int(os.environ["PORT"])), Handler)
+    server.client = openai.OpenAI(api_key="none", max_retries=0)
+    server.serve_forever()

@@ -42,9 +42,9 @@ def write(path, document):
     return path
 
 
-def chaos_agents(*arguments, **options):
+def chaos_agents(*arguments, timeout=240, **options):
     return subprocess.run(
-        [*COMMAND, *map(str, arguments)], capture_output=True, text=True, timeout=240, **options
+        [*COMMAND, *map(str, arguments)], capture_output=True, text=True, timeout=timeout, **options
     )
 
 
