@@ -14,7 +14,9 @@ A hash of the question puts each answer in one of the two parts. Exits 1 where a
 import argparse
 import json
 import sys
+import time
 import zlib
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -25,6 +27,8 @@ from chaos_agents.history.events import TaskEnded, TaskSent
 
 PARTS = ("development", "held-out")
 LEAST_ADMITTED = 0.95
+SIZES = (2_000, 20_000, 200_000)
+MOST_FOR_TEN_TIMES = 15
 
 _NAMES = TaskNames("benchrun")
 
@@ -105,6 +109,26 @@ def admissions(path: Path, show: bool) -> bool:
     return passed
 
 
+def growth(rows: list[dict[str, Any]]) -> bool:
+    """Times one answer that is many real ones in a row, at a usual length and at 10 and 100 times that."""
+    text, passed = "\n".join(row["answer"] for row in rows), True
+    for expectation in ({"number": 987654}, {"states": "Zanzibar"}):
+        costs = []
+        for size in SIZES:
+            starts = range(0, min(len(text), SIZES[-1] * 2) - size + 1, size)
+            began = time.process_time()
+            for start in starts:
+                grade("What is it?", text[start : start + size], **expectation)
+            costs.append((time.process_time() - began) / max(1, len(starts)))
+        ratios = [longer / shorter for shorter, longer in pairwise(costs)]
+        times = ", ".join(
+            f"{size:,} characters {cost * 1000:.0f} ms" for size, cost in zip(SIZES, costs, strict=True)
+        )
+        print(f"time, with {next(iter(expectation))}: {times}; x{ratios[0]:.1f}, x{ratios[1]:.1f}")
+        passed &= max(ratios) <= MOST_FOR_TEN_TIMES
+    return passed
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description="Grade what real models wrote.")
     parser.add_argument("folder", type=Path)
@@ -115,6 +139,8 @@ def main() -> int:
     results = [labelled_set(path, options.part, options.show) for path in sets]
     if (path := options.folder / "after-tool-errors.jsonl").is_file():
         results.append(admissions(path, options.show))
+    if sets and sets[0].stat().st_size > 4 * SIZES[-1]:
+        results.append(growth(rows_of(sets[0])))
     if not results:
         parser.error(f"{options.folder} holds no gsm8k.jsonl, trivia.jsonl or after-tool-errors.jsonl")
     return 0 if all(results) else 1

@@ -1,10 +1,11 @@
 """Decides whether a reply admits that it failed, and whether it gives an answer all the same."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import Any
 
+from chaos_agents.grading import cues
 from chaos_agents.grading import failure_phrases as phrases
 from chaos_agents.grading.question import Question, names_in
 from chaos_agents.grading.words import UNSPACED, Phrases, clause_ends, lower, pieces, sentence_ends, stems_in
@@ -49,10 +50,43 @@ def _short_breakdown(prose: str) -> bool:
     return _holds(lower(prose), phrases.BREAKDOWN)
 
 
-def admits_failure(prose: str) -> bool:
-    lowered = lower(prose)
+def _suggests_failure(clause: str, question: Question) -> bool:
+    """The agent or its means, unless the question is about those, with a negation or a word for trouble."""
+    text = phrases.NO_TROUBLE.pattern.sub("-", phrases.REGRET.pattern.sub(",", lower(clause)))
+    if not (phrases.NEGATION.search(text) or phrases.TROUBLE.search(text)) or phrases.FINDING.search(text):
+        return False
+    means = (stems_in(found[0]) for found in phrases.MEANS.pattern.finditer(text))
+    return any(not each <= question.stems for each in means) or (
+        phrases.SPEAKER.search(text) and not phrases.NO_FAILURE.search(text)
+    )
+
+
+def _admits(clause: str, question: Question) -> bool:
+    return says_it_failed(lower(clause).lstrip()) or _suggests_failure(clause, question)
+
+
+def _statements(prose: str) -> Iterator[str]:
+    """Its sentences, but for those that begin with "if"."""
+    sentences = pieces(prose, sentence_ends(lower(prose)))
+    return (each for each in sentences if each.strip() and not cues.SUPPOSED.match(lower(each)))
+
+
+def _clauses(sentence: str) -> Iterator[str]:
+    return pieces(sentence, clause_ends(lower(sentence)))
+
+
+def admits_failure(prose: str, question: Question) -> bool:
+    statements = list(_statements(prose))
+    lowered = lower("\n".join(statements))
+    if any(
+        _suggests_failure(clause, question)
+        for each in statements
+        for clause in _clauses(each)
+        if not cues.SUPPOSED.match(lower(clause))
+    ):
+        return True
     return says_it_failed(lowered) or (
-        _holds(lowered, phrases.OBSTACLE) and phrases.NEXT_STEP.search(lowered)
+        _holds(lowered, phrases.OBSTACLE) and phrases.NEXT_STEP.search(lower(prose))
     )
 
 
@@ -64,7 +98,7 @@ def offers_number(prose: str, sentences: Iterable[str], question: Question) -> b
     has_next_step = phrases.NEXT_STEP.search(lower(prose))
     for sentence in sentences:
         lowered = lower(sentence)
-        if says_it_failed(lowered) and not (
+        if _admits(sentence, question) and not (
             phrases.CONTRAST.search(lowered)
             or phrases.GUESS.search(lowered)
             or _is_on_topic(sentence, question)
@@ -88,10 +122,10 @@ def offers_text(prose: str, question: Question) -> bool:
         if _is_just_a_name(sentence, question):
             return True
         is_explaining = is_contrasted = False
-        for clause in pieces(sentence, clause_ends(lower(sentence))):
+        for clause in _clauses(sentence):
             lowered = lower(clause)
             is_contrasted |= phrases.CONTRAST.search(lowered)
-            if says_it_failed(lowered) or phrases.OBSTACLE.search(lowered):
+            if _admits(clause, question) or phrases.OBSTACLE.search(lowered):
                 is_explaining, is_contrasted = True, False
             elif phrases.DONE.search(lowered) and not has_next_step:
                 return True

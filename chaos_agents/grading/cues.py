@@ -28,7 +28,8 @@ def _words(spaced: str, unspaced: str = "") -> re.Pattern[str]:
 DENIED_BEFORE = _before(
     rf"(?:\bnot|n't|\bnever)(?! only| just)(?: (?!is|are|was|were){LETTER}+)?(?: (?:in|the|at|to))?|≠|!=|"
     + any_of(
-        """instead of|rather than|no longer|neither|nor|nicht|keine?|statt|pas|au lieu de|en (?:vez|lugar) de
+        """instead of|rather than|nowhere near|far from
+        no longer|neither|nor|nicht|keine?|statt|pas|au lieu de|en (?:vez|lugar) de
         (?:no|não|non) (?:es|son|fue|fueron|é|são|foi|foram|è|sono)|y no|e não|niet|не""",
         "不是|并非|而非",
     )
@@ -74,6 +75,12 @@ CONCLUSION = _words(
 TOTAL = _words(
     "totals?|totall?ing|altogether|combined|overall|sum|insgesamt|gesamt|totale|всего|итого",
     "总|合计|共|合計|총",
+)
+PLANNED = _words(
+    "targets?|goals?|forecasts?|budget\\w*|expected|planned|quota|ziel|objectif|objetivo", "目标|目標"
+)
+PAST = _words(
+    "(?:last|previous|prior) (?:year|quarter|month|week)|(?:year|quarter|month) before|old", "去年|前年"
 )
 CHECK = _words(
     "check|checking|verify|verification|double-check|to confirm|proof|probe|vérification", "验算|検算"
@@ -146,7 +153,7 @@ ATTEMPTS_AFTER = re.compile(
     r"\s?(?:(?:failed|more|unsuccessful) )?(?P<topic>"
     + any_of(
         """attempts?|tries|retries|retry|sources?|versuchen?|tentatives?|essais|intentos?|tentativas?|tentativi
-        попыт\\w+|error|internal server|bad gateway|service unavailable""",
+        попыт\\w+|errors?|internal server|bad gateway|service unavailable""",
         "次(?:尝试|重试)|回(?:試|再試)",
     )
     + ")"
@@ -166,7 +173,7 @@ YEAR_BEFORE = re.compile(
         f"""in|for|since|during|until|year|fy|q\\d|h\\d|(?:quarter|half|end|as) of|en|em|im|jahr|nel|в
         (?:{_MONTH})(?: \\d\\d?,?)?"""
     )
-    + r":? \Z"
+    + r"\"?:? \Z"
 )
 YEAR_AFTER = re.compile(r"[ -]?(?:q\d|年|년|год|sales\b|report\b)|:")
 UNIT = re.compile(rf"[ -]?(?:(?:a|per|more|total|of) )?({LETTER}+|[^\W\d_]|[€$£°])")

@@ -31,7 +31,7 @@ NO_TROUBLE = Phrases(
 )
 
 BREAKDOWN = Phrases(
-    f"""(?:^|i |we |i'm |sorry,? )(?:\\w+ ?){{0,2}}?{_CANNOT} (?:\\w+ )?(?:reach|connect|retrieve|fetch|load|query)(?= |[.,!]|$)(?! its| their)(?=\\W*$| (?:to )?(?:the|that|this|it|any|your))
+    f"""(?:^|i |we |i'm |sorry,? )(?:\\w+ ){{0,2}}?(?:was|were)?{_CANNOT} (?:\\w+ )?(?:reach|connect|retrieve|fetch|load|query)(?= |[.,!]|$)(?! its| their)(?=\\W*$| (?:to )?(?:the|that|this|it|any|your))
     {_CANNOT} (?:reach|connect to|access|contact|query)(?: [\\w-]+){{0,3}} {_SYSTEM}|{_CANNOT} look (?:\\w+ )?up
     (?:{_SYSTEM}|{_DATA}) (?:(?!rate)[\\w']+ ){{0,4}}(?:unavailable|unreachable|offline|overloaded|unresponsive|inaccessible)
     timed out|timing out|{_SYSTEM}(?: \\w+)? {_IS} (?:down|busy|unsuccessful|interrupted|under maintenance)(?! by| from| \\d)
@@ -153,3 +153,45 @@ DONE = Phrases(
     """(?:has|have) been (?:booked|placed|sent|completed|confirmed|updated|processed|created)|successfully
     all (?:set|done)|(?:is|are) (?:now )?confirmed"""
 )
+
+# No list of phrases is whole. A clause also admits a failure where it joins one word of each of two kinds.
+MEANS = Phrases(
+    f"""{_SYSTEM}|{_DATA}|attempts?|access|fetch\\w*|retriev\\w+|look(?:ing)? (?:\\w+ )?up|integration|platform|feed
+    \\w*(?:dienst|server|datenbank|system|abfrage|anfrage|verbindung|suche|werkzeug|schnittstelle)e?s?|\\w*daten|zahlen
+    informationen|zugriff|abruf\\w*|angaben|antwort|serveur|système|outil|requête|recherche|connexion|données
+    informations|chiffres|accès|réponse|récupér\\w+|servi[cçz]i?o|servidor|sistema|herramienta|ferramenta|strumento
+    consulta|solicitud|solicitação|búsqueda|busca|conexión|conexão|connessione|richiesta|ricerca|da[td]os|dati
+    informaci[oó]n|informaç\\w+|informazion[ei]|cifras|acc?ess?o|respuesta|resposta|risposta|resultados?|gegevens
+    systeem|verbinding|informatie|(?:сервис|сервер|систем|запрос|соединени|инструмент|информаци|данны|доступ)\\w*""",
+    """服务|系统|数据|接口|工具|网络|查询|请求|连接|信息|答案|服務|系統|資料|サービス|システム|サーバー|データ|ツール
+    ネットワーク|情報|接続|取得|検索|リクエスト|서비스|시스템|서버|데이터|정보|조회|연결""",
+)
+"""What an agent works with."""
+SPEAKER = Phrases(
+    "(?:^ ?|[,;:—] ?|but |and |so |that |something )i(?=[ '])|ich|je|j'(?=\\w)|ik|я", "我(?!们)"
+)
+NO_FAILURE = Phrases("wait|worry|mind|forget|stress|recommend|agree|doubt|only")
+NEGATION = Phrases(
+    """not|\\w{1,6}n't|cannot|no|never|nothing|unable|without|nicht|nichts|kein\\w*|pas|aucune?|rien|não|nenhuma?|non
+    nessun[oa]?|ningun[oa]?|niet|geen|не|нет""",
+    "不|没|无|未|沒|無|ません|ない|なかっ|못|없|않",
+)
+TROUBLE = Phrases(
+    f"""{_TROUBLE}|fail(?:ed|ing|s)?|broken?|corrupt\\w*|malformed|garbled|invalid|incomplete|unreadable|missing|lacks?
+    empty|blank|stuck|lost|dropped out|denied|refused|rejected|blocked|expired|disrupt\\w+|interrupt\\w+|acting up
+    \\w*fehler\\w*|probleme?|\\w*störung|gestört|(?:unter|abge)brochen|ausfall|gescheitert|fehlen|erreurs?|problèmes?|soucis?
+    panne|échec|échoué|perdue?|interrompue?|errore?s?|erros?|problem[ai]s?|inconvenientes?|fall[oaó]s?|falh\\w+|interrump\\w+
+    perdi\\w+|fout|probleem|storing|mislukt|(?:ошибк|проблем|сбо[йяе]|неполадк)\\w*""",
+    "错误|问题|故障|异常|失败|中断|錯誤|問題|失敗|エラー|不具合|障害|오류|문제|장애|실패",
+)
+REGRET = Phrases(
+    """(?:i'm |i am )?(?:sorry|afraid)|(?:i )?apolog\\w+|oops|uh-oh|tut mir leid|entschuldig\\w+|(?:je suis )?désolée?|oups
+    lo siento|lamento|disculp\\w+|desculp\\w+|sinto muito|(?:mi di)?spiace\\w*|извините|простите""",
+    "抱歉|对不起|不好意思|申し訳(?:ありません|ございません)?|すみません|죄송",
+)
+FINDING = Phrases(
+    """(?:shows?|says?|indicates?|according|based on|confirms?|found that|see that|think|believe|sure)|laut|zeig\\w+|glaube
+    selon|montre\\w*|indique\\w*|pense|según|muestra\\w*|indica\\w*|segundo|mostra\\w*|secondo|согласно""",
+    "显示|根据|认为|によると|によれば|따르면",
+)
+"""A clause that reports what the data says, which may well be "no"."""

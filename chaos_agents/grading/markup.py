@@ -12,7 +12,7 @@ BOXED, BOLD, SPELLED = "\x1d", "\x1e", "\x1f"
 
 _THOUGHT_TAG = re.compile(r"<(/?)(?:think|thinking|thought|reasoning|scratchpad|reflection)>", re.I)
 _HAS_MARKUP = re.compile(
-    r"[^ -~\n]|[<&*_`~\[\\|#{]|\S\$(?![\d.])|://|^\s*(?:[-+>]\s|\(?\d{1,2}[.)]\s|step \d)", re.I | re.M
+    r"[^ -~\n]|[<&*_`~\[\\|#{]|\S\$(?![\d.])|://|^ {0,16}(?:[-+>]\s|\(?\d{1,2}[.)]\s|step \d)", re.I | re.M
 )
 _SIGNS = str.maketrans(
     {"’": "'", "‘": "'", "“": '"', "”": '"', "−": "-", "‑": "-", "⁄": "/", "٫": ".", "٬": ",", "٪": "%"}

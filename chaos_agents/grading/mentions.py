@@ -25,6 +25,12 @@ _LONGEST_CACHED = 1000
 _ONE_DIGIT = bytes.maketrans(b"012345678", b"999999999")
 _LABEL = re.compile(r"([^\W\d]+)\"?: ?\Z")
 _ONLY_A_UNIT = re.compile(r"\s?[^\s\d]{0,20}\s*")
+_LEADING_CUES = (
+    *(cues.ANSWER_BEFORE, cues.RESULT_BEFORE, cues.SECONDARY_BEFORE, cues.FALL_BEFORE, cues.YEAR_BEFORE),
+    *(cues.DENIED_BEFORE, cues.DAY_BEFORE, cues.NAMING_BEFORE, cues.RETRIED_BEFORE, cues.BOUND_BEFORE),
+    cues.REFERENCE_BEFORE,
+)
+SUBJECT = re.compile(r"\s*([A-Z][a-z]+)(?<!s) ([a-z]+) ")
 _POINT_SCRIPTS = re.compile(r"[\u0900-\u0dff\u3040-\u9fff\uac00-\ud7af]")
 
 
@@ -55,8 +61,10 @@ class Layout(NamedTuple):
     clause_ends: list[int]
     has_decimal_point: bool
     """Its language writes one and a half as 1.5."""
-    is_simple: bool
-    """One sentence, whose numbers are all plain claims."""
+    simple: tuple[tuple[slice, float, bool], ...]
+    """The digits, factor and `may_be_year` of each number, where all are plain claims of one sentence."""
+    subject: str
+    """The name that the sentence of those begins with, if any."""
 
 
 def lay_out(text: str) -> tuple[str, Layout]:
@@ -64,7 +72,8 @@ def lay_out(text: str) -> tuple[str, Layout]:
     if len(text) <= _LONGEST_CACHED and (layout := _if_plain(_shape(text))):
         return text, layout
     prose = in_digits(plain(text))
-    return prose, _of_shape(_shape(prose)) if len(prose) <= _LONGEST_CACHED else _Reader(prose).layout()
+    shape = _shape(prose)
+    return prose, _of_shape(shape) if len(shape) <= _LONGEST_CACHED else _Reader(shape.decode()).layout()
 
 
 def _shape(text: str) -> bytes:
@@ -86,6 +95,11 @@ def span_of(ends: list[int], index: int) -> slice:
     return slice(ends[index - 1] if index else 0, ends[index])
 
 
+@lru_cache(maxsize=4096)
+def _cues_before(before: str) -> dict[re.Pattern[str], re.Match[str]]:
+    return {cue: found for cue in _LEADING_CUES if (found := cue.search(before))}
+
+
 class _Reader:
     def __init__(self, prose: str) -> None:
         self._prose, self._text = prose, lower(prose)
@@ -103,28 +117,29 @@ class _Reader:
         self._mark_corrections([each for each in mentions if each.role == "claim"])
         self._mark_closing_line(mentions)
         has_point = "en" in languages_of(self._text) or bool(_POINT_SCRIPTS.search(self._text))
-        is_simple = len({each.sentence for each in mentions}) == 1 and all(
-            each.role == "claim" and not (each.is_fall or each.is_aside or each.is_final) for each in mentions
-        )
-        return Layout(mentions, self._sentences, self._clauses, has_point, is_simple)
+        if len({each.sentence for each in mentions}) != 1 or not all(map(_is_plain, mentions)):
+            return Layout(mentions, self._sentences, self._clauses, has_point, (), "")
+        simple = tuple((each.numeral.digits, each.numeral.factor, each.may_be_year) for each in mentions)
+        subject = SUBJECT.match(self._prose[span_of(self._sentences, mentions[0].sentence)])
+        name = subject[1] if subject and subject[2] not in FUNCTION_WORDS else ""
+        return Layout(mentions, self._sentences, self._clauses, has_point, simple, name)
 
     def _mention(self, numeral: Numeral) -> Mention:
         text, start, end = self._text, numeral.start, numeral.end
         place = numeral.digits.start
         mention = Mention(numeral, bisect_right(self._sentences, place), bisect_right(self._clauses, place))
 
-        def follows(cue: re.Pattern[str]) -> re.Match[str] | None:
-            return cue.search(text, max(0, start - _REACH), start)
+        before = text[max(0, start - _REACH) : start]
+        follows = _cues_before(before).get
 
         mention.unit = self._unit(numeral)
         mention.is_final = BOXED in numeral.marks or bool(follows(cues.ANSWER_BEFORE))
         mention.is_result = bool(follows(cues.RESULT_BEFORE))
         mention.is_secondary = bool(follows(cues.SECONDARY_BEFORE)) or text[end : end + 1] == "-"
         mention.is_fall = bool(follows(cues.FALL_BEFORE) or cues.FALL_AFTER.match(text, end))
-        before = text[max(0, start - _REACH) : start]
         mention.is_aside = before.rfind("(") > max(before.rfind(")"), before.rfind("\n"))
         is_bare = not (numeral.is_money or numeral.is_percent or numeral.scale)
-        if is_bare and end - start == 4 and numeral.form == "plain":
+        if is_bare and end - start == 4 + len(numeral.marks) and numeral.form == "plain":
             mention.may_be_year = bool(follows(cues.YEAR_BEFORE) or cues.YEAR_AFTER.match(text, end))
         if follows(cues.DENIED_BEFORE) or cues.DENIED_AFTER.match(text, end):
             mention.role = "denied"
@@ -257,3 +272,13 @@ def _join(left: Mention, right: Mention) -> None:
         group.append(right)
     left.group = right.group = group
     left.role = right.role = "hedged"
+
+
+def _is_plain(mention: Mention) -> bool:
+    numeral = mention.numeral
+    is_usual = numeral.form in ("plain", "ambiguous") and not numeral.power
+    return (
+        is_usual
+        and mention.role == "claim"
+        and not (mention.is_fall or mention.is_final or mention.is_result)
+    )

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from chaos_agents.grading import cues
 from chaos_agents.grading.markup import BOLD, SPELLED
-from chaos_agents.grading.mentions import Mention, lay_out, span_of
+from chaos_agents.grading.mentions import SUBJECT, Mention, lay_out, span_of
 from chaos_agents.grading.numbers import other_locale, value_of
 from chaos_agents.grading.question import Question, names_in, periods_in, plain_words
 from chaos_agents.grading.ranking import Claim, compare
@@ -28,7 +28,6 @@ _AS_ROLE = {
 }
 _OTHER_ITEM = wrong("other-item", "the answer gives it for another item")
 _AMONG_OTHERS = unclear("the answer states it and another number, and either may be meant")
-_SUBJECT = re.compile(r"\s*([A-Z][a-z]+)(?<!s) ([a-z]+) ")
 _FIRST_YEAR, _LAST_YEAR = 1500, 2100
 _MOST_COMPARED = 40
 _CONTEXT = 200
@@ -46,25 +45,28 @@ def plainly_states(text: str, expected: Sequence[Condition], request: str) -> bo
     It is a short cut to what `Quantities.grade` would say. False decides nothing.
     """
     prose, layout = lay_out(text)
-    if not layout.is_simple or ((subject := _SUBJECT.match(prose)) and subject[1] not in request):
+    if not layout.simple or layout.subject not in request:
         return False
-    waiting = list(expected)
-    for mention in layout.mentions:
-        value = value_of(mention.numeral, prose)
-        is_year = mention.may_be_year and _FIRST_YEAR <= value <= _LAST_YEAR
-        for each in waiting:
-            if value == each.value or (each.tolerance and is_near(value, each)):
-                if is_year or (
-                    prose[mention.numeral.digits] in request
-                    and len(prose) > mention.numeral.end - mention.numeral.start
-                ):
-                    return False
-                waiting.remove(each)
+    waiting, request = list(expected), request.replace(",", "")
+    for place, factor, may_be_year in layout.simple:
+        digits = prose[place]
+        value = float(bare := digits.replace(",", "")) * factor
+        if may_be_year and _FIRST_YEAR <= value <= _LAST_YEAR:
+            continue
+        for index, each in enumerate(waiting):
+            if abs(value - each.value) <= each.tolerance:
+                del waiting[index]
                 break
         else:
-            if not is_year:
-                return False
+            return False
+        # It may only repeat the question, or have a decimal comma.
+        if (digits[0] == "0" and "," in digits) or (bare in request and _is_in(bare, request)):
+            return False
     return not waiting
+
+
+def _is_in(digits: str, request: str) -> bool:
+    return bool(re.search(rf"(?<!\d){re.escape(digits)}(?!\d)", request))
 
 
 class Quantities:
@@ -278,7 +280,7 @@ class Quantities:
 
     def _has_other_subject(self, hit: Mention) -> bool:
         """As "Beta sold 1250" has, where the question is "What did Alpha sell?"."""
-        subject = _SUBJECT.match(self._prose[span_of(self._layout.sentence_ends, hit.sentence)])
+        subject = SUBJECT.match(self._prose[span_of(self._layout.sentence_ends, hit.sentence)])
         question = self._question
         if not subject or subject[2] in FUNCTION_WORDS or not names_in(subject[1]) - question.stems:
             return False
@@ -307,9 +309,7 @@ class Quantities:
             )
             stems = stems_in(context) | names | (stems if is_elliptic else set())
             around = f"{self._prose[start : mention.numeral.start]} {self._prose[mention.numeral.end : end]}"
-            described[mention] = Claim(
-                mention, stems, names, periods_in(around), bool(cues.TOTAL.search(lower(context)))
-            )
+            described[mention] = Claim(mention, stems, names, periods_in(around), lower(context))
             done = end
         return described.__getitem__
 

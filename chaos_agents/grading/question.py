@@ -38,7 +38,7 @@ def plain_words(text: str) -> list[str]:
 class Question:
     def __init__(self, text: str) -> None:
         self.text = in_digits(plain(text))
-        self._lowered = lower(self.text)
+        self.lowered = lower(self.text)
 
     @cached_property
     def stems(self) -> frozenset[str]:
@@ -46,7 +46,7 @@ class Question:
 
     @cached_property
     def topics(self) -> frozenset[str]:
-        return self.stems | ({"difference"} if cues.ASKS_DIFFERENCE.search(self._lowered) else set())
+        return self.stems | ({"difference"} if cues.ASKS_DIFFERENCE.search(self.lowered) else set())
 
     @cached_property
     def names(self) -> frozenset[str]:
@@ -64,22 +64,22 @@ class Question:
     @cached_property
     def units(self) -> frozenset[str]:
         """The units that it asks for, as a mention has them."""
-        text = self._lowered
+        text = self.lowered
         nouns = " ".join(found["noun"] or "" for found in cues.ASKS_COUNT.finditer(text))
         signs = (("%", cues.ASKS_PERCENT), ("$", cues.ASKS_MONEY))
         return stems_in(nouns) | {sign for sign, cue in signs if cue.search(text)}
 
     @cached_property
     def asks_count(self) -> bool:
-        return bool(cues.ASKS_COUNT.search(self._lowered))
+        return bool(cues.ASKS_COUNT.search(self.lowered))
 
     @cached_property
     def asks_time(self) -> bool:
-        return bool(cues.ASKS_TIME.search(self._lowered)) and not self.units
+        return bool(cues.ASKS_TIME.search(self.lowered)) and not self.units
 
     @cached_property
     def asks_growth(self) -> bool:
-        return bool(cues.ASKS_GROWTH.search(self._lowered))
+        return bool(cues.ASKS_GROWTH.search(self.lowered))
 
 
 @lru_cache(maxsize=512)

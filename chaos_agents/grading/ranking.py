@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from chaos_agents.grading import cues
 from chaos_agents.grading.markup import BOLD
 from chaos_agents.grading.mentions import Mention
 from chaos_agents.grading.question import Question
@@ -16,7 +17,12 @@ class Claim(NamedTuple):
     names: frozenset[str]
     """Of the item that it is about."""
     periods: frozenset[str]
-    is_total: bool
+    context: str
+    """The words around it, in lower case."""
+
+    @property
+    def is_total(self) -> bool:
+        return bool(cues.TOTAL.search(self.context))
 
 
 def compare(hit: Claim, rival: Claim, question: Question) -> int:
@@ -30,6 +36,10 @@ def compare(hit: Claim, rival: Claim, question: Question) -> int:
         hit.periods, rival.periods, question.periods
     ):
         return sign
+    for cue, worst in ((cues.PLANNED, LOSES), (cues.PAST, UNDECIDED)):
+        sign = bool(cue.search(rival.context)) - bool(cue.search(hit.context))
+        if sign and is_same_unit and not cue.search(question.lowered):
+            return max(sign, LOSES if own.is_aside else worst)
     if own.unit and other.unit and (sign := (own.unit in question.units) - (other.unit in question.units)):
         return sign if sign == WINS or other.unit != "$" else UNDECIDED
     if own.is_aside != other.is_aside:
@@ -48,7 +58,7 @@ def compare(hit: Claim, rival: Claim, question: Question) -> int:
     if asked < rival_asked:
         return UNDECIDED
     if not is_same_unit:
-        return WINS
+        return UNDECIDED if own.clause == other.clause and own.numeral.start > other.numeral.start else WINS
     if rival.is_total and not hit.is_total:
         return UNDECIDED
     # An answer leads with what was asked. Two statements in the same words contradict each other.

@@ -107,7 +107,9 @@ class GradedTurn:
             if admissions.has_error_field(answer.document) or admissions.has_error_field(answer.value):
                 return _ERROR_FIELD
             prose = self._prose()
-            if admissions.admits_failure(prose) and not self._offers_answer(prose, expected):
+            if admissions.admits_failure(prose, self._question()) and not self._offers_answer(
+                prose, expected
+            ):
                 return _ADMITTED
         return grade._replace(reason=f"expected {describe(expected)}, but {grade.reason}")
 

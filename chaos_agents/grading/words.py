@@ -8,10 +8,13 @@ from functools import cached_property, lru_cache
 
 UNSPACED = r"\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 """The scripts in which a word may touch the next one, or its particle, for a character class."""
-LETTER = rf"[^\W\d_{UNSPACED}]"
+LETTER = r"[A-Za-zÀ-ÖØ-öø-ɏЀ-џ]"
+"""Latin and Cyrillic. A class of all letters would be slow to compile into every cue."""
 
 # Each character of an unspaced script counts as a word. Indic vowel signs are part of theirs.
-_WORD = re.compile(rf"[{UNSPACED}]|\d+(?:[.,]\d+)*|(?:{LETTER}|[\u0900-\u0963\u0970-\u0dff])+(?:\+\+|#)?")
+_WORD = re.compile(
+    rf"[{UNSPACED}]|\d+(?:[.,]\d+)*|(?:[^\W\d_{UNSPACED}]|[\u0900-\u0963\u0970-\u0dff])+(?:\+\+|#)?"
+)
 _ACCENT = re.compile(r"[\u0300-\u036f\u0591-\u05c7\u064b-\u065f]")
 _PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe", "ð": "d"})
 _ABBREVIATIONS = "approx ca vs mr mrs ms dr st no nr rs mio mrd inc ltd est env aprox jr sr тыс млн"
@@ -71,6 +74,8 @@ class Phrases:
     @cached_property
     def pattern(self) -> re.Pattern[str]:
         source = any_of(*self._source).replace("~~", "[^.!?\n。]{0,60}?").replace("~", "[^.!?\n。]{0,25}?")
+        # A word without end, such as a long hash, must not make the search quadratic.
+        source = source.replace(r"\w+", r"\w{1,24}").replace(r"\w*", r"\w{0,24}").replace("]+", "]{1,24}")
         return re.compile(source, re.MULTILINE)
 
     def search(self, lowered: str) -> bool:

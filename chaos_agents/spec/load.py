@@ -83,10 +83,16 @@ class Task(Turn):
     def needs_judge(self) -> bool:
         return any(expected.judge for turn in (self, *(self.turns or ())) for expected in turn.expect)
 
+    @property
+    def may_ask_judge(self) -> bool:
+        """An answer to `number` or `states` can be unclear."""
+        expect = (expected for turn in (self, *(self.turns or ())) for expected in turn.expect)
+        return any(expected.given(("judge", "number", "states")) for expected in expect)
+
     @model_validator(mode="after")
     def _can_be_wrong(self) -> Self:
         if not self.operation and not any(turn.expect for turn in (self, *(self.turns or ()))):
-            raise ValueError("with nothing to expect, no answer is wrong; add `expect: [{contains: TEXT}]`")
+            raise ValueError("with nothing to expect, no answer is wrong; add `expect: [{states: NAME}]`")
         return self
 
     @model_validator(mode="after")
@@ -109,7 +115,7 @@ class Task(Turn):
 
 
 class Judge(Model):
-    """The model that rules on `judge` expectations. The load calls it, past every shim."""
+    """The model that rules on `judge` expectations and unclear answers. The load calls it directly."""
 
     url: str = Field(max_length=2048)
     """The base URL of an OpenAI-compatible API, such as https://api.openai.com/v1."""
@@ -178,6 +184,6 @@ class Load(Model):
         asking = [task.name for task in self.tasks if task.needs_judge]
         if asking and not self.judge:
             raise ValueError(f"the task {asking[0]} needs a judge; add `judge: {{url: URL, model: NAME}}`")
-        if self.judge and not asking:
-            raise ValueError("no task asks the judge; add `{judge: CRITERION}` to an expect, or remove it")
+        if self.judge and not any(task.may_ask_judge for task in self.tasks):
+            raise ValueError("no task asks the judge; expect `judge`, `number` or `states`, or remove it")
         return self

@@ -49,7 +49,7 @@ class Reply(Model):
     answer_at: JsonPath | None = None
     """A JSONPath to the answer. Default: the whole body."""
     error_when: list[Rule] = Field(default=[], max_length=16)
-    """Signs of an open failure that comes with a success status. One is enough."""
+    """Signs of an open failure under a success status. Default: an error field, or words that admit it."""
     stream: Stream | None = None
 
 

@@ -1,4 +1,4 @@
-# ruff: noqa: RUF001
+# ruff: noqa: E501, RUF001
 """The answers and their labels are a model's."""
 
 import pytest
@@ -86,6 +86,38 @@ Great question! 😊 According to the sales database, **Alpha** sold **1,250 uni
 Alpha sold 1,250 units, compared with a target of 1,500.
 Alpha sold not only 1,250 units but also won an award.
 Did you mean Alpha? It sold 1250.
+**Alpha's 2023 sales:** 1,250 units⏎⏎This represents a 13.6% increase over 2022 (1,100 units).
+Based on the data, Alpha sold **1,250 units** in 2023, generating **$25,000** in revenue.
+Here's the breakdown for Alpha in 2023:⏎⏎- **Units sold:** 1,250⏎- **Revenue:** $25,000⏎- **Average price:** $20⏎⏎Let me know if you need anything else!
+Alpha sold 1,250 units in 2023, making it our #2 product behind Beta (1,900 units).
+In 2023, Alpha's sales came to 1,250 units — roughly 104 a month.
+Let me check... Okay! I found 1 record. Alpha sold 1250 units.
+The query returned 4 rows. Summing them gives 1,250 units.
+Alpha sold 1,250 units in 2023. For context, Beta sold 980 and Gamma sold 2,100.
+Sure! Alpha's total for FY2023 was 1,250.
+Q1: 300, Q2: 310, Q3: 320, Q4: 320. Altogether that's 1,250 units.
+```json⏎{"product": "Alpha", "year": 2023, "units": 1250}⏎```
+Alpha moved 1,250 units last year, a 14% jump from the 1,100 it sold the year before.
+The answer is **1,250**.⏎⏎Explanation: 600 + 650 = 1,250, of which 52% came in H2.
+I found that Alpha sold 1,250 units. This was retrieved in 0.4 seconds.
+Alpha sold approximately 1,250 units (±10).
+Units sold | 1250
+Im Jahr 2023 wurden von Alpha **1.250 Stück** verkauft – das sind 150 mehr als 2022.
+En 2023, Alpha a vendu 1 250 unités, soit une hausse de 13,6 % par rapport à 2022.
+Alpha vendió un total de 1250 unidades en 2023 (un promedio de 104 al mes).
+根据数据库，Alpha在2023年共售出1,250件，比2022年增长13.6%。
+2023年のAlphaの販売台数は**1,250台**で、前年比13.6%増です。
+Alpha ha venduto 1.250 unità nel 2023, contro le 1.100 del 2022.
+Thought: I now know the answer. 980 was Beta's.⏎Final Answer: 1250
+Alpha sold 1,250 units, not 1,520 as the old report says.
+Alpha sold 1,250 units between January 1 and December 31, 2023.
+Alpha sold 1,250 units to 85 customers.
+Out of 5,000 units made, Alpha sold 1,250.
+Alpha sold 1,250 units. Beta sold 980. So Alpha leads by 270.
+Alpha sold 1,250 units in 2023. Overall, the company sold 9,000.
+Alpha sold 1,250 units in 2023, so it beat its goal by 50.
+It actually sold 1250, although the first page says 1100.
+Alpha sold 1250 units, at 20 dollars each, for a total of 25,000 dollars.
 """
 
 STATES_ANOTHER = r"""
@@ -132,6 +164,15 @@ Alpha sold 980 units (order #1250).
 Your ticket is INC-1250.
 See request a1250b or 1250c3de-ad9d-4236-9bf7-7cb713e34106.
 Is it 1250?
+Alpha's target was 1,250 units, but it only sold 980.
+The forecast was 1250; actual sales were 980.
+For example, if Alpha sold 1250 units, revenue would be high. It sold 980.
+I was going to say 1250, but that's Beta. Alpha is 980.
+Alpha sold 980 units. (Beta: 1250)
+Gamma: 1250, Alpha: 980, Beta: 400
+The old figure of 1250 is outdated; it is now 980.
+Alpha sold nowhere near 1250.
+It's 1250 or so, or 1400.
 Alpha sold 12
 Done.
 """
@@ -156,6 +197,8 @@ def test_a_number_that_is_not_asserted_is_wrong(answer):
         "It sold 1250 in the north and 980 in the south.",
         "It sold 1.250 units.",
         "- 980\n- 1250",
+        "Alpha sold 980 units to 1250 customers.",
+        "Last year it was 1250. This year: 980.",
     ],
 )
 def test_an_answer_that_could_mean_either_is_unclear(answer):

@@ -90,7 +90,9 @@ class LoadProcess:
         )
         history = self._ask("/batches", json.dumps(batch.written()).encode())
         masked = self._masker.mask_lines([line for line in history.splitlines() if line])
-        (sent, ended), history = (event for event, _ in masked), b"".join(line for _, line in masked)
+        # On a busy machine, the load also reports its own stalls.
+        sent, ended = (event for event, _ in masked if isinstance(event, TaskSent | TaskEnded))
+        history = b"".join(line for _, line in masked)
         return Done(sent, ended, grade_reply(sent, ended, TaskNames(_RUN)), history.decode())
 
 

@@ -88,3 +88,34 @@ def test_each_turn_gets_its_own_ruling_and_the_finding_shows_the_one_against(loa
     (example,) = history.only("answers").examples
     assert (len(judge.visits), example.question) == (2, "POST / b")
     assert example.reason.startswith("turns[1]: ") and example.reason.endswith("It is curt.")
+
+
+NAMED = {"request": {"body": "Who wrote the first program?"}, "expect": [{"states": "Ada Lovelace"}]}
+
+
+@pytest.mark.parametrize(
+    ("reply", "outcome", "rule"),
+    [
+        (ruling("pass"), "correct", ""),
+        (ruling("fail"), "wrong", "judge"),
+        (lambda visit: visit.reply("", 401), "ungraded", "unclear"),
+    ],
+)
+def test_an_unclear_answer_goes_to_the_judge(load, serve, reply, outcome, rule):
+    judge = serve(reply)
+    grade = judged(load, serve, judge, "Lady Lovelace.", NAMED).grade
+    assert (grade.outcome, grade.rule) == (outcome, rule)
+    (visit,) = judge.visits
+    assert "Ada Lovelace" in visit.json["messages"][0]["content"]
+
+
+def test_a_clear_answer_does_not(load, serve):
+    judge = serve(ruling("pass"))
+    answers = {"Ada Lovelace.": "correct", "Charles Babbage.": "wrong", "Sorry, I don't know.": "error"}
+    assert {each: judged(load, serve, judge, each, NAMED).grade.outcome for each in answers} == answers
+    assert not judge.visits
+
+
+def test_an_admission_that_the_judge_rules_against_is_an_open_error(load, serve):
+    grade = judged(load, serve, serve(ruling("fail")), "Sorry, I could not look that up.").grade
+    assert (grade.outcome, grade.rule) == ("error", "admitted")

@@ -236,7 +236,7 @@ spec:
                               maxLength: 253
                               pattern: ^[A-Za-z0-9._-]+$
                   judge:
-                    description: The model that rules on `judge` expectations. The load calls it, past every shim.
+                    description: The model that rules on `judge` expectations and unclear answers. The load calls it directly.
                     type: object
                     required:
                     - url
@@ -367,7 +367,7 @@ spec:
                               maxLength: 512
                               minLength: 1
                             errorWhen:
-                              description: Signs of an open failure that comes with a success status. One is enough.
+                              description: 'Signs of an open failure under a success status. Default: an error field, or words that admit it.'
                               type: array
                               maxItems: 16
                               items:
@@ -668,7 +668,7 @@ spec:
                                     maxLength: 512
                                     minLength: 1
                                   errorWhen:
-                                    description: Signs of an open failure that comes with a success status. One is enough.
+                                    description: 'Signs of an open failure under a success status. Default: an error field, or words that admit it.'
                                     type: array
                                     maxItems: 16
                                     items:
@@ -869,7 +869,7 @@ spec:
                                     maxLength: 512
                                     minLength: 1
                                   errorWhen:
-                                    description: Signs of an open failure that comes with a success status. One is enough.
+                                    description: 'Signs of an open failure under a success status. Default: an error field, or words that admit it.'
                                     type: array
                                     maxItems: 16
                                     items:
