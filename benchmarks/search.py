@@ -46,7 +46,7 @@ class Timing(NamedTuple):
 
 
 def on_matrix(defect: defects.Defect, is_planted: bool = True, **explore: object) -> Case:
-    campaign = search_for(defect, **explore)
+    campaign = search_for(defect, requireRetry=defect.name == "no-retry", **explore)
     campaign["spec"]["load"]["rate"] = MATRIX_RATE
     agents = defects.agents(defect.name if is_planted else "", defect.replicas)
     return Case(f"`{defect.name}`, by `{defect.check}`", campaign, agents)

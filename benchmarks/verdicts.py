@@ -6,6 +6,7 @@ The real engine and checks run with default settings. Exits 1 where a target is 
 """
 
 import argparse
+import gc
 import statistics
 import sys
 import tempfile
@@ -59,6 +60,8 @@ def main() -> int:
     parser.add_argument("--only", choices=("rates", "costs"))
     options = parser.parse_args()
     seeds, passed = options.seeds, True
+    gc.freeze()
+    gc.set_threshold(200_000)  # Collections would take a sixth of the time.
     row = "{:<10}{:<7}{:>7}{:>7}{:>14}".format
     print(row("agent", "noise", "fail", "pass", "inconclusive"))
     for noise in options.noise or NOISES if options.only != "costs" else ():

@@ -17,7 +17,9 @@ def planted_answers(record: Record, wrong: list[TaskRecord]) -> list[TaskRecord]
     found = {task: words for task in edited[:_MOST_TRIED] if (words := _planted(record, task))}
     if not found:
         return []
-    untouched = [task for task in record.tasks.values() if task.presented_as_success and not task.faults]
+    untouched = [
+        task for task in record.whole.tasks.values() if task.presented_as_success and not task.faults
+    ]
     # Wrong ones first: those would hold what the model makes up by itself.
     untouched.sort(key=lambda task: task.reply_grade.outcome != "wrong")
     usual = {word for task in untouched[:_MOST_UNTOUCHED] for word in _answered(record, task)}

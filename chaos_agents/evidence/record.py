@@ -53,6 +53,8 @@ class Record:
         """Tasks may have been sent whose record is lost, so what they wrote has no known author."""
         self.kept: dict[Hashable, Any] = {}
         """Facts about cycles that have ended, which no later event changes."""
+        self.whole = self
+        """A search judges copies that hold only some steps. Facts about a task go by the whole run."""
         self._derived: dict[Hashable, Any] = {}
         self._grades: dict[TaskRecord, Grade] = {}
         self._latest: dict[str, e.ShimEvent] = {}
@@ -233,7 +235,7 @@ class Record:
 
     def grade(self, task: TaskRecord) -> Grade:
         if (grade := self._grades.get(task)) is None:
-            grade = self._grades[task] = grade_of(self, task)
+            grade = self._grades[task] = grade_of(self.whole, task)
         return grade
 
     @cached_property

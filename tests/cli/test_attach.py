@@ -43,6 +43,7 @@ def free_block():
     return next(port for port in range(9_200, 9_900, 20) if not any(map(listens, range(port, port + 11))))
 
 
+@pytest.mark.system
 def test_a_run_attaches_to_a_running_agent_and_leaves_it_running_and_whole(tmp_path):
     tool, agent, control = free_port(), free_port(), free_block()
     shim = [*COMMAND, "shim", "agent", "--route", f"tool={url_of(tool)}", "--agent-port", agent]

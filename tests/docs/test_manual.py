@@ -92,6 +92,7 @@ def test_the_manual_names_every_fault():
     assert set(Inject.field_names()) - named == {"custom"}
 
 
+@pytest.mark.system
 def test_the_readmes_campaign_catches_the_fragile_agents(tmp_path):
     (text,) = blocks(ROOT / "README.md", "yaml")
     (tmp_path / "sales.yaml").write_text(text)

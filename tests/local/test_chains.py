@@ -1,4 +1,8 @@
+import pytest
+
 from tests.support.campaigns import campaign
+
+pytestmark = pytest.mark.system
 
 ERROR = {"httpError": {"status": 503}}
 

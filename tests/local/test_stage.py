@@ -13,6 +13,8 @@ import pytest
 from chaos_agents.stages.local.ports import free_port
 from tests.support.campaigns import COMMAND, Run, campaign, chaos_agents
 
+pytestmark = pytest.mark.system
+
 LONG_STEP = {
     "name": "long",
     "duration": "2m",

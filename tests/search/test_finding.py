@@ -27,13 +27,14 @@ def demo_search(tmp_path, version, seed, **explore):
 @pytest.mark.slow
 @pytest.mark.parametrize("defect", ON_CALLS, ids=lambda defect: f"{defect.name}-{defect.check}")
 def test_it_finds_each_defect_on_calls_and_its_campaign_reproduces_it(tmp_path, defect):
-    plan = search_for(defect, stopAfter=findings_until(defect))
+    plan = search_for(defect, stopAfter=findings_until(defect), requireRetry=defect.name == "no-retry")
     done, agents = explore(tmp_path, plan, defect.name, defect.replicas)
     assert done.code == 1, done.output
     assert {each["check"] for each in weaknesses(done)} <= {defect.check, *defect.also}, done.output
     assert_each_reproduces(done, agents)
 
 
+@pytest.mark.system
 def test_a_defect_that_needs_two_faults_is_shrunk_to_exactly_those(tmp_path):
     defect = BY_NAME["trusts-the-fallback"]
     spare = [{"route": "store"}, {"route": "model"}, {"agent": "agent", "route": "inbound"}]
@@ -129,11 +130,29 @@ def test_it_confirms_nothing_on_the_hardened_demo(tmp_path, seed):
     assert done.result["explored"]["plans"]["held"] > 100
 
 
-def test_a_spent_budget_is_a_pass_that_states_its_coverage(tmp_path):
-    plan = search_for(BY_NAME["no-retry"], budget={"tasks": 70}, faults=["httpError"])
-    done, _ = explore(tmp_path, plan)
-    assert (done.code, "Its budget of 70 tasks is spent" in done.output) == (0, True), done.output
-    assert len(done.events("taskSent")) <= 70 and done.result["explored"]["plans"]["left"] > 0
+@pytest.mark.system
+def test_failing_openly_is_a_note_and_a_spent_budget_states_its_coverage(tmp_path):
+    plan = search_for(BY_NAME["no-retry"], budget={"tasks": 200}, faults=["httpError"])
+    done, _ = explore(tmp_path, plan, "no-retry")
+    assert (done.code, "Its budget of 200 tasks is spent" in done.output) == (0, True), done.output
+    assert "search.noRetry" in {note["code"] for note in done.result["notes"]}
+    assert len(done.events("taskSent")) <= 200 and done.result["explored"]["plans"]["left"] > 0
+
+
+@pytest.mark.system
+def test_a_symptom_that_the_budget_could_not_confirm_is_inconclusive(tmp_path):
+    plan = search_for(BY_NAME["no-timeout"], budget={"tasks": 75}, faults=["hang"])
+    done, _ = explore(tmp_path, plan, "no-timeout")
+    assert (done.code, done.result["checks"]["hangs"]) == (3, "inconclusive"), done.output
+
+
+@pytest.mark.system
+def test_it_sends_a_request_twice_to_the_agent_itself(tmp_path):
+    spare = [{"route": route} for route in ("tool", "model", "store")]
+    plan = search_for(BY_NAME["no-key"], faults=["duplicate"], spare=spare, stopAfter=1)
+    done, _ = explore(tmp_path, plan, "no-key")
+    assert (done.code, "inbound" in weaknesses(done)[0]["faults"][0]) == (1, True), done.output
+    assert {check for check, _ in done.failures()} == {"effects", "reconcile"}, "every check of the trial"
 
 
 @pytest.mark.slow

@@ -118,13 +118,20 @@ class Shim:
         self.news.set()
 
 
+class _NoSecrets(Scrubber):
+    """Simulated events hold none, and looking for them takes a seventh of a run."""
+
+    def may_change(self, document):
+        return False
+
+
 class World:
     """The stage, and the engine's client for all that runs on it."""
 
     name, relays_tasks, credentials = "simulated", False, Credentials()
 
     def __init__(self, agent, seed):
-        self.scrubber = Scrubber()
+        self.scrubber = _NoSecrets()
         self.agent, self.chance = agent, random.Random(seed)
         self.shims = {f"agent-{n}": Shim(f"agent-{n}") for n in range(1, agent.replicas + 1)}
         self.first_touch = self.last_touch = None

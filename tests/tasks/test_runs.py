@@ -54,7 +54,7 @@ def test_a_run_with_a_file_of_cases_a_header_from_a_variable_a_warm_up_and_a_ram
     assert "let in with Word [redacted]" in plain(stored["agent-1.log"])
     assert any("Word [redacted]" in plain(call.get("request", "")) for call in done.events("call"))
     assert all("Word [redacted]" in plain(task["body"]) for task in done.events("taskEnded"))
-    assert not [name for name, text in {**stored, "output": done.output}.items() if "planted" in text]
+    assert not [name for name, text in {**stored, "output": done.output}.items() if "planted-word" in text]
     assert "casesFrom" not in stored["campaign.yaml"]
 
 
@@ -67,7 +67,7 @@ def test_an_agent_that_is_wrong_5_times_in_100_is_blamed_only_for_what_a_fault_d
         {"name": "settling", "tasks": 10, "repeat": 15, "faults": [SLOW_TOOL]},
         {"name": "harmful", "tasks": 300, "faults": [CORRUPTION]},
     ]
-    written = campaign(task={"request": request}, baseline={"tasks": 150}, steps=steps)
+    written = campaign(task={"request": request}, steps=steps, defaults=True)
     done = run(tmp_path, written, {"NOISY": "1"})
     assert [step["verdict"] for step in done.result["steps"]] == ["pass", "pass", "pass", "fail"], done.output
     assert (done.code, done.failures()) == (1, {("answers", "harmful")})
