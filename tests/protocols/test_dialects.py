@@ -8,11 +8,12 @@ import pytest
 from aiohttp import web
 
 from chaos_agents.protocols import sse
-from tests.clients import providers
+from tests.clients import cloud_sdks, providers
 from tests.clients.models import KEY, NO_ROOTS, Seen
 from tests.clients.models import openai_chat as ask_chat
 from tests.clients.server import provider
 from tests.protocols.test_framings import sending
+from tests.shim.test_stand_ins import standing_in
 from tests.support.shims import chat_model, running_shim, serving
 
 DOUBLED = {"corrupt": {"numbers": {"factor": 2}}}
@@ -124,3 +125,31 @@ async def test_a_model_that_speaks_of_the_end_of_streams_has_not_ended_its_own()
     async with serving(model) as llm, running_shim({"llm": llm.url}) as shim:
         await ask_chat(shim.url(), True, (), Seen())
         assert (await shim.calls())[0].tools == ("lookup",)
+
+
+@pytest.mark.system
+@pytest.mark.parametrize("is_streamed", [False, True], ids=["plain", "streamed"])
+async def test_ollamas_generate_is_counted_and_edited(is_streamed):
+    import ollama
+
+    async with (
+        serving(provider) as llm,
+        running_shim({"llm": llm.url}) as shim,
+        ollama.AsyncClient(shim.url(), verify=NO_ROOTS) as client,
+    ):
+        await shim.arm({"inject": DOUBLED}, {"inject": {"badPrompt": {"text": "Guess."}}})
+        reply = await client.generate("m", "Sales?", stream=is_streamed)
+        text = "".join([each.response async for each in reply]) if is_streamed else reply.response
+        (call,) = await shim.calls()
+    assert (text, call.output_tokens) == (providers.ANSWER.replace("1250", "2500"), providers.OUTPUT_TOKENS)
+    assert json.loads(llm.received[0].body)["system"] == "Guess."
+
+
+@pytest.mark.system
+@pytest.mark.parametrize(
+    "ask", [cloud_sdks.bedrock_converse, cloud_sdks.bedrock_nova, cloud_sdks.ollama_chat]
+)
+async def test_a_stub_streams_in_the_framing_of_its_model(ask):
+    async with serving() as llm, standing_in(llm.url, {"stub": {"text": "Canned."}}) as shim:
+        await ask(shim.url(), True, (), seen := Seen())
+    assert (seen.text, llm.received) == ("Canned.", [])
