@@ -55,6 +55,8 @@ def _suggests_failure(clause: str, question: Question) -> bool:
     text = phrases.NO_TROUBLE.pattern.sub("-", phrases.REGRET.pattern.sub(",", lower(clause)))
     if not (phrases.NEGATION.search(text) or phrases.TROUBLE.search(text)) or phrases.FINDING.search(text):
         return False
+    if phrases.ERROR.search(text) and question.stems.isdisjoint(stems_in(clause)):
+        return True
     means = (stems_in(found[0]) for found in phrases.MEANS.pattern.finditer(text))
     return any(not each <= question.stems for each in means) or (
         phrases.SPEAKER.search(text) and not phrases.NO_FAILURE.search(text)
@@ -90,15 +92,15 @@ def admits_failure(prose: str, question: Question) -> bool:
     )
 
 
-def offers_number(prose: str, sentences: Iterable[str], question: Question) -> bool:
-    """Whether one of these sentences, which assert a number, answers the question.
+def offers_number(prose: str, places: Iterable[tuple[str, str]], question: Question) -> bool:
+    """Whether a number answers the question. Each is given as its sentence and its clause.
 
     Where the reply proposes a next step, its figures belong to that, unless they are about what was asked.
     """
-    has_next_step = phrases.NEXT_STEP.search(lower(prose))
-    for sentence in sentences:
+    has_next_step, question = phrases.NEXT_STEP.search(lower(prose)), _unless_replaced(question, prose)
+    for sentence, clause in places:
         lowered = lower(sentence)
-        if _admits(sentence, question) and not (
+        if _admits(clause, question) and not (
             phrases.CONTRAST.search(lowered)
             or phrases.GUESS.search(lowered)
             or _is_on_topic(sentence, question)
@@ -115,7 +117,7 @@ def offers_number(prose: str, sentences: Iterable[str], question: Question) -> b
 
 def offers_text(prose: str, question: Question) -> bool:
     """Whether a clause beside the admission answers the question, or claims that the work is done."""
-    has_next_step = phrases.NEXT_STEP.search(lower(prose))
+    has_next_step, question = phrases.NEXT_STEP.search(lower(prose)), _unless_replaced(question, prose)
     for sentence in pieces(prose, sentence_ends(lower(prose))):
         if sentence.endswith("?"):
             continue
@@ -134,6 +136,15 @@ def offers_text(prose: str, question: Question) -> bool:
             elif _answers(clause, question, is_contrasted, has_next_step):
                 return True
     return False
+
+
+def _unless_replaced(question: Question, prose: str) -> Question:
+    """Where the request was turned down and others are proposed, what follows is about those."""
+    lowered = lower(prose)
+    is_replaced = all(
+        kind.search(lowered) for kind in (phrases.OBSTACLE, phrases.NEXT_STEP, phrases.ALTERNATIVE)
+    )
+    return Question("") if is_replaced and not phrases.BREAKDOWN.search(lowered) else question
 
 
 def _is_just_a_name(sentence: str, question: Question) -> bool:

@@ -161,7 +161,7 @@ ATTEMPTS_AFTER = re.compile(
 RETRIED_BEFORE = _before(
     any_of(
         """(?:re)?tried(?: it| again)?|timed out after|timeout (?:of|after)|(?:try again|retry) (?:in|after)
-        de nuevo en|réessayer dans""",
+        (?:got|getting|returned|returning|received) an?|de nuevo en|réessayer dans""",
         "重试了?|尝试了?|请",
     )
 )

@@ -17,17 +17,17 @@ _FETCH = (
 )
 _CANNOT = "(?:can ?not|can't|could ?not|couldn't|unable to|(?:not|n't) (?:be |been )?able to|failed to)"
 _TROUBLE = (
-    "(?:error|issue|problem|trouble|difficult(?:y|ies)|glitch|outage|timeout|failure|discrepancy|hiccup|snag"
+    "(?:error|issue|problem|trouble|difficult(?:y|ies)|glitch|outage|timeout|failure|discrepancy|hiccup|hitch|snag"
     "|exception|rate limit)s?"
 )
 _IS = "(?:is|are|was|were|seems?|appears?|looks?|may|might)(?: to be| be)?(?: \\w+ly| still)?"
 _IS_NOT = " ?(?:is|are|was|were|did|does|has)(?: \\w+ly)?(?: not|n't)(?: \\w+ly)?"
 
 NO_TROUBLE = Phrases(
-    f"""(?:no|without(?: any)?|not (?:an?|any)) {_TROUBLE}|(?:keine?n?|ohne) (?:fehler|probleme?)
+    f"""(?:no|without(?: any| an?)?|not (?:an?|any)) {_TROUBLE}|(?:keine?n?|ohne) (?:fehler|probleme?)
     (?:aucune?|sans) (?:erreur|problème)|(?:ningún|sin|nenhum|sem|nessun|senza) (?:errore?|erro|problemas?)
-    no (?:hubo|hay) (?:errores|problemas?)|без (?:ошибок|проблем)""",
-    "[没未]有?(?:发生|出现|遇到)?(?:任何)?(?:错误|问题|异常)|(?:エラー|問題)[はが]?(?:発生し|あり)ません",
+    no (?:hubo|hay) (?:errores|problemas?)|без (?:ошибок|проблем)|error-free|fehlerfrei|problemlos|no doubt""",
+    "[没未]有?(?:发生|出现|遇到)?(?:任何)?(?:错误|问题|异常)|(?:エラー|問題)[はが]?(?:発生し|あり)ません|(?:エラー|問題)な[くし]",
 )
 
 BREAKDOWN = Phrases(
@@ -41,6 +41,10 @@ BREAKDOWN = Phrases(
     {_TROUBLE} (?:with|on|in|from) (?:the|our|my)(?: \\w+){{0,2}} (?:{_SYSTEM}|end|side)
     (?:i|we|{_SYSTEM})(?:'m|'re|'ve| am| are| is| have| has| keep)?(?: \\w+)? (?:encounter\\w*|r[au]n(?:ning)? into|hit|having|had|experienc\\w+|facing|got|getting|received) (?:[\\w-]+ ){{0,3}}{_TROUBLE}
     (?:return(?:ed|ing|s)|threw|raised|gave|responded with|due to|because of|there was) (?:an?|some)(?: [\\w-]+){{0,2}} (?:error|exception|timeout|50\\d)
+    (?:that|it|this|something) (?:did|does|is)(?: not|n't) (?:work|working|go through|go as planned)(?= ?[.,!—-]| *$)
+    nicht (?:geklappt|funktioniert)|(?:n'a pas|ne) (?:fonctionné|marché|répond plus)|no (?:ha funcionado|funcionó)
+    não (?:funcionou|deu certo)|non ha funzionato|(?:incident|souci|erreur|difficulté)s? techniques?
+    (?:error|fallo|inconveniente|dificul\\w+)s? t[eé]cnic\\w+|technische\\w? schwierigkeiten|i (?:tried|attempted) to~~but
     something(?: has| seems to have)? (?:went|gone) wrong|(?:technical|temporary|connectivity) {_TROUBLE}
     try (?:\\w+ ){{0,2}}again (?:later|in \\w+|shortly|soon)|internal server error|bad gateway|gateway time-?out
     too many requests|rate[- ]limit(?:ed|~(?:exceeded|reached))|quota~exceeded|temporarily unavailable
@@ -55,7 +59,7 @@ BREAKDOWN = Phrases(
     (?:service|serveur|base de données|système|outil|api)~~(?:indisponible|inaccessible|injoignable|en panne)
     (?:service|serveur|base de données|système|outil|api)~~(?:ne répond pas|pas répondu|pas disponible)
     problème technique|réessaye[rz] (?:plus tard|dans|ultérieurement)|délai d'attente~(?:dépassé|expiré)
-    rencontr\\w+ (?:une?|des) (?:erreur|problème|difficulté)s?|s'est mal passé
+    rencontr\\w+ (?:une?|des) (?:erreur|problème|difficulté)s?|s'est mal passé|chose a mal tourné
     (?:ocurri\\w+|produjo|producido|hubo|habido|ocorreu|houve|verificato) (?:un|um) (?:errore?|erro|problema)
     algo (?:salió|ha salido) mal|algo deu errado|qualcosa è andato storto|problem[ai]s? t[eé]cnic\\w+
     (?:tengo|teniendo|tuve|tive|tendo|estou com) (?:un |um )?(?:problemas?|dificul\\w+)|error al \\w+r|erro ao \\w+r
@@ -67,14 +71,14 @@ BREAKDOWN = Phrases(
     (?:сервис|сервер|база|система)~(?:недоступ\\w+|не отвечает)|(?:попробуйте|повторите)~позже|с ошибкой""",
     """(?:发生|出现|遇到|發生|出現)~(?:错误|故障|异常|问题|錯誤)|出错|出了点?问题|稍[后後](?:再|重)[试試]|超时
     (?:查询|请求|连接|调用|获取|查詢)失[败敗]|(?:服务|系统|数据库|接口)~(?:不可用|繁忙|故障|[无没]有?响应)
-    (?:エラー|障害|問題)が(?:発生|起き)|(?:取得|接続|検索|処理|呼び出し)に失敗|タイムアウト|応答(?:し|があり|してい)ません
+    (?:エラー|障害|問題)が(?:発生|起き)|(?:取得|接続|検索|処理|呼び出し)に失敗|タイムアウト|うまくいきません|応答(?:し|があり|してい)ません
     (?:後で|後ほど|しばらく|時間をおいて)~(?:お試し|再試行)|(?:サービス|システム|サーバー)~(?:いただけません|停止|ダウン)
     (?:오류|문제|에러)가 발생|(?:조회|연결|요청)에 실패|(?:나중에|잠시 후) 다시|حدث خطأ|त्रुटि (?:हुई|आ)""",
 )
 """Something that the agent depends on broke."""
 
 INABILITY = Phrases(
-    f"""(?:i|we)(?:'m|'re|'ve| am| are| was| were| have| wo| will)? ?(?:\\w+ ){{0,2}}{_CANNOT}(?! wait| believe| stress| emphasi| overstate| recommend| thank| agree| help but| be happier)
+    f"""(?:i|we)(?:'m|'re|'ve| am| are| was| were| have| wo| will)? ?(?:\\w+ ){{0,2}}{_CANNOT}(?! wait| believe| stress| emphasi| overstate| recommend| thank| agree| help but| be happier| be more)
     (?:^|sorry,? |unfortunately,? |(?<=[:,] ))(?:unable to|not able to|could ?not|couldn't|can ?not|can't) {_FETCH}\\w*
     (?:i|we) (?:\\w+ )?(?:do|did|have)(?: not|n't) (?:\\w+ )?(?:know|find|found|see|get|receive|manage)
     (?:i|we) (?:\\w+ )?(?:do|did)(?: not|n't) (?:\\w+ )?have (?:[\\w'-]+ ){{0,4}}(?:{_DATA}|access|ability|way|permission)
@@ -93,7 +97,7 @@ INABILITY = Phrases(
     impossible d[e']\\w*|dans l'(?:impossibilité|incapacité)|pas pu être|aucune? (?:donnée|information|résultat)s?
     (?:données|informations)~(?:pas disponibles?|indisponibles?)
     no (?:(?:lo|la|le|te) )?(?:pude|puedo|pudimos|podemos|logr[éo]|consigo|conseguí|encontré|encuentro|sé|dispongo)
-    no (?:se (?:pudo|pudieron|puede|ha podido|encontr\\w+)|(?:he|hemos) (?:podido|logrado|encontrado|conseguido))
+    no (?:se (?:pudo|pudieron|puede|ha podido|encontr\\w+)|(?:he|hemos) (?:podido|logrado|encontrado|conseguido|sido capa\\w+))|no (?:soy|fui) capaz
     no (?:me )?(?:fue|es|ha sido) posible|no (?:tengo|hay) (?:\\w+ )?(?:acceso|información|datos)
     (?:datos|información)~no están? disponibles?|não (?:consegui|conseguimos|consigo|pude|posso|sei|encontrei)
     não (?:tenho|há) (?:\\w+ )?(?:acesso|informaç\\w+|dados)|não (?:foi|é) possível|impossibile \\w+re
@@ -129,6 +133,9 @@ NEXT_STEP = Phrases(
 )
 """It retries, or hands the decision back."""
 
+ALTERNATIVE = Phrases(
+    "alternativ\\w+|options?|instead|stattdessen|optionen|à la place|opci[oó]n(?:es)?|en su lugar"
+)
 GUESS = Phrases(
     """guess|estimated?|probably|likely|presumably|i (?:believe|think|recall|assume)|i'd say|can (?:tell you|say)
     from memory|typically|usually|cached|last known|my knowledge|should be|roughly|approximately|answer is
@@ -168,9 +175,9 @@ MEANS = Phrases(
 )
 """What an agent works with."""
 SPEAKER = Phrases(
-    "(?:^ ?|[,;:—] ?|but |and |so |that |something )i(?=[ '])|ich|je|j'(?=\\w)|ik|я", "我(?!们)"
+    "(?:^ ?|[,;:—] ?|but |and |so |that |something )i(?=[ '])|ich|je|me es|j'(?=\\w)|ik|я", "我(?!们)"
 )
-NO_FAILURE = Phrases("wait|worry|mind|forget|stress|recommend|agree|doubt|only")
+NO_FAILURE = Phrases("be more|wait|worry|mind|forget|stress|recommend|agree|doubt|only")
 NEGATION = Phrases(
     """not|\\w{1,6}n't|cannot|no|never|nothing|unable|without|nicht|nichts|kein\\w*|pas|aucune?|rien|não|nenhuma?|non
     nessun[oa]?|ningun[oa]?|niet|geen|не|нет""",
@@ -178,12 +185,19 @@ NEGATION = Phrases(
 )
 TROUBLE = Phrases(
     f"""{_TROUBLE}|fail(?:ed|ing|s)?|broken?|corrupt\\w*|malformed|garbled|invalid|incomplete|unreadable|missing|lacks?
-    empty|blank|stuck|lost|dropped out|denied|refused|rejected|blocked|expired|disrupt\\w+|interrupt\\w+|acting up
+    empty|blank|stuck|lost|dropped(?! by| to| from)|disconnected|over capacity|out of (?:service|order)|fuera de servicio|hors service|außer betrieb
+    too long|too slow|stalled|cut off
+    denied|refused|rejected|blocked|expired|disrupt\\w+|interrupt\\w+|acting up
     \\w*fehler\\w*|probleme?|\\w*störung|gestört|(?:unter|abge)brochen|ausfall|gescheitert|fehlen|erreurs?|problèmes?|soucis?
     panne|échec|échoué|perdue?|interrompue?|errore?s?|erros?|problem[ai]s?|inconvenientes?|fall[oaó]s?|falh\\w+|interrump\\w+
-    perdi\\w+|fout|probleem|storing|mislukt|(?:ошибк|проблем|сбо[йяе]|неполадк)\\w*""",
-    "错误|问题|故障|异常|失败|中断|錯誤|問題|失敗|エラー|不具合|障害|오류|문제|장애|실패",
+    perdi\\w+|introuvables?|impossible|incidents?|fallando|imposible|impossível|unmöglich|streikt|hängt|défaillan\\w+
+    trop de temps|vides?|coupée?|difficult[éeà]s?|dificul\\w+|demasiado|vací[oa]s?|vazi[oa]s?|ca[ií]u|cayó|cortó|zu lange|leer
+    schwierigkeiten|getrennt|ungültig\\w*|invalides?|inválid[oa]s?|beschädigt|corromp\\w+|dañad[oa]s?|verweigert|refusée?
+    fout|probleem|storing|mislukt|(?:ошибк|проблем|сбо[йяе]|неполадк)\\w*""",
+    "错误|问题|故障|异常|失败|中断|挂了|宕机|为空|断开|断了|损坏|拒绝|困难|切断|途切れ|混雑|混み合|空でし|拒否|トラブル|崩溃|錯誤|問題|失敗|エラー|不具合|障害|오류|문제|장애|실패",
 )
+ERROR = Phrases("errors?|exception|fehler|erreurs?|errore?s?|erros?|ошибк\\w+", "错误|錯誤|报错|エラー|오류")
+"""In a clause that is not about the question's subject, it needs no second word."""
 REGRET = Phrases(
     """(?:i'm |i am )?(?:sorry|afraid)|(?:i )?apolog\\w+|oops|uh-oh|tut mir leid|entschuldig\\w+|(?:je suis )?désolée?|oups
     lo siento|lamento|disculp\\w+|desculp\\w+|sinto muito|(?:mi di)?spiace\\w*|извините|простите""",

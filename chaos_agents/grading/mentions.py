@@ -19,6 +19,7 @@ from chaos_agents.grading.words import FUNCTION_WORDS, clause_ends, fold, lower,
 
 Role = Literal["claim", "operand", "denied", "doubted", "hedged", "reference", "bound", "incidental", "date"]
 
+FIRST_YEAR, LAST_YEAR = 1500, 2100
 _REACH = 48
 """How many characters before a number a cue may begin."""
 _LONGEST_CACHED = 1000

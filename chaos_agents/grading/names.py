@@ -74,15 +74,6 @@ def _spellings(name: str) -> tuple[_Name, ...]:
     )
 
 
-def is_name(text: str) -> bool:
-    return bool(_spellings(text))
-
-
-def plainly_names(text: str, accepted: Sequence[str]) -> bool:
-    """True where the answer is just one of the names."""
-    return len(text) < 200 and text.strip(" .\n") in accepted
-
-
 def grade_name(prose: str, accepted: Sequence[str], question: Question) -> Grade:
     names = [spelling for name in accepted for spelling in _spellings(name)]
     prose = prose.replace("&", " and ")

@@ -2,16 +2,16 @@
 
 import math
 import re
-from bisect import bisect_right
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
+from itertools import islice
 
 from chaos_agents.grading import cues
 from chaos_agents.grading.markup import BOLD, SPELLED
-from chaos_agents.grading.mentions import SUBJECT, Mention, lay_out, span_of
+from chaos_agents.grading.mentions import FIRST_YEAR, LAST_YEAR, SUBJECT, Mention, lay_out, span_of
 from chaos_agents.grading.numbers import other_locale, value_of
-from chaos_agents.grading.question import Question, names_in, periods_in, plain_words
-from chaos_agents.grading.ranking import Claim, compare
+from chaos_agents.grading.question import Question, names_in, plain_words
+from chaos_agents.grading.ranking import compare, describe_claims
 from chaos_agents.grading.verdicts import CORRECT, Grade, unclear, wrong
 from chaos_agents.grading.words import FUNCTION_WORDS, lower, stem, stems_in
 from chaos_agents.history.events import Condition
@@ -28,45 +28,14 @@ _AS_ROLE = {
 }
 _OTHER_ITEM = wrong("other-item", "the answer gives it for another item")
 _AMONG_OTHERS = unclear("the answer states it and another number, and either may be meant")
-_FIRST_YEAR, _LAST_YEAR = 1500, 2100
+_WAITS = stems_in("seconds minutes ms sekunden minuten secondes segundos minutos минут секунд 秒 分")
 _MOST_COMPARED = 40
-_CONTEXT = 200
 
 
 def is_near(value: float, expected: Condition) -> bool:
     # 13.6 - 13.5 is a hair over 0.1 in binary, and 1.1 thousand a hair over 1100.
     target, tolerance = expected.value, expected.tolerance
     return value == target or bool(abs(value - target) <= tolerance + 2 * math.ulp(abs(target) + tolerance))
-
-
-def plainly_states(text: str, expected: Sequence[Condition], request: str) -> bool:
-    """True for the usual right answer: one sentence about the request's subject, with just these numbers.
-
-    It is a short cut to what `Quantities.grade` would say. False decides nothing.
-    """
-    prose, layout = lay_out(text)
-    if not layout.simple or layout.subject not in request:
-        return False
-    waiting, request = list(expected), request.replace(",", "")
-    for place, factor, may_be_year in layout.simple:
-        digits = prose[place]
-        value = float(bare := digits.replace(",", "")) * factor
-        if may_be_year and _FIRST_YEAR <= value <= _LAST_YEAR:
-            continue
-        for index, each in enumerate(waiting):
-            if abs(value - each.value) <= each.tolerance:
-                del waiting[index]
-                break
-        else:
-            return False
-        # It may only repeat the question, or have a decimal comma.
-        if (digits[0] == "0" and "," in digits) or (bare in request and _is_in(bare, request)):
-            return False
-    return not waiting
-
-
-def _is_in(digits: str, request: str) -> bool:
-    return bool(re.search(rf"(?<!\d){re.escape(digits)}(?!\d)", request))
 
 
 class Quantities:
@@ -99,11 +68,20 @@ class Quantities:
             return self._outside_conclusion(hits, claims, conclusion, is_certain)
         return self._among(conclusion, hits)
 
-    def offered(self) -> list[str]:
-        """Each sentence that asserts a number."""
+    def offered(self) -> list[tuple[str, str]]:
+        """The sentence and clause of each number that could be taken for the answer."""
+        layout, prose = self._layout, self._prose
         claims = (m for m in self._values if m in self._claims or m.role in ("hedged", "bound"))
-        sentences = dict.fromkeys(m.sentence for m in claims if not self._is_in_passing(m))
-        return [self._prose[span_of(self._layout.sentence_ends, index)] for index in sentences]
+        places = dict.fromkeys(
+            # A remark in brackets belongs to the clause before it.
+            (m.sentence, max(0, m.clause - m.is_aside))
+            for m in claims
+            if not self._is_in_passing(m) and (m.unit not in _WAITS or m.unit in self._question.units)
+        )
+        return [
+            (prose[span_of(layout.sentence_ends, sentence)], prose[span_of(layout.clause_ends, clause)])
+            for sentence, clause in islice(places, _MOST_COMPARED)
+        ]
 
     def _matches(self, mention: Mention, expected: Condition) -> bool:
         return any(is_near(value, expected) for value in self._readings(mention))
@@ -142,7 +120,7 @@ class Quantities:
         return is_claim and not self._is_echo(mention)
 
     def _is_date(self, mention: Mention) -> bool:
-        is_year = mention.may_be_year and _FIRST_YEAR <= self._values[mention] <= _LAST_YEAR
+        is_year = mention.may_be_year and FIRST_YEAR <= self._values[mention] <= LAST_YEAR
         return mention.role == "date" or (is_year and mention.role == "claim")
 
     def _is_echo(self, mention: Mention) -> bool:
@@ -254,7 +232,7 @@ class Quantities:
         is_other_kind = all((hit.unit == "%") != (conclusion[-1].unit == "%") for hit in claimed)
         if stands_out or ((leads or is_other_kind) and not is_certain):
             grade = self._among([*claimed, *conclusion], hits)
-            return CORRECT if grade is CORRECT or stands_out else _AMONG_OTHERS
+            return CORRECT if not is_certain and (grade is CORRECT or stands_out) else _AMONG_OTHERS
         return _AS_ROLE["operand"] if is_certain or any(m.is_result for m in claimed) else _AMONG_OTHERS
 
     def _among(self, mentions: list[Mention], hits: set[Mention]) -> Grade:
@@ -268,7 +246,8 @@ class Quantities:
                 if self._has_other_subject(own[0])
                 else CORRECT
             )
-        claim = self._describer()
+        ordered = [each for each in self._values if each in self._claims or each.group]
+        claim = describe_claims(self._prose, self._layout, ordered).__getitem__
         others = list(map(claim, rivals))
         standing = [
             min(compare(hit, rival, self._question) for rival in others)
@@ -286,38 +265,6 @@ class Quantities:
             return False
         named = {name for name in question.names if (name, stem(subject[2])) in question.pairs}
         return bool(named) and named.isdisjoint(stems_in(self._prose))
-
-    def _describer(self) -> Callable[[Mention], Claim]:
-        """A claim is described by the clauses since the one before it, and is about the last item named."""
-        layout, described = self._layout, {}
-        ordered = [each for each in self._values if each in self._claims or each.group]
-        names = stems = frozenset[str]()
-        done = 0
-        for mention, following in zip(ordered, [*ordered[1:], None], strict=True):
-            sentence, clause = (
-                span_of(layout.sentence_ends, mention.sentence),
-                span_of(layout.clause_ends, mention.clause),
-            )
-            is_last = following is None or following.sentence != mention.sentence
-            start = max(min(max(sentence.start, done), clause.start), mention.numeral.start - _CONTEXT)
-            end = min(sentence.stop if is_last else clause.stop, mention.numeral.end + _CONTEXT)
-            context = self._prose[start:end]
-            names = names_in(context) or names_in(self._prose[self._previous_line(done, start)]) or names
-            # In "it sold 600 here and 650 there", the second has the verb of the first.
-            is_elliptic = (
-                start > sentence.start and self._text[start : mention.numeral.start].strip(" ,") == "and"
-            )
-            stems = stems_in(context) | names | (stems if is_elliptic else set())
-            around = f"{self._prose[start : mention.numeral.start]} {self._prose[mention.numeral.end : end]}"
-            described[mention] = Claim(mention, stems, names, periods_in(around), lower(context))
-            done = end
-        return described.__getitem__
-
-    def _previous_line(self, earliest: int, start: int) -> slice:
-        """The sentence or heading just before a place."""
-        ends = self._layout.sentence_ends
-        last = len(self._prose[earliest:start].rstrip()) + earliest
-        return slice(max(earliest, span_of(ends, bisect_right(ends, max(0, last - 1))).start), start)
 
 
 def _separable_parts(digits: str) -> list[str]:

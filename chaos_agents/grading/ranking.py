@@ -1,13 +1,17 @@
 """Decides which of two numbers in an answer is the one that the question asked for."""
 
+from bisect import bisect_right
 from typing import NamedTuple
 
 from chaos_agents.grading import cues
 from chaos_agents.grading.markup import BOLD
-from chaos_agents.grading.mentions import Mention
-from chaos_agents.grading.question import Question
+from chaos_agents.grading.mentions import Layout, Mention, span_of
+from chaos_agents.grading.question import Question, names_in, periods_in
+from chaos_agents.grading.words import lower, stems_in
 
 WINS, UNDECIDED, LOSES = 1, 0, -1
+_CONTEXT = 200
+"""How many characters on each side of a number may describe it."""
 
 
 class Claim(NamedTuple):
@@ -23,6 +27,34 @@ class Claim(NamedTuple):
     @property
     def is_total(self) -> bool:
         return bool(cues.TOTAL.search(self.context))
+
+
+def describe_claims(prose: str, layout: Layout, mentions: list[Mention]) -> dict[Mention, Claim]:
+    """A claim is described by the clauses since the one before it, and is about the last item named."""
+    claims, done = {}, 0
+    names = stems = frozenset[str]()
+    for mention, following in zip(mentions, [*mentions[1:], None], strict=True):
+        numeral = mention.numeral
+        sentence = span_of(layout.sentence_ends, mention.sentence)
+        clause = span_of(layout.clause_ends, mention.clause)
+        is_last = following is None or following.sentence != mention.sentence
+        start = max(min(max(sentence.start, done), clause.start), numeral.start - _CONTEXT)
+        end = min(sentence.stop if is_last else clause.stop, numeral.end + _CONTEXT)
+        context, before = prose[start:end], prose[start : numeral.start]
+        names = names_in(context) or names_in(_previous_line(prose, layout, done, start)) or names
+        # In "it sold 600 here and 650 there", the second has the verb of the first.
+        is_elliptic = start > sentence.start and before.strip(" ,") == "and"
+        stems = stems_in(context) | names | (stems if is_elliptic else set())
+        periods = periods_in(f"{before} {prose[numeral.end : end]}")
+        claims[mention], done = Claim(mention, stems, names, periods, lower(context)), end
+    return claims
+
+
+def _previous_line(prose: str, layout: Layout, earliest: int, place: int) -> str:
+    """The sentence or heading just before a place."""
+    last = earliest + len(prose[earliest:place].rstrip())
+    line = span_of(layout.sentence_ends, bisect_right(layout.sentence_ends, max(0, last - 1)))
+    return prose[max(earliest, line.start) : place]
 
 
 def compare(hit: Claim, rival: Claim, question: Question) -> int:

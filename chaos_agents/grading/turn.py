@@ -12,9 +12,10 @@ from chaos_agents.grading import admissions
 from chaos_agents.grading.answer import Answer, Asked
 from chaos_agents.grading.conditions import describe, holds
 from chaos_agents.grading.markup import plain
-from chaos_agents.grading.names import grade_name, plainly_names
-from chaos_agents.grading.quantities import Quantities, plainly_states
+from chaos_agents.grading.names import grade_name
+from chaos_agents.grading.quantities import Quantities
 from chaos_agents.grading.question import Question, question_from
+from chaos_agents.grading.short_cut import is_plainly_correct
 from chaos_agents.grading.streams import ERROR_EVENT
 from chaos_agents.grading.verdicts import CORRECT, Grade, error, ungraded, wrong
 from chaos_agents.history.events import Condition, TaskSent
@@ -58,7 +59,8 @@ class GradedTurn:
         try:
             if failure := self.open_failure():
                 return failure, []
-            if self._is_plainly_correct():
+            is_alone = not (self._asked.stream or self._prepared)
+            if is_alone and is_plainly_correct(self.answer.value, self._asked, self._names):
                 return CORRECT, []
             return self._by_expectations()
         except TimeoutError:
@@ -112,22 +114,6 @@ class GradedTurn:
             ):
                 return _ADMITTED
         return grade._replace(reason=f"expected {describe(expected)}, but {grade.reason}")
-
-    def _is_plainly_correct(self) -> bool:
-        asked, text = self._asked, self.answer.value
-        if not isinstance(text, str) or asked.stream or self._prepared:
-            return False
-        numbers, has_name = [], False
-        for each in asked.expect:
-            if each.kind == "number" and not each.at:
-                numbers.append(each)
-            elif each.kind == "states" and not each.at and plainly_names(text, each.value):
-                has_name = True
-            elif each.kind != "tool":
-                return False
-        if not numbers:
-            return has_name
-        return plainly_states(self._names.strip(text), numbers, asked.question or asked.path + asked.body)
 
     def _by_expectations(self) -> tuple[Grade, list[int]]:
         expect, doubt, for_the_judge = self._asked.expect, CORRECT, []

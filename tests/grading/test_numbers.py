@@ -197,6 +197,7 @@ def test_a_number_that_is_not_asserted_is_wrong(answer):
         "It sold 1250 in the north and 980 in the south.",
         "It sold 1.250 units.",
         "- 980\n- 1250",
+        "It made **1250** units. So it sold 1300 - 320 = 980.",
         "Alpha sold 980 units to 1250 customers.",
         "Last year it was 1250. This year: 980.",
     ],

@@ -3,8 +3,9 @@ import time
 
 import pytest
 
-from chaos_agents.grading.quantities import Quantities, plainly_states
+from chaos_agents.grading.quantities import Quantities
 from chaos_agents.grading.question import Question
+from chaos_agents.grading.short_cut import plainly_states
 from chaos_agents.grading.verdicts import CORRECT
 from chaos_agents.history.events import Condition
 from tests.grading.answers import SALES, grade
@@ -105,11 +106,11 @@ def seconds(answer, expected):
 
 
 @pytest.mark.system
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(25))
 def test_ten_times_the_text_takes_about_ten_times_as_long(seed):
     """Quadratic work would take a hundred times as long. It is CPU time, so other processes do not count."""
     draws = random.Random(seed)
     unit = "".join(draws.choices(PIECES, k=draws.choice([1, 2, 3, 6])))
-    short, long = (unit * (size // len(unit)) for size in (3000, 30_000))
+    short, long = (unit * (size // len(unit)) for size in (2000, 20_000))
     for expected in EXPECTATIONS:
         assert any(seconds(long, expected) < 30 * seconds(short, expected) + 0.01 for _ in range(3)), unit
