@@ -107,6 +107,8 @@ class OpenAiChat(OpenAiProtocol, DeltaProtocol):
             whole = state.setdefault("choices", {}).setdefault(_index(choice), {"said": {}, "calls": {}})
             whole["finish_reason"] = choice.get("finish_reason") or whole.get("finish_reason")
             delta = member(choice, "delta")
+            if isinstance(delta.get("content"), list):
+                delta = delta | {"content": "".join(part.value for part in text_parts(delta, "content"))}
             _extend(whole["said"], delta, _STREAMED_TEXTS)
             for fragment in objects(delta, "tool_calls"):
                 call = whole["calls"].setdefault(_index(fragment), fragment | {"function": {"arguments": ""}})
