@@ -10,6 +10,7 @@ import asyncio
 import statistics
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import psutil
@@ -17,14 +18,17 @@ import psutil
 from benchmarks import rig
 from benchmarks.targets import Targets
 from chaos_agents.base.model import SETUP_VARIABLE
+from chaos_agents.base.scrubber import Scrubber
+from chaos_agents.base.waiting import cancel
 from chaos_agents.control.client import ControlClient, Credentials
-from chaos_agents.control.messages import Batch
+from chaos_agents.control.messages import LEASE_SECONDS, RENEW_SECONDS, Batch
 from chaos_agents.control.setup import ControlSetup
+from chaos_agents.engine.masking import EventMasker
 from chaos_agents.spec.load import Load
 from chaos_agents.stages.local.ports import LOOPBACK, free_port, url_of
 from tests.support.campaigns import TASK
 
-TASKS, ROUNDS = 4000, 3
+TASKS, ROUNDS = 4000, 5
 _PLAIN_LOCUST = """
 import sys, time, gevent
 from locust import FastHttpUser, task
@@ -53,7 +57,14 @@ async def plain_rate(url: str, connection: str) -> float:
     return float((await process.communicate())[0])
 
 
-async def own_rate(url: str) -> float:
+async def renew(client: ControlClient, url: str) -> None:
+    """On a busy machine a round outlasts the load's lease."""
+    while True:
+        await asyncio.sleep(RENEW_SECONDS)
+        await client.send("GET", f"{url}/ping", seconds=LEASE_SECONDS)
+
+
+async def own_rate(url: str, events: list[bytes]) -> float:
     control, client = (
         ControlSetup(host=LOOPBACK, port=free_port(), secret="bench"),
         ControlClient(Credentials("bench")),
@@ -67,25 +78,39 @@ async def own_rate(url: str) -> float:
     command, variables = (sys.executable, "-m", "chaos_agents.load"), {SETUP_VARIABLE: control.to_json()}
     async with rig.started("load", control.port, *command, **variables) as driver:
         process, correct = psutil.Process(driver.pid), 0
+        renewing = asyncio.create_task(renew(client, url_of(control.port)))
         before = sum(process.cpu_times()[:2])
         async for lines in client.lines("POST", f"{url_of(control.port)}/batches", batch):
             correct += sum(b'"grade":["correct"' in line for line in lines)
+            events += lines
+        await cancel(renewing)
         await client.close()
         assert correct == TASKS
         return TASKS / (sum(process.cpu_times()[:2]) - before)
+
+
+def masking_rate(events: list[bytes]) -> float:
+    """The engine's share, in its own process: it decodes a task's two events and looks for 8 keys."""
+    scrubber = Scrubber()
+    for number in range(8):
+        scrubber.add(f"key-{number}-of-the-benchmark")
+    before = time.process_time()
+    EventMasker(scrubber, rig.RUN).mask_lines(events)
+    return len(events) / 2 / (time.process_time() - before)
 
 
 async def measure(folder: Path, targets: Targets) -> None:
     async with rig.nginx(
         "agent", folder, """default_type application/json; return 200 '{"answer": 42}';"""
     ) as agent:
-        url = url_of(agent.port)
+        url, events = url_of(agent.port), list[bytes]()
         rounds = [
-            (await own_rate(url), await plain_rate(url, "keep-alive"), await plain_rate(url, "close"))
+            (await own_rate(url, events), await plain_rate(url, "keep-alive"), await plain_rate(url, "close"))
             for _ in range(ROUNDS)
         ]
     own, kept, closed = map(statistics.median, zip(*rounds, strict=True))
     print(f"Tasks a second: the load {own:,.0f}, Locust {kept:,.0f}, Locust on new connections {closed:,.0f}")
+    print(f"Tasks a second that the engine decodes and masks: {masking_rate(events):,.0f}")
     targets.at_least("The load's rate, of plain Locust's on new connections", own / closed, 0.8)
 
 

@@ -5,6 +5,7 @@ It would hide the fault, and forge the duplicates that we look for.
 """
 
 import re
+import socket
 import time
 from email.message import Message
 from functools import lru_cache
@@ -14,11 +15,11 @@ from typing import Any
 from urllib.parse import urlsplit
 from urllib.request import Request
 
-from gevent import select, socket
 from geventhttpclient.response import HTTPParseError, HTTPSocketResponse
 from locust import User
 
 from chaos_agents.load.messages import Fetched, Outgoing
+from chaos_agents.load.sockets import Socket
 from chaos_agents.protocols.messages import Response, Unreadable
 
 _BLOCK = 65536
@@ -68,6 +69,7 @@ class Connection:
         self._user = user
         self._url = url = _split(base_url)
         self._base = f"{url.path}?{url.query}" if url.query else url.path
+        self._address = _address_of(base_url)
         self._limit = limit
         self._socket: Any = None
         self.cookies = cookies or Cookies()
@@ -113,13 +115,12 @@ class Connection:
         return f"{request.method} {target} HTTP/1.1\r\n{lines}"
 
     def _connect(self) -> None:
-        # An idle connection is readable only once the agent has closed it.
-        if self._socket is not None and not select.select([self._socket], [], [], 0)[0]:
+        if self._socket is not None and self._socket.is_idle():
             return
         self.close()
         self.is_connecting = True
         try:
-            self._socket = socket.create_connection((self._url.hostname, self._url.port or 80), None)
+            self._socket = Socket(*self._address)
         finally:
             self.is_connecting = False
 
@@ -146,6 +147,12 @@ class Connection:
         except Unreadable as error:
             return fetched if fetched.broke else _broken(error, fetched)
         return fetched
+
+
+@lru_cache(maxsize=64)
+def _address_of(base_url: str) -> tuple[str, int]:
+    url = urlsplit(base_url)
+    return url.hostname or "", url.port or 80
 
 
 def _broken(error: Exception, fetched: Fetched) -> Fetched:

@@ -11,6 +11,7 @@ from typing import Any
 
 import gevent
 
+from chaos_agents.base.credentials import shortened
 from chaos_agents.base.lookup import parse_json
 from chaos_agents.grading.grades import Matter
 from chaos_agents.history.events import Ruling
@@ -103,4 +104,4 @@ def _ruling_in(reply: bytes) -> tuple[bool, str]:
     verdict = str(ruling.get("verdict")).strip().lower()
     if verdict not in ("pass", "fail"):
         raise _NoRuling("its reply is no JSON object with a verdict")
-    return verdict == "pass", str(ruling.get("reason", ""))[:_LONGEST_REASON]
+    return verdict == "pass", shortened(str(ruling.get("reason", "")), _LONGEST_REASON)

@@ -35,8 +35,9 @@ class LoadServer:
         self._setup = setup
         # By default gevent keeps the stack that started each greenlet, and each task starts two.
         gevent.config.track_greenlet_tree = False
-        # What was imported stays for good, so the collector need not walk it again and again.
+        # The collector need not walk what was imported, nor the tasks in flight every few tasks.
         gc.freeze()
+        gc.set_threshold(20_000)
         gevent.get_hub().resolver = BriefMemory()  # type: ignore[assignment]
         self._expires = time.monotonic() + _FIRST_CONTACT_SECONDS
         self._runner = Environment(user_classes=[TaskSender]).create_local_runner()

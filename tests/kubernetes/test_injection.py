@@ -227,6 +227,7 @@ def test_a_providers_variable_that_the_manifest_does_not_state_is_left_alone(age
     ("wiring", "env", "is_read"),
     [
         ("routes: {a: {host: a}}", [], True),
+        ("routes: {a: A}", [{"name": "A", "valueFrom": {"secretKeyRef": OPTIONAL}}], True),
         ("{pythonProbe: true, runAsUser: 1}", [], True),
         ("{pythonProbe: true, runAsUser: 1}", [{"name": "PYTHONPATH", "value": ""}], False),
         ("routes: {llm: OPENAI_BASE_URL}", [{"name": "OPENAI_BASE_URL", "valueFrom": SECRET}], False),

@@ -52,6 +52,16 @@ async def test_the_login_in_a_routes_url_is_sent_and_not_recorded():
     assert plain(call.response) == f'{{"error": "{MASK} may not see north"}}'
 
 
+async def test_what_a_pods_secrets_hold_is_masked_under_any_name(monkeypatch):
+    monkeypatch.setenv("CHAOS_AGENTS_FROM_SECRET_LLM", "https://team.llm.test/api/t0k3n/v1")
+    monkeypatch.setenv("CHAOS_AGENTS_FROM_SECRET_LICENSED_TO", "a1b2c3d4e5f6")
+    monkeypatch.setenv("CHAOS_AGENTS_FROM_SECRET_MODEL", "gpt-4o")
+    async with serving() as tools, running_shim({"tools": tools.url}) as shim:
+        await shim.post("/api/t0k3n/v1", {"said": "gpt-4o at team.llm.test, a1b2c3d4e5f6"})
+        (call,) = await shim.calls()
+    assert plain(f"{call.path} {call.response}") == f'/api/{MASK}/v1 {{"said": "gpt-4o at {MASK}, {MASK}"}}'
+
+
 async def test_a_token_that_the_upstream_hands_out_is_masked():
     async def log_in(_):
         return web.json_response({"access_token": KEY, "token_type": "a-bearer"})

@@ -4,6 +4,8 @@ import time
 
 import pytest
 
+from chaos_agents.stages.local.ports import free_port, url_of
+
 SESSION = {"request": {"method": "POST", "path": "/sessions"}, "save": {"session": {"at": "$.id"}}}
 ASK = {
     "request": {"path": "/sessions/$(session)/ask", "json": {"q": "Twice 21?"}},
@@ -192,6 +194,17 @@ def test_a_connection_that_the_agent_closed_while_idle_is_opened_again_with_its_
     done = load.send(agent.url, {"request": {}, "poll": poll, "expect": [{"number": 42}]})
     assert done.grade.outcome == "correct"
     assert [visit.headers["Cookie"] for visit in agent.visits] == [None, "session=abc123"]
+
+
+def test_a_request_larger_than_the_sockets_buffers_arrives_whole_by_the_hosts_name(load, serve):
+    agent = serve(lambda visit: visit.reply(str(len(visit.text))))
+    task = {"request": {"body": "$(a)" * 60}, "expect": [{"equals": 6e6}], "cases": [{"a": "a" * 100_000}]}
+    assert load.send(agent.url.replace("127.0.0.1", "localhost"), task).grade.outcome == "correct"
+
+
+def test_a_refused_connection_is_an_open_error(load):
+    done = load.send(url_of(free_port()), {"request": {}, "expect": [{"number": 42}]})
+    assert done.grade[:2] == ("error", "the connection failed: Connection refused")
 
 
 def test_a_compressed_reply_that_ends_with_its_connection_is_read(load, serve):

@@ -175,7 +175,12 @@ def _check_room(spec: Manifest, wiring: PodWiring) -> None:
 def _image_readers(spec: Manifest, agent: Manifest, wiring: PodWiring, workload: Workload) -> list[Manifest]:
     """Only where the wiring sets a variable that the image may set too."""
     hides_path = wiring.python_probe and not variables.is_stated(agent, "PYTHONPATH")
-    if not wiring.uses_proxy and not hides_path:
+    replaced = (name for route in wiring.routes.values() if not route.default for name in route.variables)
+    if (
+        not wiring.uses_proxy
+        and not hides_path
+        and all(variables.is_stated(agent, name) for name in replaced)
+    ):
         return []
     _add_volume(spec, image_reader.VOLUME)
     probe_mount = {"name": _PROBE_VOLUME, "mountPath": _PROBE} if hides_path else None
