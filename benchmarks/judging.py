@@ -52,6 +52,9 @@ SHAPES: dict[str, Hops] = {
         ("analyst", "inbound", "/ask"),
     ),
 }
+SHAPES["many cycles"] = SHAPES["one agent"]
+# Here a longer history has more cycles, and elsewhere longer ones.
+_TASKS_IN_A_CYCLE = {"many cycles": 100}
 PLANTED = {"answers", "hangs", "effects"}
 
 _NAMES = TaskNames("benchrun")
@@ -77,10 +80,12 @@ class _Simulation:
         self._seq: Counter[str] = Counter()
         self._step, self._cycle, self._now = "baseline", 0, 1.8e9
 
-    def events(self, size: int) -> Iterator[e.Event]:
-        tasks = size // (len(self._hops) + 2) // (1 + _STEPS * _CYCLES) + 1
+    def events(self, size: int, tasks: int | None) -> Iterator[e.Event]:
+        total = size // (len(self._hops) + 2)
+        cycles = total // (_STEPS * tasks) + 1 if tasks else _CYCLES
+        tasks = tasks or total // (1 + _STEPS * cycles) + 1
         outage = (e.FaultPlan("outage", "httpError", True, {"route": "sales-db"}),)
-        steps = [e.StepPlan(f"step-{n}", "honest", tasks, _CYCLES, outage) for n in range(_STEPS)]
+        steps = [e.StepPlan(f"step-{n}", "honest", tasks * 4 // 5, cycles, outage) for n in range(_STEPS)]
         plans = (e.StepPlan("baseline", "correct", tasks), *steps)
         yield e.RunStarted(
             e.FORMAT, self._now, _NAMES.run, "soak", "local", 0, 3.0, plans, _CHECKS, "findings"
@@ -94,21 +99,24 @@ class _Simulation:
                 yield e.CycleStarted(
                     self._now, plan.name, cycle, {f.name: tuple(self._sources) for f in plan.faults}
                 )
-                for number in islice(numbers, tasks):
-                    yield from self._task(number, self._random.random() if plan.faults else 1.0)
+                for number in islice(numbers, plan.tasks):
+                    yield from self._task(number, "load", self._random.random() if plan.faults else 1.0)
+                for number in (settling := list(islice(numbers, tasks - plan.tasks))):
+                    yield from self._task(number, "settle", 1.0)
                 for source in self._sources:
                     resources = {"descriptors": 12.0, "threads": 2.0, "memoryMiB": 48.0}
                     yield self._from(source, e.Sample(moment="quiet", healthy=True, resources=resources))
-                yield e.CycleEnded(self._now, plan.name, cycle, True, 0.2)
+                proof = (settling[0], settling[-1]) if settling else None
+                yield e.CycleEnded(self._now, plan.name, cycle, True, 0.2, decided_by=proof)
         yield e.RunEnded(self._now)
 
-    def _task(self, number: int, luck: float) -> Iterator[e.Event]:
+    def _task(self, number: int, purpose: e.Purpose, luck: float) -> Iterator[e.Event]:
         """Of the tasks under faults, 30% meet one, 5% fail openly, and 1% each lie, hang or write twice."""
         self._now += 0.05
         sales, growth = self._random.randrange(100, 2000), self._random.randrange(-200, 200) / 10 + 0.01
         question = f"What did Alpha sell in North America in 2023 Q4? Reference {_NAMES.marker(number)}."
         yield e.TaskSent(
-            number, self._step, self._cycle, "load", "quarterly-sales", 0, self._now, 0.000412,
+            number, self._step, self._cycle, purpose, "quarterly-sales", 0, self._now, 0.000412,
             "POST", "/ask",
             body=json.dumps({"question": question, "requestId": _NAMES.id(number)}),
             answer_at="$.answer",
@@ -156,10 +164,10 @@ class _Simulation:
         return event
 
 
-def write_history(path: Path, hops: Hops, size: int) -> None:
+def write_history(path: Path, shape: str, size: int) -> None:
     """At least `size` events."""
     with path.open("wb") as history:
-        history.writelines(map(encode, _Simulation(hops).events(size)))
+        history.writelines(map(encode, _Simulation(SHAPES[shape]).events(size, _TASKS_IN_A_CYCLE.get(shape))))
 
 
 def parse(path: Path) -> None:
@@ -197,11 +205,11 @@ def main() -> int:
     row = "{:<12}{:>11}{:>9}{:>9}{:>11}{:>10}{:>14}".format
     print(row("history", "events", "parse s", "judge s", "x parsing", "peak MiB", "x a tenth"))
     passed = True
-    for name, hops in SHAPES.items():
+    for name in SHAPES:
         with tempfile.TemporaryDirectory() as folder:
             whole, tenth = Path(folder, "whole.jsonl"), Path(folder, "tenth.jsonl")
-            write_history(whole, hops, options.events)
-            write_history(tenth, hops, options.events // 10)
+            write_history(whole, name, options.events)
+            write_history(tenth, name, options.events // 10)
             jobs = ((parse, whole), (judge_file, whole), (judge_file, tenth))
             runs = [[_in_own_process(*job) for job in jobs] for _ in range(options.runs)]
         (parsing, _), (judging, mib), (short, _) = map(min, zip(*runs, strict=True))

@@ -98,11 +98,8 @@ def next_cycle(record: Record, step: StepRecord, planned: Step, leaks: Leaks | N
     growths = leaks.growths(record, step) if leaks and step.plan.require != "observe" else []
     if proven := [each for each in growths if each.is_proven]:
         lacks_control = step.plan.faults and not all(each.has_control for each in proven)
-        return (
-            NextCycle("control", min(len(loaded[-1].tasks), 10 * _TASKS_TO_CONFIRM_A_LEAK))
-            if lacks_control
-            else None
-        )
+        tasks = min(len(under_faults(loaded[-1])), 10 * _TASKS_TO_CONFIRM_A_LEAK)
+        return NextCycle("control", max(_LEAST_CONTROL_ROUND, tasks // 2)) if lacks_control else None
     if growths and may_repeat:
         is_timed = not keeps_acting(planned)
         return NextCycle(

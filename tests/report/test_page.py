@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from benchmarks.judging import SHAPES, write_history
+from benchmarks.judging import write_history
 from chaos_agents.report.text import printable
 from tests.support.browser import CHROMIUM, Browser
 from tests.support.histories import NAMES, on_calls
@@ -91,7 +91,7 @@ def test_long_stories_are_sampled_to_keep_the_page_small(tmp_path):
 
 @pytest.mark.slow
 def test_the_operators_judge_reports_on_100_000_tasks_in_under_5_mb(tmp_path):
-    write_history(tmp_path / "history.jsonl", SHAPES["two agents"], 1_100_000)
+    write_history(tmp_path / "history.jsonl", "two agents", 1_100_000)
     subprocess.run([sys.executable, "-m", "chaos_agents.report", tmp_path], check=True)
     page = (tmp_path / "report.html").read_bytes()
     assert len(page) < 5_000_000 and b"This is a sample of 500 of 100,009 tasks" in page
