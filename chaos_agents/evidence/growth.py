@@ -4,10 +4,11 @@ A pool or a cache grows in its first cycle and then stays flat, so only the tren
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
-from itertools import takewhile
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import accumulate, takewhile
 from typing import NamedTuple
 
+from chaos_agents.base.matching import INBOUND
 from chaos_agents.evidence import policy
 from chaos_agents.evidence.exposure import exposure_of, under_faults
 from chaos_agents.evidence.facts import CycleRecord, StepRecord
@@ -109,9 +110,13 @@ def _growth(
     # A warm-up slows down, and a leak does not.
     tasks = [max(1, _exposed_tasks(record, rise)) for rise in loaded]
     is_steady = is_trend and grew[-1] and added[-1] / tasks[-1] >= total / sum(tasks[1:]) / 2
-    if not is_steady or total <= allowance.per_cycle * (policy.CYCLES_TO_PROVE_GROWTH - 1):
-        last = -1 if grew[-1] else -2
-        is_pool = resource == "descriptors" and added[last] - loaded[last].of("connections") <= limits[last]
+    last = -1 if grew[-1] else -2
+    is_pool = resource == "descriptors" and added[last] - loaded[last].of("connections") <= limits[last]
+    if (
+        not is_steady
+        or total <= allowance.per_cycle * (policy.CYCLES_TO_PROVE_GROWTH - 1)
+        or (is_pool and samples[-1].resources.get("connections", 0) <= _most_needed(record, loaded))
+    ):
         return Growth(resource, samples, False, is_in_connections=is_pool)
     control = next((rise for rise in rises if rise.cycle.place > loaded[-1].cycle.place), None)
     if control is None or control.of(resource) <= policy.LEAST_GROWTH[resource]:
@@ -119,6 +124,26 @@ def _growth(
     each = control.of(resource) / max(1, _tasks(control))
     is_explained = total - each * sum(map(_tasks, loaded[1:])) <= max(sum(limits[1:]), total / 2)
     return Growth(resource, samples, True, True, each if is_explained else 0.0)
+
+
+def _most_needed(record: Record, rises: list[_Rise]) -> int:
+    """How many connections pools can have grown to in these cycles. They grow whenever more work overlaps."""
+    source = rises[-1].after.source
+    tasks = [task for rise in rises for task in rise.cycle.tasks]
+    calls = [
+        call for task in tasks for call in task.calls if call.source == source and call.protocol != "tcp"
+    ]
+    in_flight = _most_at_once((task.sent.at, task.ended_at) for task in tasks)
+    return sum(
+        max(in_flight, _most_at_once((c.at, c.at + c.seconds) for c in calls if c.route == route))
+        for route in record.shims[source].routes
+        if route != INBOUND
+    )
+
+
+def _most_at_once(spans: Iterable[tuple[float, float]]) -> int:
+    changes = sorted(change for start, end in spans for change in ((start, 1), (end, -1)))
+    return max(accumulate(step for _, step in changes), default=0)
 
 
 def _limit(record: Record, rise: _Rise, resource: str, allowance: Allowance) -> float:

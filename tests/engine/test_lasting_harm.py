@@ -105,6 +105,14 @@ def test_a_pool_that_fills_and_stays_flat_is_no_leak(run):
     assert (done.result.findings, done.result.notes, kinds(done).count("extra")) == ([], [], 1)
 
 
+@pytest.mark.parametrize(("seconds", "codes"), [(0.01, {("leaks.growth", "s")}), (2, set())])
+def test_connections_are_a_leak_only_beyond_what_overlapping_tasks_need(run, seconds, codes):
+    def holds(_, touched):
+        return {"descriptors": 8 + min(touched // 3, 30), "connections": min(touched // 3, 30)}
+
+    assert run(Agent(holds=holds, seconds=lambda _: seconds), step(tasks=30)).codes() == codes
+
+
 def test_a_full_pool_does_not_hide_a_later_leak(run):
     agent = Agent(holds=lambda _, touched: {"descriptors": 8 + 50 * bool(touched) + max(0, touched - 60)})
     assert run(agent, DELAY, step()).codes() == {("leaks.growth", "s")}
