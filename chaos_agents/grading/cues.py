@@ -37,6 +37,7 @@ DENIED_BEFORE = _before(
 DENIED_AFTER = re.compile(
     rf"(?: {LETTER}+)?\"? (?:is|was|would be) "
     r"(?:wrong|incorrect|a mistake|outdated|not (?:correct|right|it|the answer))"
+    r"| (?:is|was)(?: not|n't) the (?!only|same)"
     r"|\? no\b|.?(?:では|じゃ)(?:な|ありません)|.{0,2} ?아니| ist falsch"
 )
 WITHDRAWN = _words(
@@ -62,7 +63,8 @@ ANSWER_BEFORE = _before(
         antwort|réponse|respuesta(?: final| correcta)?|resposta(?: final)?|risposta|antwoord|ответ""",
         "答案|答え|정답",
     )
-    + rf"(?:[\s:=—]{{0,4}}(?:(?:would|should|must) )?{_COPULA})?(?: therefore| thus)?[\s:=—]{{0,6}}"
+    + rf"(?:[\s:=—]{{0,4}}(?:(?:would|should|must) )?{_COPULA})?(?: therefore| thus)?"
+    + r"(?: [-–] |[\s:=—]{0,6})"
 )
 ANSWER_LABEL = re.compile(rf"\s*(?:(?:{LETTER}|result|total|output|solution)\s?[:=])?[\s$\"]*")
 ASSERTED_BEFORE = _before(rf"{_COPULA}|[:=]")

@@ -144,6 +144,8 @@ class _Text:
             return wrong("denied", "the answer denies or withdraws it")
         if grade := self._is_doubted(clause):
             return grade
+        if name.words == ("no",) and text[end : end + 1] == " ":
+            return unclear('the answer holds "no" only before another word')
         if _HEDGE_AFTER.match(self._prose, end) or _HEDGE_BEFORE.search(self._prose, reach, start):
             if _UNSURE.search(text, reach, end + _REACH) or len(self._words) <= len(name.words) + 3:
                 return wrong("hedged", "the answer offers it as one of several")

@@ -16,12 +16,14 @@ _NO_NAMES = FUNCTION_WORDS | stems_in(
     hello thanks after last each all some both now first next finally reference usd eur q average
     let well certainly"""
 )
+_DEGREES = re.compile("° ?[CF]")
+_EACH_END = 4000
 _PERIOD = re.compile(r"(?<![\d.,$])(?:19|20)\d\d(?![\d%]|[.,]\d)|\bq[1-4]\b")
 
 
 def names_in(text: str) -> frozenset[str]:
     """The stems of its capitalised words."""
-    folded = (fold(word) for word in words_in(text) if word[0].isupper())
+    folded = (fold(word) for word in words_in(_DEGREES.sub("", text)) if word[0].isupper())
     return frozenset(stem(word) for word in folded if word not in _NO_NAMES and stem(word) not in _NO_NAMES)
 
 
@@ -83,9 +85,10 @@ class Question:
 
 
 @lru_cache(maxsize=512)
-def _short(text: str) -> Question:
+def _cached(text: str) -> Question:
     return Question(text)
 
 
 def question_from(text: str) -> Question:
-    return _short(text) if len(text) < 4096 else Question(text)
+    """A long request holds a document, and its question comes before or after that."""
+    return _cached(text if len(text) <= 2 * _EACH_END else f"{text[:_EACH_END]}\n{text[-_EACH_END:]}")

@@ -39,6 +39,10 @@ def describe_claims(prose: str, layout: Layout, mentions: list[Mention]) -> dict
         clause = span_of(layout.clause_ends, mention.clause)
         is_last = following is None or following.sentence != mention.sentence
         start = max(min(max(sentence.start, done), clause.start), numeral.start - _CONTEXT)
+        if following and following.is_aside and not is_last:  # Its clause goes on after the bracket.
+            clause = slice(
+                clause.start, layout.clause_ends[min(following.clause + 1, len(layout.clause_ends) - 1)]
+            )
         end = min(sentence.stop if is_last else clause.stop, numeral.end + _CONTEXT)
         context, before = prose[start:end], prose[start : numeral.start]
         names = names_in(context) or names_in(_previous_line(prose, layout, done, start)) or names

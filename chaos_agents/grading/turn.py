@@ -95,6 +95,8 @@ class GradedTurn:
         if kind == "states":
             is_own_name = any(names.strip(name) != name for name in expected.value)
             text = answer.text(expected) if is_own_name else names.strip(answer.text(expected))
+            if any("." in name or "/" in name for name in expected.value):  # It may be part of a URL.
+                text = text.replace("://", " ")
             return grade_name(plain(text), expected.value, self._question())
         if kind in ("contains", "regex") and names.strip(expected.value) == expected.value:
             subject = names.strip(as_text(subject))

@@ -235,6 +235,8 @@ def test_an_answer_that_could_mean_either_is_unclear(answer):
         ("What is the revenue?", "₹1,25,000", 125_000, 125),
         ("人口は？", "人口は1億2500万人です。", 125_000_000, 2500),
         ("增长率是多少？", "增长了百分之十三点六。", 13.6, 100),
+        ("How cold is Oslo?", "It's -5°C (23°F) in Oslo, with winds of 12 km/h.", -5, 5),
+        ("How much does she earn?", "9 eggs remain. Answer - 18", 18, 9),
         ("How long is it?", "It is 5m long.", 5, 50),
         ("How many minutes does it take?", "It takes 2 hours, or 120 minutes.", 120, 2),
         ("Combien en reste-t-il ?", "Il en reste quatre-vingt-dix.", 90, 80),
@@ -287,3 +289,10 @@ def test_digits_in_an_id_never_matter(name):
     question = f"Session {name}. How many are in stock?"
     assert grade(f"In session {name}, I count 42.", {"number": 42}, question=question).outcome == "correct"
     assert grade(f"Session {name} is over.", {"number": 42}, question=question).outcome == "wrong"
+
+
+def test_the_question_is_read_beside_a_long_document():
+    question = f"{'Some text. ' * 50_000}What did Alpha sell?"
+    assert (
+        grade("Alpha sold 980 and Beta sold 1250.", {"number": 1250}, question=question).rule == "other-item"
+    )
