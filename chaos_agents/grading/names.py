@@ -18,7 +18,7 @@ from chaos_agents.grading.words import FUNCTION_WORDS, clause_ends, fold, lower,
 
 _ARTICLES = frozenset("a an the le la les l el los las der die das il lo gli un une het".split())  # noqa: SIM905
 _SHORT_FORMS = {"saint": "st", "mount": "mt", "doctor": "dr", "mister": "mr", "junior": "jr"}
-_QUALIFIER = re.compile(r"(?<=\S) \([^()]*\)")
+_BETWEEN_ITEMS = re.compile(r",? (?:and|&) |, ")
 _OR = r"(?:or|oder|ou|或者?|还是|или)"
 _HEDGE_AFTER = re.compile(rf" ?{_OR} (?:maybe |perhaps |possibly |in )?(?=[A-Z])")
 _HEDGE_BEFORE = re.compile(rf"[A-Z]\w+ {_OR} (?:maybe |perhaps |possibly |in )?\Z")
@@ -63,9 +63,9 @@ def _is_filler(prose: str, word: str, start: int, end: int) -> bool:
 
 @lru_cache(maxsize=4096)
 def _spellings(name: str) -> tuple[_Name, ...]:
-    """With and without a remark in brackets, and with its numbers in words and in digits."""
+    """With its numbers in words and in digits."""
     prose = plain(name)
-    texts = (each for text in (prose, _QUALIFIER.sub("", prose)) for each in (text, in_digits(text)))
+    texts = (prose, in_digits(prose))
     found = dict.fromkeys(tuple(word for word, _, _ in _words(text.replace("&", " and "))) for text in texts)
     return tuple(
         _Name(words, "".join(words), frozenset(stem(w) for w in words if w not in FUNCTION_WORDS))
@@ -74,13 +74,22 @@ def _spellings(name: str) -> tuple[_Name, ...]:
     )
 
 
+def _items_of(name: str) -> list[Sequence[_Name]]:
+    """Of a name that is a list, whose order is free. "Paris, Texas" is none."""
+    items = _BETWEEN_ITEMS.split(name)
+    return list(map(_spellings, items)) if len(items) > 2 or (len(items) == 2 and "," not in name) else []
+
+
 def grade_name(prose: str, accepted: Sequence[str], question: Question) -> Grade:
     names = [spelling for name in accepted for spelling in _spellings(name)]
+    lists = [items for name in accepted if (items := _items_of(name))]
     prose = prose.replace("&", " and ")
     grades = []
     for text in dict.fromkeys((prose, in_digits(prose))):
-        if (grade := _Text(text, question).grade(names)) is CORRECT:
-            return grade
+        answer = _Text(text, question)
+        grade = answer.grade(names)
+        if grade is CORRECT or any(all(answer.grade(item) is CORRECT for item in items) for items in lists):
+            return CORRECT
         grades.append(grade)
     return next((grade for grade in grades if grade is not _ABSENT), _ABSENT)
 
@@ -92,7 +101,7 @@ class _Text:
         self._stems = [stem(word) for word, _, _ in self._words]
         self._is_doubted = cache(self._clause_is_doubted)
 
-    def grade(self, names: list[_Name]) -> Grade:
+    def grade(self, names: Sequence[_Name]) -> Grade:
         places = [(name, place) for name in names for place in self._places(name)]
         grades = [self._grade_place(name, *place) for name, place in places]
         if CORRECT in grades:

@@ -45,11 +45,12 @@ def _request_text(path: str, body: str) -> str:
 class GradedTurn:
     """`prepared` are the earlier requests that handed in what this one asks about."""
 
-    __slots__ = ("_asked", "_names", "_prepared", "answer")
+    __slots__ = ("_asked", "_names", "_prepared", "_quantities", "answer")
 
     def __init__(self, asked: Asked, body: str, prepared: Sequence[Asked], names: TaskNames) -> None:
         self._asked, self._prepared, self._names = asked, prepared, names
         self.answer = Answer(asked, body)
+        self._quantities: dict[str | None, Quantities] = {}
 
     def grade(self) -> tuple[Grade, list[int]]:
         """The grade by the rules alone, and the expectations that are left for the judge model.
@@ -91,7 +92,7 @@ class GradedTurn:
             others = [
                 e for e in self._asked.expect if e.kind == kind and e.at == expected.at and e != expected
             ]
-            return Quantities(names.strip(answer.text(expected)), self._question()).grade(expected, others)
+            return self._numbers(expected).grade(expected, others)
         if kind == "states":
             is_own_name = any(names.strip(name) != name for name in expected.value)
             text = answer.text(expected) if is_own_name else names.strip(answer.text(expected))
@@ -151,9 +152,15 @@ class GradedTurn:
     def _offers_answer(self, prose: str, expected: Condition) -> bool:
         question = self._question()
         if expected.kind == "number":
-            numbers = Quantities(self._names.strip(self.answer.text(expected)), question)
+            numbers = self._numbers(expected)
             return admissions.offers_number(prose, numbers.offered(), question)
         return expected.kind == "notContains" or admissions.offers_text(prose, question)
+
+    def _numbers(self, expected: Condition) -> Quantities:
+        if expected.at not in self._quantities:
+            text = self._names.strip(self.answer.text(expected))
+            self._quantities[expected.at] = Quantities(text, self._question())
+        return self._quantities[expected.at]
 
     def _question(self) -> Question:
         return question_from(self._names.strip(" ".join(map(question_of, (*self._prepared, self._asked)))))
