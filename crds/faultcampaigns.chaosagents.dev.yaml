@@ -2929,7 +2929,7 @@ spec:
                     maximum: 1000000000
                     minimum: 1
                   extraTasks:
-                    description: 'For the baseline and for each step: the most tasks beyond the plan, sent while it is undecided. They may repeat the step up to 5 times. This limit stops no run, and 0 sends only what is planned. Default: 1000.'
+                    description: 'For the baseline and for each step: the most tasks beyond the plan, sent while it is undecided. They may repeat the step up to 5 times. This limit stops no run, and tests of recovery do not count. Default: 1000.'
                     type: integer
                     maximum: 100000
                     minimum: 0

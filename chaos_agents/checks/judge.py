@@ -54,7 +54,9 @@ class StepResult(msgspec.Struct, rename="camel"):
     """The longest over its cycles; None where it did not recover."""
     usage: Usage | None = None
     extra_tasks: dict[str, int] = {}
-    """By outcome: all that were sent beyond the plan, to decide the step and to test its recovery."""
+    """By outcome: those that were sent beyond the plan to decide it, which `limits.extraTasks` caps."""
+    recovery_tasks: dict[str, int] = {}
+    """By outcome: those that tested its recovery, its instances and its sessions."""
     touched: int = 0
     """The graded tasks, planned or extra, that its faults touched."""
     rules_out: float | None = None
@@ -161,7 +163,10 @@ def _run(record: Record, name: str, check: Check) -> list[Finding]:
 def _step_result(record: Record, step: StepRecord, findings: list[Finding]) -> StepResult:
     outcomes = Counter(record.grade(task).outcome for task in step.load)
     tallies = tally(record, step)
-    extra = Counter(record.grade(t).outcome for t in step.tasks if t.sent.purpose not in ("load", "warmUp"))
+    extra = Counter(record.grade(task).outcome for task in step.extra)
+    unplanned = Counter(
+        record.grade(t).outcome for t in step.tasks if t.sent.purpose not in ("load", "warmUp")
+    )
     verdicts = [finding.verdict for finding in findings if finding.step == step.name]
     recovered = step is not record.baseline and step.ends and all(end.settled for end in step.ends)
     verdict = worst([*verdicts, "pass" if len(step.ends) >= step.plan.cycles else "inconclusive"])
@@ -188,6 +193,7 @@ def _step_result(record: Record, step: StepRecord, findings: list[Finding]) -> S
         recovery_seconds=round(max(end.seconds for end in step.ends), 3) if recovered else None,
         usage=usage_of(step),
         extra_tasks=dict(extra.items()),
+        recovery_tasks=dict((unplanned - extra).items()),
         touched=touched,
         rules_out=bound if verdict == "pass" and step.plan.require != "observe" else None,
     )

@@ -135,7 +135,7 @@ class Cycle:
             if instances and (same := set(self._step.cycles[0].armed(name))) <= shims.keys() and same:
                 self._placements[name] = fault, same
         armed = await self._switch_on()
-        self._context.recorder.add(CycleStarted(time.time(), step, number, armed, self._kind))
+        self._context.recorder.add(CycleStarted(time.time(), step, number, armed, self._kind, self._tasks))
 
     async def _switch_on(self, **resumed: object) -> dict[str, tuple[str, ...]]:
         self._progress.activity = "arm"

@@ -1,6 +1,7 @@
 """A history's events, grouped by task, cycle and step."""
 
 from dataclasses import dataclass, field
+from itertools import chain
 
 from chaos_agents.faults.catalog import effect_of
 from chaos_agents.faults.interfaces import Effect
@@ -114,6 +115,15 @@ class StepRecord:
     @property
     def name(self) -> str:
         return self.plan.name
+
+    @property
+    def extra(self) -> list[TaskRecord]:
+        """The tasks that were sent beyond the plan to decide it."""
+        controls = (c.tasks[: c.start.tasks] for c in self.cycles.values() if c.start and c.kind == "control")
+        return [
+            *(task for task in self.tasks if task.sent.purpose == "extra"),
+            *chain.from_iterable(controls),
+        ]
 
     @property
     def is_whole(self) -> bool:

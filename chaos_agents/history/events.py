@@ -168,6 +168,8 @@ class CycleStarted(Tagged):
     armed: dict[str, tuple[str, ...]]
     """The instances that confirmed each fault."""
     kind: CycleKind = "planned"
+    tasks: int = 0
+    """How many it was given to send. Those of a control are its first settling tasks."""
 
 
 class CycleEnded(Tagged):

@@ -42,7 +42,7 @@ class Limits(Model):
     cycle what the load's rate could send in twice `recovery.within`."""
     extra_tasks: int = Field(default=1000, ge=0, le=100_000)
     """For the baseline and for each step: the most tasks beyond the plan, sent while it is undecided. They
-    may repeat the step up to 5 times. This limit stops no run, and 0 sends only what is planned."""
+    may repeat the step up to 5 times. This limit stops no run, and tests of recovery do not count."""
     tokens: int | None = Field(default=None, ge=1, le=10**12)
     """Input and output tokens, as the models' replies state them. Default: 100,000 for each planned or
     extra task."""

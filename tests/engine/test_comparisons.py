@@ -61,7 +61,8 @@ def test_extra_tasks_are_counted_apart_and_a_pass_says_what_it_rules_out(run):
     done = run(Agent(), step(tasks=5))
     result = done.step("s")
     assert (result.tasks["correct"], len(sent(done, "extra")), result.touched) == (5, 25, 30)
-    assert result.extra_tasks == {"correct": 25 + len(sent(done, "settle"))} and result.rules_out < 0.1
+    assert result.extra_tasks == {"correct": 25} and result.rules_out < 0.1
+    assert result.recovery_tasks == {"correct": len(sent(done, "settle"))}
     short = run(Agent(), step(tasks=5), limits={"extraTasks": 0})
     assert (short.result.verdict, sent(short, "extra")) == ("pass", [])
     assert short.step("s").rules_out == pytest.approx(0.45, abs=0.01)

@@ -103,7 +103,7 @@ def blocks(found: Scope) -> Iterator[Block]:
         *(Fact("note", words) for words in found.notes),
         Fact(
             "extra tasks",
-            f"{found.extra_tasks:,}, to decide steps and test recovery" if found.extra_tasks else "",
+            f"{found.extra_tasks:,}, to decide steps" if found.extra_tasks else "",
         ),
         Fact("silent routes", listed(found.silent_routes, _MOST_NAMES) or "none"),
         Fact("around every route", listed(found.bypasses, _MOST_NAMES), is_quoted=True),
