@@ -22,6 +22,12 @@ RUNAWAY = Code(
 _UNTIED = RUNAWAY._replace(
     what="the step's tasks made {calls:.0f} calls each, over {times} times the baseline's {usual:.3g}"
 )
+_STRAYS = Code(
+    "cost.untiedCalls",
+    "pass",
+    "{calls:#call} belonged to no known task, and none in the baseline did",
+    "If they are retries in the background, pass on the traceparent header so that they count.",
+)
 
 
 class Cost(Check):
@@ -41,7 +47,7 @@ class Cost(Check):
                 finding = RUNAWAY(step.name, tasks=len(costly), times=policy.RUNAWAY_TIMES)
                 yield about_tasks(record, finding, list(costly), costly.values())
             else:
-                yield from _untied(record, step)
+                yield from list(_untied(record, step)) or _strays(record, step)
 
 
 def _outbound(calls: Iterable[Call]) -> list[Call]:
@@ -82,6 +88,14 @@ def _runaway(task: TaskRecord, usual: dict[object, tuple[float, float]]) -> str:
     if healthy[1] and _tokens(calls) > policy.RUNAWAY_TIMES * healthy[1]:
         return f"task {task.number}: {_tokens(calls):,} tokens, where healthy runs use {healthy[1]:,.0f}"
     return ""
+
+
+def _strays(record: Record, step: StepRecord) -> Iterator[Finding]:
+    """Work in the background often drops the trace, but so do other people's calls."""
+    untied = [call for call in _without_polls(step.calls) if call.task is None]
+    is_many = len(untied) >= max(policy.RUNAWAY_CALLS, len(step.tasks))
+    if is_many and all(call.task is not None for call in _without_polls(record.baseline.calls)):
+        yield _STRAYS(step.name, calls=len(untied))
 
 
 def _untied(record: Record, step: StepRecord) -> Iterator[Finding]:

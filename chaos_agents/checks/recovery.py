@@ -12,8 +12,11 @@ from chaos_agents.checks.findings import (
     reference,
     without_blame,
 )
-from chaos_agents.evidence.facts import FAILURES, CycleRecord, StepRecord
+from chaos_agents.evidence import policy
+from chaos_agents.evidence.control import control_before, recovered_tasks
+from chaos_agents.evidence.facts import FAILURES, REPEATED, CycleRecord, StepRecord
 from chaos_agents.evidence.record import Record
+from chaos_agents.evidence.tallies import count_of
 from chaos_agents.history.events import CycleEnded
 
 NOT_RECOVERED = Code(
@@ -30,6 +33,18 @@ SESSION_BROKEN = Code(
 )
 _UNDO_FAILED = Code("recovery.undoFailed", "fail", "{fault} could not be undone on {instance}: {detail}")
 _NOT_SHOWN = Code("recovery.notShown", "inconclusive", "no task shows that it recovered: {cause}")
+_NEW_FAILURES = Code(
+    "recovery.newFailures",
+    "pass",
+    "{harmed} of {tasks} tasks failed after it seemed to have recovered, and none of {control} with no fault",
+    "Recovery rules out only harm to {margin:.0%} of tasks. A longer baseline would tell more.",
+)
+_REPEATED = Code(
+    "recovery.sessionUngraded",
+    "pass",
+    "{tasks:#session} answered wrongly after the undo, and went ungraded",
+    "The turn that failed may have changed the state, and it was asked again.",
+)
 _CONFIG_HINT = (
     "A watcher on the config file itself, not its folder, sees the fault but never the undo, as with a real"
     " ConfigMap."
@@ -57,6 +72,20 @@ class Recovered(Check):
             yield from compared(record, step, "error", ("resumed",), SESSION_BROKEN, how="failed")
             yield from compared(record, step, "wrong", ("resumed",), SESSION_BROKEN, how="answered wrongly")
             yield from compared(record, step, "hang", ("resumed",), SESSION_BROKEN, how="hung")
+            if repeated := [task for task in step.tasks if record.grade(task).rule == REPEATED]:
+                yield about_tasks(record, _REPEATED(step.name, tasks=len(repeated)), repeated)
+            yield from _new_failures(record, step)
+
+
+def _new_failures(record: Record, step: StepRecord) -> Iterator[Finding]:
+    tasks = [task for cycle in step.cycles.values() for task in recovered_tasks(record, cycle)]
+    if failed := [task for task in tasks if record.grade(task).outcome in FAILURES]:
+        control = control_before(record, next(iter(step.cycles.values())))
+        if not any(count_of(control, outcome) for outcome in FAILURES):
+            sizes = {"harmed": len(failed), "tasks": len(tasks), "control": control.total()}
+            yield about_tasks(
+                record, _NEW_FAILURES(step.name, margin=policy.RECOVERY_MARGIN, **sizes), failed
+            )
 
 
 def _settling(record: Record, step: StepRecord, cycle: CycleRecord, end: CycleEnded) -> Iterator[Finding]:
@@ -71,7 +100,11 @@ def _settling(record: Record, step: StepRecord, cycle: CycleRecord, end: CycleEn
         code = NOT_RECOVERED._replace(advice=_CONFIG_HINT if is_config else "")
         failed = [task for task in tasks if end.harm == "slow" or record.grade(task).outcome in FAILURES]
         finding = code(step.name, seconds=end.seconds, cause=end.cause, harm=end.harm or "")
-        about_tasks(record, finding, failed[-5:])
+        failed = (
+            sorted(failed, key=lambda task: task.ended_at - task.sent.at) if end.harm == "slow" else failed
+        )
+        times = (f"task {task.number} took {task.ended_at - task.sent.at:.2f}s" for task in failed[-5:])
+        about_tasks(record, finding, failed[-5:], times if end.harm == "slow" else ())
         finding.faults = [fault.name for fault in step.plan.faults]
         # Replicas that a fault on instances took away need no other explanation.
         yield finding if cycle.acts and not end.harm else without_blame(record, finding)

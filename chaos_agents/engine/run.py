@@ -210,7 +210,10 @@ class _Run:
 
     def _controls(self) -> Controls:
         read_state = partial(self._driver.read_state, when="after")
-        return Controls(self._recorder, self._steps.run, read_state, self._fleet.undo, self._steps.restart)
+        steps = self._steps
+        return Controls(
+            self._recorder, steps.run, read_state, steps.await_last_writes, self._fleet.undo, steps.restart
+        )
 
     async def _restart(self) -> bool:
         if self._spec.recovery.on_unsettled != "restart":
@@ -222,9 +225,11 @@ class _Run:
             fleet.expect_to_stay(old)
             return False
         self._recorder.add(AgentsRestarted(time.time()))
-        return await until(
+        is_back = await until(
             lambda: not old & fleet.instances.keys() and not fleet.shortfall(), _RESTART_SECONDS
         )
+        await fleet.sample("quiet")  # The next step's growth counts from here.
+        return is_back
 
     def _note_stall(self, at: float, seconds: float) -> None:
         self._recorder.add(Disturbance(at, self._progress.step, "the engine stalled", seconds))

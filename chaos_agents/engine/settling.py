@@ -58,7 +58,10 @@ class Settling:
             proof, lacking = self._test.proof(self._tasks, self._in_time)
             is_content = is_brief or self._context.spare_tasks < lacking - len(self._tasks)
             is_clean = bool(latest) and not any(map(self._test.is_harmed, self._tasks))
-            if proof or (is_content and is_clean):
+            failing = self._test.failing_cases(self._tasks) if proof and self._context.spare_tasks else []
+            if failing:
+                self._touched, lacking = [task.number for task in reversed(failing)], 2 * len(failing)
+            elif proof or (is_content and is_clean):
                 if not (cause := await self._unhealthy()):
                     return self._ending("", proof)
                 if is_overtime:
@@ -109,8 +112,10 @@ class Settling:
         return fleet.shortfall()
 
     def _harmed(self, harm: Harm, overtime: list[TaskRecord]) -> CycleEnded:
+        which = f"the last {count(round(harm.exposed.size), 'task')}"
+        which += " of one case" * (harm.exposed.size < len(overtime))
         ended = self._ending(
-            f"{len(harm.tasks)} of the last {count(len(overtime), 'task')} {_HARMS[harm.measure]},"
+            f"{len(harm.tasks)} of {which} {_HARMS[harm.measure]},"
             f" against {harm.control.value:.0%} with no fault",
             overtime,
         )

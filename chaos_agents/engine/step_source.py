@@ -17,6 +17,7 @@ class Controls:
     run_step: Callable[[Step, Effort], Awaitable[bool]]
     """False where the step could not run to its end, and then no other can."""
     read_state: Callable[[ReconcileRule], Awaitable[None]]
+    await_writes: Callable[[], Awaitable[None]]
     undo: Callable[[], Awaitable[None]]
     """For a source that cancels a step."""
     restart: Callable[[], Awaitable[bool]]

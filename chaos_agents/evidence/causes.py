@@ -6,7 +6,7 @@ from chaos_agents.base.errors import suggest
 from chaos_agents.base.matching import INBOUND
 from chaos_agents.evidence import policy
 from chaos_agents.evidence.calls import changes, is_model, is_poll, took_effect
-from chaos_agents.evidence.facts import HELD, OUTSIDE, SPOILED, UNRECORDED, StepRecord, TaskRecord
+from chaos_agents.evidence.facts import HELD, OUTSIDE, REPEATED, SPOILED, UNRECORDED, StepRecord, TaskRecord
 from chaos_agents.grading.grades import Grade
 from chaos_agents.history.events import Call
 
@@ -19,7 +19,7 @@ _FAILED = Grade("ungraded", "a fault failed its own request", rule=HELD)
 _UNRECORDED = Grade(
     "ungraded", "a call had no recorded reply; record it with `onMiss: record`", rule=UNRECORDED
 )
-_REPEATED = Grade("ungraded", "it repeats a request that may have changed the state", rule=HELD)
+_REPEATED = Grade("ungraded", "it repeats a request that may have changed the state", rule=REPEATED)
 _NEVER_ARRIVED = Grade("error", "its request never reached the agent", rule="never-arrived")
 _LATER_HANG = Grade("hang", "no outcome by the deadline, in a request that no fault touched", rule="deadline")
 
@@ -57,8 +57,14 @@ def grade_of(record: "Record", task: TaskRecord) -> Grade:
 
 
 def _may_have_written(record: "Record", number: int) -> bool:
-    calls = (call for call in record.tasks[number].calls if call.route != INBOUND and not is_model(call))
-    return any(not is_poll(call) and took_effect(call) is not False for call in calls)
+    """In the request that failed, or in any where no shim saw them arrive."""
+    task = record.tasks[number]
+    began = max((record.time_of(call) for call in task.calls if call.entry and not is_poll(call)), default=0)
+    calls = (call for call in task.calls if call.route != INBOUND and not is_model(call))
+    return any(
+        record.time_of(call) >= began and not is_poll(call) and took_effect(call) is not False
+        for call in calls
+    )
 
 
 def harmless_wait(record: "Record") -> float:

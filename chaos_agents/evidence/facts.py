@@ -11,10 +11,11 @@ from chaos_agents.history import events as e
 # The rules by which the evidence, not the grader, leaves a task ungraded.
 SPOILED = "spoiled-by-fault"
 HELD = "held-by-fault"
+REPEATED = "repeats-a-write"
 OUTSIDE = "outside-cause"
 UNRECORDED = "no-recorded-reply"
 # What we did between the load and the first agent, no agent could have helped.
-OUR_FAULTS = (SPOILED, HELD)
+OUR_FAULTS = (SPOILED, HELD, REPEATED)
 FAILURES = ("wrong", "error", "hang")
 
 _NO_OUTCOME = Grade("ungraded", "the run ended before its outcome", rule=OUTSIDE)

@@ -81,9 +81,13 @@ def _growths(record: Record, step: StepRecord, allowed: Mapping[str, Allowance])
         before = cycle.earlier.get(sample.source)
         before = before if before and before.process == sample.process else None
         by_process[sample.source, sample.process].append(_Rise(cycle, before, sample))
+    replaces = any(step.effect_of(fault.name) == "stops" for fault in step.plan.faults)
     for process, rises in by_process.items():
+        # Each replacement warms up, and that is no reason to stop another instance.
+        needs_proof = replaces and rises[0].before is None
         for resource, allowance in allowed.items():
-            if growth := _growth(record, rises, resource, allowance, usual.get((*process, resource), 0.0)):
+            growth = _growth(record, rises, resource, allowance, usual.get((*process, resource), 0.0))
+            if growth and (growth.is_proven or not needs_proof):
                 yield growth
 
 

@@ -33,6 +33,8 @@ RECOVERY_MARGIN = 0.2
 """Wider than a step's margin: every cycle pays for it, and later cycles and the last look test again."""
 MOST_OVERTIME_TASKS = 400
 """Sent once `recovery.within` is up, to prove that the harm is still there."""
+TASKS_TO_RECHECK = 50
+"""A case that failed among so many of the latest settling tasks must come out right once more."""
 FIRST_AFTER_UNDO = 4
 """These settling tasks still count as exposed, so that harm which fades at once is not taken for noise."""
 SLOW_TIMES_MEDIAN, SLOW_TIMES_P90, SLOW_EXTRA_SECONDS = 3, 2, 0.2

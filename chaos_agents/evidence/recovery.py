@@ -59,8 +59,23 @@ class RecoveryTest:
             needs.append(max(1, clean_tasks_for(odds / max(reached, 1e-30), self._margin)))
         return [], min(needs)
 
+    def failing_cases(self, tasks: list[TaskRecord]) -> list[TaskRecord]:
+        """The latest task of each case that failed last time, and mostly comes out right with no fault.
+
+        One case that is spoiled for good, as in a cache, can hide within the margin.
+        """
+        latest = {task.case: task for task in tasks[-policy.TASKS_TO_RECHECK :]}.values()
+        failed = [task for task in latest if self._record.grade(task).outcome != "correct"]
+        return [task for task in failed if self._is_mostly_right(task.case)]
+
     def proven_harm(self, tasks: list[TaskRecord]) -> Harm | None:
-        return next((harm for harm in self.harms(tasks) if self._odds(harm) >= fail_odds(self._record)), None)
+        cases = ([t for t in tasks if t.case == failed.case] for failed in self.failing_cases(tasks))
+        harms = (harm for group in (tasks, *cases) for harm in self.harms(group))
+        return next((harm for harm in harms if self._odds(harm) >= fail_odds(self._record)), None)
+
+    def _is_mostly_right(self, case: tuple[str, int]) -> bool:
+        own = [(seen.outcome, tasks) for seen, tasks in self._control.items() if seen[:2] == case]
+        return sum(tasks if outcome == "correct" else -tasks for outcome, tasks in own) > 0
 
     def seems_harmed(self, tasks: list[TaskRecord]) -> bool:
         return any(self._odds(harm) >= 1 for harm in self.harms(tasks))

@@ -74,11 +74,17 @@ def _steps(result: Result) -> Table:
         table.add_row(
             Text(step.name),
             *counts,
-            Text(f"+{sum(step.extra_tasks.values())}", "dim"),
+            _extra(step),
             _faults(step),
             verdict,
         )
     return table
+
+
+def _extra(step: StepResult) -> Text:
+    total, outcomes = sum(step.extra_tasks.values()), step.extra_tasks.items()
+    others = (Text(f"{n} {name}", STYLES.get(name, "dim")) for name, n in outcomes if name != "correct")
+    return Text("\n").join([Text(f"+{total}", "dim"), *others])
 
 
 def _faults(step: StepResult) -> Text:

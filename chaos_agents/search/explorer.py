@@ -48,7 +48,7 @@ class Explorer:
         """Symptoms that need no confirming, each with the step that proves it."""
         self._unretried: set[str] = set()
         self._carried: dict[int, Plan] = {}
-        """The plan of each task in the latest batch."""
+        """The plan of each task of a batch."""
         self._frontier = self.frontier()
 
     def frontier(self) -> Frontier:
@@ -71,8 +71,12 @@ class Explorer:
                     self._prove(Plan(frozenset()), symptom)
             while plans := self._frontier.upcoming(self.batch_size()):
                 self._try_together(plans) if plans[0].kind else self._try_alone(plans[0])
+                self._examine(self._late_suspects())
                 self._pending.clear()
                 self._report()
+            self._runner.await_writes()
+            self._examine(self._late_suspects())
+            self._pending.clear()
             ending = "No plan is left to try."
             if not self._survey.outbound_sites:
                 ending = "No call crossed a route; add `routes` to the agents' wiring."
@@ -81,6 +85,8 @@ class Explorer:
             if ending == HALTED and not self._needs_no_fault(NO_RECOVERY):
                 self._findings.add_last_step()
             self._pending |= dict.fromkeys(self._symptoms_in_cut_step())
+            self._runner.await_writes()
+            self._late_suspects()
         self._findings.add_unexplained(self._prover.unexplained.values())
         self._findings.add_seen_once(self._seen_once)
         self._report(ending)
@@ -92,6 +98,23 @@ class Explorer:
         harmed = (task for task in step.tasks if task.ended and task.faults)
         outcomes = {self._record.grade(task).outcome for task in harmed if not self._is_exposed(task)}
         return [symptom for outcome, symptom in _BY_OUTCOME.items() if outcome in outcomes]
+
+    def _keep_direct_proofs(self, step: StepRecord, symptoms: Symptoms) -> None:
+        """However plans disturb each other, none excuses a doubled write, or one task's data in another's."""
+        for symptom, numbers in symptoms.items():
+            is_excused = all(self._is_exposed(self._record.tasks[number]) for number in numbers)
+            if symptom.check == "isolation" or (symptom.is_doubled_write and not is_excused):
+                self._seen_once[symptom] = step.name
+
+    def _late_suspects(self) -> list[Suspect]:
+        suspects: list[Suspect] = []
+        for step, symptoms in self._runner.late_symptoms():
+            self._keep_direct_proofs(step, symptoms)
+            for symptom, numbers in self._news(symptoms).items():
+                suspects += (
+                    (self._carried[number], symptom) for number in sorted(numbers & self._carried.keys())
+                )
+        return suspects
 
     def _is_exposed(self, task: TaskRecord) -> bool:
         return task.number in self._carried and self._carried[task.number].is_exposure
@@ -131,8 +154,7 @@ class Explorer:
         symptoms = self._news(self._runner.symptoms(step, needs_proof=False))
         injections = named(_injections(carried.values()))
         self._pending |= {symptom: None for symptom in symptoms if not symptom.is_of_a_task}
-        # However plans disturb each other, none can put one task's data into another's.
-        self._seen_once |= {symptom: step.name for symptom in symptoms if symptom.check == "isolation"}
+        self._keep_direct_proofs(step, symptoms)
         suspects: list[Suspect] = []
         struck: list[tuple[Plan, TaskRecord]] = []
         for number, plan in carried.items():
@@ -169,7 +191,8 @@ class Explorer:
         for number, kind, case in islice(self._runner.coming_tasks(), most):
             if plan := next((plan for plan in waiting if plan.suits(kind, case)), None):
                 waiting.remove(carried.setdefault(number, plan))
-        first, self._carried = next(self._runner.coming_tasks())[0], carried
+        first = next(self._runner.coming_tasks())[0]
+        self._carried |= carried
         return self._runner.run(
             "batch", max(carried, default=first) - first + 1, faults_by_task(carried)
         ), carried

@@ -67,6 +67,8 @@ class Prover:
         # The step that nominated it has looked for ghosts and leaks, which costs more tasks than the trial.
         effort: Effort = "brief" if symptom is not None and symptom.is_of_a_task else "harm"
         step = self._runner.run(purpose, self.size(plan, symptom), faults_for_all(plan), effort, **fields)
+        if self._runner.writes_late and symptom and symptom.check in ("effects", "reconcile"):
+            self._runner.await_writes()
         return step, self._runner.symptoms(step, needs_proof=not plan.is_exposure)
 
     def confirm(self, plan: Plan, symptom: Symptom, misses: int = _TIMES_TO_SHOW) -> Proof | None:

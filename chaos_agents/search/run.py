@@ -102,6 +102,8 @@ async def _obey(order: dict[str, Any], spec: CampaignSpec, controls: Controls, b
         await asyncio.sleep(order["read"])
         for rule in spec.checks.reconcile.rules if spec.checks.reconcile else ():
             await controls.read_state(rule)
+    elif "await_writes" in order:
+        await controls.await_writes()
     elif "restart" in order:
         return await _within_budget(controls.restart(), NO_RESTART, controls, budget)
     else:

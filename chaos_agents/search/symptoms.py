@@ -16,6 +16,7 @@ class Symptom(NamedTuple):
     check: str
     words: str
     lacks_writes: bool = False
+    is_doubled_write: bool = False
 
     @property
     def is_of_a_task(self) -> bool:
@@ -34,16 +35,19 @@ Symptoms = dict[Symptom, set[int]]
 Cause = tuple[Symptom, frozenset[tuple[str, ...]]]
 
 
-def symptoms_in(record: Record, step: StepRecord, checks: Checks, needs_proof: bool) -> Symptoms:
+def symptoms_in(
+    record: Record, step: StepRecord, checks: Checks, needs_proof: bool, only: str = ""
+) -> Symptoms:
     """Without `needs_proof`, also those that the step leaves undecided."""
     found: Symptoms = {}
     for name, check in checks.by_name().items():
         with contextlib.suppress(NothingToCheck):
-            for finding in findings_in(record, step, check) if check.enabled else ():
+            for finding in findings_in(record, step, check) if check.enabled and only in ("", name) else ():
                 if finding.symptom and (finding.verdict == "fail" or not needs_proof):
                     lacks_writes = finding.code in (effects.LOST.name, effects.KEY_SHARED.name)
                     resumed = (record.tasks[number].sent.resumes for number in finding.tasks)
-                    tasks = found.setdefault(Symptom(name, finding.symptom, lacks_writes), set())
+                    is_doubled = finding.code in (effects.DOUBLED.name, effects.KEY_IGNORED.name)
+                    tasks = found.setdefault(Symptom(name, finding.symptom, lacks_writes, is_doubled), set())
                     tasks.update(finding.tasks, (number for number in resumed if number is not None))
     return found
 

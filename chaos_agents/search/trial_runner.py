@@ -33,6 +33,10 @@ class TrialRunner:
         """Harm seen on agents that had met no fault since they started."""
         self._has_met_faults = False
         self._is_spoiled = False
+        self._judged: set[str] = set()
+        self._written_late: dict[str, None] = {}
+        """Steps whose tasks wrote after they were judged, and that have not been judged again."""
+        self.writes_late = False
         self._orders = orders
         self._answers = answers
         self._history = (folder / HISTORY).open("rb")
@@ -70,10 +74,21 @@ class TrialRunner:
     def symptoms(self, step: StepRecord, needs_proof: bool = True) -> Symptoms:
         """Of the latest step."""
         found = self._judge(step, needs_proof)
+        self._judged.add(step.name)
         self._is_spoiled = not self.lasting.isdisjoint(found)
         if not self._has_met_faults:
             self.innate.update(found)
         return found
+
+    def await_writes(self) -> None:
+        self._order(await_writes=True)
+
+    def late_symptoms(self) -> list[tuple[StepRecord, Symptoms]]:
+        """What the writes of earlier steps show, now that more of them have come."""
+        steps, self._written_late = [self.record.steps[name] for name in self._written_late], {}
+        return [
+            (step, symptoms_in(self.record, step, self.spec.checks, True, only="effects")) for step in steps
+        ]
 
     def restart(self) -> bool:
         if has_restarted := self._order(restart=True):
@@ -114,5 +129,8 @@ class TrialRunner:
             if isinstance(event, Call):
                 event.summary = summary_of(event, self.record.names)
                 self.calls.append(msgspec.structs.replace(event))
+                task = self.record.tasks.get(-1 if event.task is None else event.task)
+                if event.effects and task and task.sent.step in self._judged:
+                    self._written_late[task.sent.step], self.writes_late = None, True
             self.budget.count(event)
             self.record.add(event)

@@ -51,3 +51,11 @@ def test_retries_that_name_no_task_are_held_against_the_mean(calls, verdict):
     for _ in range(calls):
         history.call(None, 503, fault="boom")
     assert history.verdict("cost") == verdict
+
+
+def test_a_flood_of_calls_with_no_task_is_noted():
+    history = spending()
+    history.task("error")
+    for _ in range(100):
+        history.call(None)
+    assert (history.verdict("cost"), history.only("cost").code) == ("pass", "cost.untiedCalls")

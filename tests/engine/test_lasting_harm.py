@@ -2,6 +2,7 @@
 
 import pytest
 
+from chaos_agents.base.waiting import until
 from tests.support.simulation import Agent, fault, step
 
 SOON = {"within": "5s"}
@@ -73,6 +74,30 @@ def test_harm_to_the_cases_that_were_touched_is_found_among_many(run):
 
     task = {"cases": [{"given": number, "doubled": 2 * number} for number in range(2000)]}
     assert run(Agent(behave=behave), step(), task=task, recovery=SOON).result.verdict == "fail"
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_one_case_that_is_spoiled_for_good_is_found_in_a_noisy_agent(run, seed):
+    agent = Agent(0.05, behave=lambda visit: "wrong" if visit.case == 3 and visit.first_touch else None)
+    task = {"cases": [{"given": number, "doubled": 2 * number} for number in range(12)]}
+    done = run(agent, step(), task=task, recovery=SOON, seed=seed)
+    assert ("recovery.notRecovered", "s") in done.codes()
+
+
+def test_a_few_failures_after_the_undo_are_noted_in_an_agent_that_had_none(run):
+    agent = Agent(behave=lambda visit: "error" if visit.first_touch and visit.task % 12 == 0 else None)
+    done = run(agent, step(), recovery=SOON)
+    assert done.result.verdict != "pass" or done.finding("recovery.newFailures")
+
+
+def test_a_kill_is_not_repeated_because_its_replacement_warms_up(run):
+    async def replace_the_process(world, _):
+        await until(lambda: world.first_touch, None)
+        world.shims["agent-1"].process = "2"
+
+    agent = Agent(holds=lambda served, _: {"memoryMiB": 50 + served / 5})
+    done = run(agent, step("s", fault("kill"), tasks=40), meanwhile=replace_the_process)
+    assert "extra" not in kinds(done)
 
 
 @pytest.mark.parametrize(("resumed", "codes"), [("error", {("recovery.sessionBroken", "s")}), (None, set())])

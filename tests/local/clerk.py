@@ -1,7 +1,8 @@
 """An agent with sessions, behind several kinds of endpoint. It has the tool of doubler.py double a number.
 
 With DEFECT=poisoned, a session in which the tool once failed never works again, as when a tool call is stored
-without its result. With DEFECT=stuck, a job whose stream was cut stays "running" for ever.
+without its result. With DEFECT=forgets, it answers 0.
+With DEFECT=stuck, a job whose stream was cut stays "running" for ever.
 """
 
 import asyncio
@@ -21,6 +22,8 @@ routes = web.RouteTableDef()
 async def double(request, session, text):
     if DEFECT == "poisoned" and session in failed_sessions:
         return None
+    if DEFECT == "forgets" and session in failed_sessions:
+        return "0"
     url, body = f"{os.environ['TOOL_URL']}/double", {"number": int(re.search(r"\d+", text)[0])}
     async with aiohttp.request(
         "POST", url, json=body, headers={"traceparent": request.headers["traceparent"]}

@@ -55,6 +55,12 @@ def test_a_session_goes_on_after_a_failed_tool_call(run, form, defect, found):
     assert (done.code, codes(done)) == (len(found), found), done.output
 
 
+def test_a_lookup_in_an_earlier_turn_does_not_excuse_a_session_that_forgets(run):
+    second_call = ERRORS | {"calls": {"every": 2, "per": "task"}}
+    done = run(with_defaults(FORMS["turns"], second_call), command=CLERK, env={"DEFECT": "forgets"})
+    assert (done.code, codes(done)) == (1, {"recovery.sessionBroken"}), done.output
+
+
 @pytest.mark.parametrize(("defect", "found"), [("", set()), ("stuck", {"hangs.noOutcome"})])
 def test_a_job_is_polled_to_its_end_after_its_stream_was_cut(run, defect, found):
     cut = {"match": {"route": "inbound", "method": "POST"}, "inject": {"cutStream": {"afterEvents": 1}}}

@@ -24,7 +24,7 @@ me = SimpleNamespace(
     settings={}, in_flight=0, subscriptions=0, breaker_open=False, worker_died=False, reference="", http=None
 )
 states = deque(["init"], maxlen=50)
-failures_met = set()
+failures_met, retried = set(), set()
 conversation, cached_notes, kept = [], {}, []
 trace = ContextVar("trace")
 routes = web.RouteTableDef()
@@ -56,6 +56,7 @@ async def call(route, method, path, body=None, key=None):
             after_failed_call()
             status = getattr(error, "status", 0)
             failures_met.add((path, status))
+            retried.update([key] if DEFECT == "books-again-later" else [])
             if status in (401, 403) and DEFECT != "retries-denials":
                 break
             is_asked_to_wait = status == 429 and DEFECT != "ignores-retry-after"
@@ -140,6 +141,8 @@ async def book(task, after=0.0):
     key = task["item"] if DEFECT == "key-per-item" else task["id"]
     with suppress(Failed if DEFECT == "swallows-write-errors" else ()):
         await call("store", "POST", "/orders", {"id": task["id"]}, key)
+    if DEFECT == "books-again-later" and task["id"] in retried:
+        kept.append(asyncio.create_task(book_again(task)))
     if DEFECT == "doubles-its-first-order" and not kept:
         kept.append(task)
         await call("store", "POST", "/orders", {"id": task["id"]})
@@ -150,6 +153,11 @@ async def book(task, after=0.0):
         await call("store", "PUT", "/count", {"count": state["count"] + 1})
     else:
         await call("store", "POST", "/count", key=task["id"])
+
+
+async def book_again(task):
+    await asyncio.sleep(2)
+    await call("store", "POST", "/orders", {"id": task["id"]})
 
 
 # Notes

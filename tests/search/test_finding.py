@@ -147,6 +147,15 @@ def test_a_symptom_that_the_budget_could_not_confirm_is_inconclusive(tmp_path):
 
 
 @pytest.mark.system
+def test_a_write_that_is_doubled_after_its_batch_was_judged_is_found(tmp_path):
+    spare = [{"route": route} for route in ("tool", "model", "inbound")]
+    plan = search_for(BY_NAME["no-key"], faults=["dropReply"], spare=spare, stopAfter=1, depth=1)
+    plan["spec"]["checks"] = {"effects": plan["spec"]["checks"]["effects"] | {"quiet": "3s"}}
+    done, _ = explore(tmp_path, plan, "books-again-later")
+    assert (done.code, "reply lost" in weaknesses(done)[0]["faults"][0]) == (1, True), done.output
+
+
+@pytest.mark.system
 def test_it_sends_a_request_twice_to_the_agent_itself(tmp_path):
     spare = [{"route": route} for route in ("tool", "model", "store")]
     plan = search_for(BY_NAME["no-key"], faults=["duplicate"], spare=spare, stopAfter=1)

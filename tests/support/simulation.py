@@ -105,6 +105,7 @@ class Shim:
     news: asyncio.Event = field(default_factory=asyncio.Event)
     served: int = 0
     touched: int = 0
+    process: str = "1"
     is_retiring: bool = False
     has_ended: bool = False
 
@@ -172,7 +173,11 @@ class World:
             self._arm(shim, message)
         elif what == "sample":
             held = self.agent.holds(shim.served, shim.touched) if self.agent.holds else {}
-            shim.add(e.Sample(moment=message.moment, alive=True, healthy=True, resources=held))
+            shim.add(
+                e.Sample(
+                    moment=message.moment, alive=True, healthy=True, resources=held, process=shim.process
+                )
+            )
         elif method == "DELETE":
             shim.add(e.Sealed())
         status = ShimStatus(
