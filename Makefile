@@ -36,9 +36,10 @@ test-lowest: .venv/installed-dev
 test-slow: .venv/installed-dev .venv/installed-frameworks
 	CHAOS_AGENTS_TEST_FRAMEWORKS=.venv/frameworks/bin/python $(BIN)/pytest -q -m 'slow and not cluster'
 
-# Serves HuggingFaceTB/SmolLM2-135M-Instruct on loopback. It downloads that model and PyTorch.
-test-model: .venv/installed-dev .venv/installed-model
-	CHAOS_AGENTS_TEST_TRANSFORMERS=.venv/model/bin/transformers $(BIN)/pytest -q -m slow tests/model
+# Serves HuggingFaceTB/SmolLM2-360M-Instruct on loopback. It downloads that model, and needs llama.cpp.
+test-model: .venv/installed-dev .venv/model.gguf
+	$(if $(shell command -v llama-server),,$(error install llama.cpp, so that llama-server is on PATH))
+	CHAOS_AGENTS_TEST_GGUF=.venv/model.gguf $(BIN)/pytest -q -m slow tests/model
 
 # Installs the operator in the cluster that CHAOS_AGENTS_TEST_KUBECONFIG names. See docs/kubernetes.md.
 test-cluster: .venv/installed-dev
@@ -76,6 +77,9 @@ $(BIN)/pip:
 	$(PYTHON) -m venv .venv/model
 	.venv/model/bin/pip install --quiet -r $<
 	touch $@
+
+.venv/model.gguf: .venv/installed-model
+	.venv/model/bin/python tests/model/convert.py HuggingFaceTB/SmolLM2-360M-Instruct $@
 
 # CrewAI and AutoGen need older SDKs than the other tests.
 .venv/installed-frameworks: tests/probes/requirements.txt | $(BIN)/pip

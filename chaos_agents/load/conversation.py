@@ -146,7 +146,7 @@ class Conversation:
         self._turns.append(turn)
         self._latest = Fetched()
         # The work goes on where the reply that started it is cut off, so polls can still follow it.
-        self._fetch(outgoing, send, may_be_cut=bool(exchange.poll or turn.form))
+        self._fetch(outgoing, send, may_be_cut=bool(exchange.poll) or turn.form == "a2a")
         if exchange.poll:
             # A stream is what the polls give, not the request that starts the work.
             start = replace(turn, stream=None)
@@ -155,7 +155,7 @@ class Conversation:
                 exchange, Answer(start, self._latest.body) if is_cut else self._unless_failed(start, False)
             )
             self._poll(turn, exchange.poll, send, pause)
-        elif turn.form:
+        elif turn.form == "a2a":
             self._follow(turn, send, pause)
             if self._latest.broke:
                 raise _Stop

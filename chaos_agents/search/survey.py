@@ -17,6 +17,7 @@ from chaos_agents.evidence.facts import TaskRecord
 from chaos_agents.evidence.record import Record
 from chaos_agents.faults.vocabulary import Vocabulary
 from chaos_agents.history.events import Call
+from chaos_agents.protocols import sse
 from chaos_agents.protocols.plain import leaves
 from chaos_agents.protocols.reading import data_in
 from chaos_agents.search.plans import EVERY_CALL, Injection, Site
@@ -27,7 +28,6 @@ from chaos_agents.spec.explore import Explore
 _TIED_SHARE = 0.9
 _MOST_PLACES = 8
 _MOST_SWAPS = 3
-_EVENT = re.compile(r"^data:", re.MULTILINE)
 _JSON_NUMBER = re.compile(r'": ?-?[0-9]')
 _WRITES = ("PUT", "PATCH", "DELETE")
 
@@ -165,7 +165,7 @@ class Survey:
         names = self._record.names
         ids = () if call.task is None else (names.id(call.task), names.uuid(call.task))
         return known._replace(
-            events=known.events or len(_EVENT.findall(reply)),
+            events=known.events or (len(sse.read(reply.encode())[0]) if sse.starts_stream(reply) else 0),
             has_json=known.has_json or "{" in said.got,
             has_number=known.has_number or bool(_JSON_NUMBER.search(said.got)),
             calls_tools=known.calls_tools or call.tool_calls > 0,
