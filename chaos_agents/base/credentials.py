@@ -25,7 +25,7 @@ _SOME_KEY = re.compile(r"_KEY$|^(?i:x-.*-key)$")
 # A name such as `password_file` or `next_page_token` speaks of a credential, and holds none.
 _ABOUT = re.compile(
     r" (name|file|path|dir|url|uri|endpoint|type|ref|header|method|mode|policy|version|scheme|provider|scope"
-    r"|required|enabled|length|count|limit|usage|ttl|expiry|expires( in| at)?|status|error|field)s?$"
+    r"|required|enabled|length|count|limit|usage|ttl|expiry|expires( in| at)?|status|error|field|stdin)s?$"
     r"|\b(page|next|continuation|cursor|sync|progress|idempotency|request|eos|bos|pad|first|last) token$"
     r"|^access control|\b(public|publishable|idempotency|partition|sort|cache|primary|routing) key$"
 )
@@ -66,6 +66,13 @@ _NAME_START = re.compile(r"[\w-]{0,48}")
 _AFTER_HINT = re.compile(
     r"""([\w-]{0,32})(\\*["']|)(?:[ \t]{0,8}(=>|:|=(?!=))|(?<=')(,)(?= b?'))[ \t]{0,8}"""
 )
+# What follows the name of a list, a pair's first half, or an option in a list of arguments or a command.
+_BEFORE_ITEM = re.compile(r"""([\w-]{0,32})(?:\\*["'](?:(: {0,8}[\[(])|(,))\s{0,32}| {1,8})""")
+_ITEM = re.compile(r"""b?(\\*["'])((?:(?!\1)(?:[^\\\n]|\\.)){1,8192})\1\s{0,32}([,\])])\s{0,32}""")
+_PAIR_START = re.compile(r"""(\[\s*|[\])],\s*)?[\[(]\s*\\*["']$""")
+_ARGUMENT = re.compile(r"""(?:\\*["']([^"'\\\n]{1,512})\\*["']|([^\s"'\\,;()\[\]<>]{1,8192}))""")
+_OPTION = re.compile(r"--?(?!no-|ask-|skip-)[A-Za-z][\w-]{0,64}")
+_RANDOM_RUN = re.compile(r"(?=[A-Za-z]*\d)(?=\d*[A-Za-z])[A-Za-z\d]{12,}")
 _QUOTED = re.compile(r"""b?(?:"((?:[^"\\\n]|\\.){0,8192})|'((?:[^'\\\n]|\\.){0,8192})|(\\+["']))""")
 _BARE = re.compile(rf"""(?:{_SCHEME.pattern})?[^\s"'&,;\\(){{}}\[\]<>]{{1,8192}}""")
 _TO_END_OF_LINE = re.compile(r"""[^\r\n"'\\]{1,8192}""")
@@ -116,7 +123,7 @@ def secrets_under(name: str, value: str) -> list[str]:
     certainty, value, lowered = certainty_of(name), value.strip(), name.lower()
     if certainty == "no":
         # Google's APIs take theirs as ?key=, where a store takes a short name.
-        return [value] if name == "key" and len(value) >= 32 and looks_random(value) else []
+        return [value] if name == "key" and _is_api_key(value) else []
     if scheme := _SCHEME.match(value):
         value, certainty = value[scheme.end() :], "sure"
     if "cookie" in lowered or (lowered.endswith("authorization") and " " in value and "=" in value):
@@ -126,6 +133,21 @@ def secrets_under(name: str, value: str) -> list[str]:
             if key.lower() not in _COOKIE_ATTRIBUTES and _is_secret(part, _certainty_of_cookie(key))
         ] or ([value] if "=" not in value and _is_secret(value, certainty) else [])
     return [value, *_basic_password(scheme, value)] if _is_secret(value, certainty) else []
+
+
+def _is_api_key(value: str) -> bool:
+    if len(value) >= 32:
+        return looks_random(value)
+    runs = _RANDOM_RUN.findall(value)
+    return "/" not in value and any(len(run) >= 16 or not (run.islower() or run.isupper()) for run in runs)
+
+
+def names_next(item: str, value: str, is_pair: bool, is_among_pairs: bool) -> bool:
+    """Whether an item of a list names the next, as an option or a header does. Names of fields do not."""
+    if _OPTION.fullmatch(item):
+        return is_credential(item.lstrip("-")) and not value.startswith("-")
+    is_word = re.fullmatch(r"[A-Za-z_ -]*", value) is not None
+    return is_pair and " " not in item and is_credential(item) and (is_among_pairs or not is_word)
 
 
 def _is_secret(value: str, certainty: Certainty) -> bool:
@@ -184,6 +206,9 @@ def _find_named(text: str, is_settings: bool) -> Iterator[Found]:
             if after and after.end() not in ends:
                 ends.add(after.end())
                 read_to = yield from _value_after(text, _name_at(text, at, after.end(1)), after, is_settings)
+            if before := _BEFORE_ITEM.match(text, at + len(hint)):
+                name = _name_at(text, at, before.end(1))
+                read_to = max(read_to, (yield from _items_after(text, name, before)))
             at = lowered.find(hint, max(at + len(hint), read_to))
 
 
@@ -202,7 +227,7 @@ def _value_after(
     # In JSON these are a store's key, and what a model needs to see its own thoughts again.
     if not is_parameter and (name == "key" or name.lower().endswith("signature")):
         return 0
-    if name != "key" and not is_credential(name):
+    if (name != "key" and not is_credential(name)) or (after[4] and name.startswith("-")):
         return 0
     if quoted := _QUOTED.match(text, start):
         if quoted[3]:
@@ -220,12 +245,45 @@ def _value_after(
             return bare.end()
         value = bare[0]
     is_number = not quoted and after[2] == '"' and value.isdigit()
+    yield from _found_in(name, value, start, depth, is_number)
+    return start + len(value) if not quoted and len(value) > 256 else 0
+
+
+def _items_after(text: str, name: str, before: re.Match[str]) -> Generator[Found, None, int]:
+    """The values of a named list, a pair's second half, or an option's value. Returns where a list ends."""
+    at = before.end()
+    if not is_credential(name):
+        return 0
+    if before[2]:
+        while item := _ITEM.match(text, at):
+            # A form's errors come as lists of sentences, under the names of its fields.
+            if _SCHEME.match(item[2]) or not (" " in item[2] or _is_prose(name, ":", item[2])):
+                yield from _found_in(name, item[2], item.start(2), len(item[1]).bit_length())
+            at = item.end()
+            if item[3] != ",":
+                break
+        return at
+    if before[3]:
+        start = before.end(1) - len(name)
+        if item := _ITEM.match(text, at):
+            pair = _PAIR_START.search(text, max(0, start - 64), start) if item[3] != "," else None
+            if names_next(name, item[2], pair is not None, bool(pair and pair[1])):
+                yield from _found_in(name, item[2], item.start(2), len(item[1]).bit_length())
+    elif name.startswith("--") and (word := _ARGUMENT.match(text, at)):
+        value = word[word.lastindex or 0]
+        if names_next(name, value, False, False) and (
+            word[1] or not _is_prose(name, ":", value.capitalize())
+        ):
+            yield from _found_in(name, value, word.start(word.lastindex or 0), 0)
+    return 0
+
+
+def _found_in(name: str, value: str, start: int, depth: int, is_number: bool = False) -> Iterator[Found]:
     for secret in secrets_under(name, value):
         if (offset := value.find(secret)) < 0:
             yield Found(start, start, (secret,))
         else:
             yield Found(start + offset, start + offset + len(secret), _readings(secret, depth), is_number)
-    return start + len(value) if not quoted and len(value) > 256 else 0
 
 
 def _is_prose(name: str, sign: str, value: str) -> bool:

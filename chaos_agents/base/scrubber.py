@@ -5,8 +5,8 @@ import os
 import re
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
-from itertools import accumulate, islice
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import accumulate, islice, pairwise
 from typing import Any
 from urllib.parse import unquote
 
@@ -18,6 +18,7 @@ from chaos_agents.base.credentials import (
     find_formats,
     is_value,
     looks_random,
+    names_next,
     secrets_in_path,
     secrets_under,
 )
@@ -43,6 +44,14 @@ _PIECE = re.compile(r'"(\w{1,32})": ?"((?:[^"\\\n]|\\.)*+)"|^data: ?(?![ {\[])"?
 
 def is_masked(text: str) -> bool:
     return MASK in text
+
+
+def _named_items(items: Sequence[Any], name: str, is_nested: bool) -> Iterator[tuple[Any, str]]:
+    """Each item of a list has the list's name, unless the item before it names it."""
+    for before, item in pairwise(["", *items]):
+        are_texts = isinstance(before, str) and isinstance(item, str)
+        is_named = are_texts and names_next(before, item, len(items) == 2, is_nested)
+        yield item, before if is_named else name
 
 
 class Scrubber:
@@ -137,14 +146,14 @@ class Scrubber:
     def learn_text(self, text: str, is_settings: bool = False) -> None:
         self._learn_found(find_credentials(text, is_settings))
 
-    def learn_data(self, data: Any, name: str = "") -> None:
+    def learn_data(self, data: Any, name: str = "", is_item: bool = False) -> None:
         """From parsed JSON or YAML."""
         if isinstance(data, dict):
             for key, value in data.items():
                 self.learn_data(value, str(key))
         elif isinstance(data, list | tuple):
-            for item in data:
-                self.learn_data(item, name)
+            for item, its_name in _named_items(data, name, is_item):
+                self.learn_data(item, its_name, is_item=True)
         elif isinstance(data, str | int) and not isinstance(data, bool):
             self.learn([(name, str(data))] if name != "key" else ())
             self.learn_text(str(data))
@@ -191,12 +200,14 @@ class Scrubber:
             at = max(at, end)
         return "".join([*parts, text[at:]])
 
-    def scrub_data(self, data: Any, name: str = "") -> Any:
+    def scrub_data(self, data: Any, name: str = "", is_item: bool = False) -> Any:
         """Parsed JSON or YAML. Its keys stay."""
         if isinstance(data, dict):
             return {key: self.scrub_data(value, str(key)) for key, value in data.items()}
         if isinstance(data, list | tuple):
-            return type(data)(self.scrub_data(item, name) for item in data)
+            return type(data)(
+                self.scrub_data(*named, is_item=True) for named in _named_items(data, name, is_item)
+            )
         if isinstance(data, bool) or not isinstance(data, str | int):
             return data
         text = str(data)
