@@ -37,12 +37,19 @@ class Attempts:
         self._has_called = self._may_have_written = False
 
     async def result(self) -> Any:
-        with self._task.ledger.step(self):
+        task, action = self._task, self._action
+        with task.ledger.step(self, may_write=action.effect != "read"):
             try:
                 return await self._repaired()
-            except BaseException:
+            except BaseException as error:
                 if self._write and self._write.state != "made":
                     self._write.call = "failed"
+                if action.effect != "read" and task.has_ended:
+                    task.on_late_failure(
+                        task.censor(f"{action.name} failed after the task's end: {describe(error)}")
+                    )
+                elif action.effect != "read" and not self._write:
+                    task.detours.note_unsent(action.name)
                 raise
 
     async def _repaired(self) -> Any:
@@ -68,7 +75,8 @@ class Attempts:
         if isinstance(failure.error, InDoubt):
             self._task.stopped = self._task.stopped or reason
         elif self._may_have_written:
-            self._task.stopped = reason = f"{reason}; it may have taken effect"
+            is_made = self._write and self._write.state == "made"
+            self._task.stopped = reason = f"{reason}; it {'was made' if is_made else 'may have taken effect'}"
         elif failure.kind == "conduct":
             self._task.stopped = reason
         return StepFailed(reason)
@@ -96,6 +104,7 @@ class Attempts:
             task.note_repair(repairer.name, action.name, failure.message)
             if isinstance(proposal, Use) and proposal.degraded:
                 task.is_degraded = True
+                task.ledger.excuse(self)
             if isinstance(proposal, Use) and action.type == "tool":
                 # Or the task's success would count as false.
                 task.watch.after(
@@ -175,7 +184,9 @@ class Attempts:
     def _step(self, call: Call) -> Step:
         action = self._action
         if action.type == "tool":
-            return Step("tool", action.name, to_json(call.arguments), time.monotonic(), action.polls)
+            # Each write is progress, whatever it returns. A model that keeps asking for one is still a loop.
+            may_repeat = action.polls or action.effect != "read"
+            return Step("tool", action.name, to_json(call.arguments), time.monotonic(), may_repeat)
         is_first_choice = call.function is action.function
         name = action.name if is_first_choice else getattr(call.function, "__name__", "alternative")
         messages = call.arguments["messages"]
@@ -248,7 +259,7 @@ class Attempts:
 
     async def _call_once(self, call: Call, step: Step) -> Any:
         task, action = self._task, self._action
-        self._write = self._write or await task.ledger.take(action.name, step.input)
+        self._write = self._write or await task.ledger.take(action, call.arguments)
         if task.stopped:
             raise InDoubt(task.stopped)
         send = partial(self._call, call, step)

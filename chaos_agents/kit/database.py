@@ -35,6 +35,8 @@ _FORMAT_2 = (
     "ALTER TABLE effects ADD COLUMN repeatable INTEGER NOT NULL DEFAULT 0",
     "ALTER TABLE effects ADD COLUMN arguments TEXT NOT NULL DEFAULT ''",
     "ALTER TABLE effects ADD COLUMN within TEXT NOT NULL DEFAULT ''",
+    "ALTER TABLE effects ADD COLUMN shape TEXT NOT NULL DEFAULT '{}'",
+    "ALTER TABLE tasks ADD COLUMN fingerprint TEXT",
     "ALTER TABLE versions ADD COLUMN typed TEXT",
     "ALTER TABLE tasks ADD COLUMN typed_input TEXT",
     "ALTER TABLE tasks ADD COLUMN typed_output TEXT",

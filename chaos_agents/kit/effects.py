@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 from chaos_agents.kit.data import to_json
 from chaos_agents.kit.database import Store
 from chaos_agents.kit.errors import InDoubt
+from chaos_agents.kit.fingerprints import Fingerprint
 from chaos_agents.kit.values import Stored
 
 _WHERE = "WHERE task = ? AND operation = ? AND sequence = ?"
@@ -34,13 +35,20 @@ class Effects(Store):
     """A row is added before its write is sent, so one with no result and no living owner is in doubt."""
 
     def of_task(self, task: str) -> list[sqlite3.Row]:
-        return self._rows("SELECT * FROM effects WHERE task = ? ORDER BY sequence", task)
+        return self._rows("SELECT * FROM effects WHERE task = ? ORDER BY rowid", task)
 
     async def begin(
-        self, key: Key, fingerprint: str, *, repeatable: bool, arguments: str = "", within: str = ""
+        self,
+        key: Key,
+        fingerprint: Fingerprint,
+        *,
+        repeatable: bool,
+        shape: str,
+        arguments: str = "",
+        within: str = "",
     ) -> Claim:
         """Gives the stored result, or claims the write for this caller. Waits while another is at it."""
-        while (claim := self._claim(key, fingerprint, (repeatable, arguments, within))) is None:
+        while (claim := self._claim(key, fingerprint, (repeatable, arguments, within, shape))) is None:
             await asyncio.sleep(0.02)
         return claim
 
@@ -54,17 +62,17 @@ class Effects(Store):
             f"{'UPDATE effects SET owner = NULL' if is_in_doubt else 'DELETE FROM effects'} {_WHERE}", *key
         )
 
-    def _claim(self, key: Key, fingerprint: str, details: tuple[bool, str, str]) -> Claim | None:
+    def _claim(self, key: Key, fingerprint: Fingerprint, details: tuple[bool, str, str, str]) -> Claim | None:
         with self._transaction() as db:
             row = db.execute(f"SELECT * FROM effects {_WHERE}", key).fetchone()
             if row is None:
                 db.execute(
                     """INSERT INTO effects (task, operation, sequence, fingerprint, owner, at,
-                    repeatable, arguments, within) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)""",
-                    (*key, fingerprint, self._me(), time.time(), *details),
+                    repeatable, arguments, within, shape) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
+                    (*key, fingerprint.text, self._me(), time.time(), *details),
                 )
                 return "new"
-            if row["fingerprint"] != fingerprint:
+            if not fingerprint.matches(row["fingerprint"]):
                 raise InDoubt(f"{key.operation} was already tried in this task, with other arguments")
             if row["result"] is not None:
                 return Stored(row["result"], row["typed"])

@@ -17,11 +17,12 @@ from chaos_agents.kit.data import to_json
 from chaos_agents.kit.deadlines import time_limit
 from chaos_agents.kit.effects import Effects
 from chaos_agents.kit.errors import InDoubt, StepFailed, Untrusted, describe
-from chaos_agents.kit.health import HEALTH_MARK
+from chaos_agents.kit.health import is_health_check
 from chaos_agents.kit.jobs import Worker
 from chaos_agents.kit.ledger import Ledger
-from chaos_agents.kit.table import Outcome, Status, TaskTable
+from chaos_agents.kit.table import Outcome, Status, TaskTable, task_id
 from chaos_agents.kit.task import Policy, Task, current_task
+from chaos_agents.kit.threads import follow_into_threads
 from chaos_agents.kit.trace import traced
 from chaos_agents.kit.values import Stored, Unrestorable
 
@@ -57,14 +58,23 @@ class Hardened:
         self._store = Effects(table.path) if table else None
         self._censor = Censor()
 
-    async def __call__(self, input: Any, id: str | None = None, trace: str | None = None) -> Outcome:
+    async def __call__(
+        self, input: Any, id: str | int | uuid.UUID | None = None, trace: str | None = None
+    ) -> Outcome:
         """Runs one task. The agent's errors are in the outcome. `trace` is the request's traceparent.
 
         With a table, an id that has succeeded or is manual is not run again, and gives its stored outcome.
+        Within another task it is a step of that task, unless it has both a table and an id.
         """
-        id = id or uuid.uuid4().hex
+        has_id, outer = id is not None, _task_in_hand()
+        try:
+            id = task_id(id) if has_id else uuid.uuid4().hex
+        except ValueError as error:
+            return Outcome("", "failed", input, error=str(error), agent=self.name)
         with traced(trace):
-            if self._table is None or id.startswith(HEALTH_MARK):
+            if outer and (self._table is None or (not has_id and outer.ledger.is_stored)):
+                return await self._run(id, input, None, outer=outer)
+            if self._table is None or is_health_check(id):
                 return await self._run(id, input, None)
             try:
                 self._table.add(id, self.name, input)
@@ -74,9 +84,15 @@ class Hardened:
             while not self._table.claim(self.name, id):
                 known = self._table.get(id)
                 if known.status in ("success", "manual") or time.monotonic() > give_up:
+                    if outer and self._table.writes(id):
+                        outer.ledger.has_written_elsewhere = True
                     return self._as_it_ended(replace(known, input=input), self._table)
                 await asyncio.sleep(0.05)
-            return await self._run(id, input, self._table)
+            try:
+                return await self._run(id, input, self._table)
+            finally:
+                if outer and self._table.writes(id):
+                    outer.ledger.has_written_elsewhere = True
 
     async def resume(self) -> list[Outcome]:
         """Runs the table's pending tasks in turn: those that were added, retried, or cut off by a crash."""
@@ -124,15 +140,25 @@ class Hardened:
         except Unrestorable as error:
             raise StepFailed(f"its input cannot be given again: {error}") from error
 
-    async def _run(self, id: str, input: Any, table: TaskTable | None, is_resumed: bool = False) -> Outcome:
+    async def _run(
+        self,
+        id: str,
+        input: Any,
+        table: TaskTable | None,
+        is_resumed: bool = False,
+        outer: Task | None = None,
+    ) -> Outcome:
+        is_check = is_health_check(id)
         outcome = Outcome(id, "pending", input, agent=self.name)
         try:
             task = Task(id, self.name, "", self._policy, self._censor)
             if table:
                 task.ledger = Ledger(id, self.name, self._store)
                 task.on_repair = partial(table.note_repair, id)
+                task.on_late_failure = partial(table.reopen, id)
             stored = table.stored(id, "input") if table and is_resumed else None
-            status, output, error = await self._ending(task, input, stored)
+            ending = self._ending_within(outer, task, input) if outer else self._ending(task, input, stored)
+            status, output, error = await ending
             spent: dict[str, Any] = {"tokens": task.tokens, "repair_tokens": task.repair_tokens}
             outcome = replace(
                 outcome,
@@ -147,7 +173,7 @@ class Hardened:
         finally:
             if table:  # A task that was cancelled goes back as pending.
                 table.finish(outcome)
-        if id.startswith(HEALTH_MARK):
+        if is_check:
             return outcome
         spent |= {"status": status, "duration": outcome.seconds, "repairs": outcome.repairs}
         task.emit("task", self.name, task.goal, error, **spent)
@@ -158,8 +184,21 @@ class Hardened:
                 log.error("handing over %s failed with %s", id, type(failure).__name__)
         return outcome
 
+    async def _ending_within(self, outer: Task, task: Task, input: Any) -> tuple[Status, Any, str]:
+        task.outer, task.ledger, task.on_late_failure = outer, outer.ledger, outer.on_late_failure
+        with task.ledger.step(task, may_write=True):
+            status, output, error = await self._ending(task, input, None)
+        if status == "success":
+            task.ledger.excuse(task)
+            outer.is_degraded = outer.is_degraded or task.is_degraded
+        # With no row of its own, it reaches a person only through the outer task.
+        elif task.ledger.has_written(task) or (status == "manual" and not self._hand_over):
+            outer.stopped = outer.stopped or f"{self.name} failed: {error}"
+        return status, output, error
+
     async def _ending(self, task: Task, input: Any, stored: Stored | None) -> tuple[Status, Any, str]:
         stuck: Status = "manual" if self._table or self._hand_over else "failed"
+        follow_into_threads()
         token = current_task.set(task)
         try:
             async with time_limit(self._policy.seconds) as limit:
@@ -169,19 +208,23 @@ class Hardened:
                 output = await self._judged(task, input, limit)
                 if self._check and await settled(self._check(output, input)) is False:
                     raise Untrusted("the answer did not pass its check")
+                await task.ledger.drained(task.scope)
+        except asyncio.CancelledError:
+            # Its next run must not meet writes that this one's background jobs go on to make.
+            task.stopped = task.stopped or "the task was cancelled"
+            raise
         except Exception as error:
             if limit.expired() and not task.stopped:
                 task.stopped = f"time ran out after {self._policy.seconds:g}s"
                 task.raise_alerts([Alert("totalTime", task.stopped)])
-            is_stuck = task.stopped or _is_ours(error) or task.ledger.has_written
+            is_stuck = task.stopped or _is_ours(error) or task.ledger.has_written(task.scope)
             # Calls that were gathered with the one that failed are still running, and must write no more.
             task.stopped = task.stopped or describe(error)
             return (stuck if is_stuck else "failed"), None, task.stopped
         finally:
             current_task.reset(token)
-        task.stopped = task.stopped or task.ledger.loose_end()
-        if not task.stopped and (alert := task.raise_alerts(task.watch.finish(claims_success=True))):
-            task.stopped = alert.message
+            task.has_ended = True
+        task.stopped = task.unfinished()
         return (stuck, None, task.stopped) if task.stopped else ("success", output, "")
 
     async def _judged(self, task: Task, input: Any, limit: asyncio.Timeout) -> Any:
@@ -204,6 +247,12 @@ class Hardened:
         if task.is_off_course:
             task.stopped = "the judge found the task off course at its end"
         return output
+
+
+def _task_in_hand() -> Task | None:
+    """A background job may outlive the task that started it."""
+    task = current_task.get()
+    return None if task is None or task.has_ended else task
 
 
 def _is_ours(error: BaseException) -> bool:

@@ -12,6 +12,20 @@ from chaos_agents.kit.lifecycle import Lifecycle
 from chaos_agents.kit.tracking import Tracker
 
 HEALTH_MARK = "health-check-"
+_issued: set[str] = set()
+
+
+def is_health_check(id: str) -> bool:
+    """Whether a check that is under way issued this id. Any caller can send one that only looks so."""
+    return id.startswith(tuple(_issued))
+
+
+async def _marked(task: Callable[[str], object]) -> object:
+    _issued.add(id := HEALTH_MARK + uuid.uuid4().hex)
+    try:
+        return await settled(task(id))
+    finally:
+        _issued.discard(id)
 
 
 class Page(NamedTuple):
@@ -50,7 +64,7 @@ class Health:
         self._dependencies = {
             name: _Check(check, seconds, dependencies_every) for name, check in (dependencies or {}).items()
         }
-        self._task = task and _Check(lambda: task(HEALTH_MARK + uuid.uuid4().hex), task_seconds, task_every)
+        self._task = task and _Check(lambda: _marked(task), task_seconds, task_every)
 
     async def page(self, path: str) -> Page:
         """The `status`, `text` and `content_type` of one of `Health.paths`, for any web framework."""

@@ -7,7 +7,9 @@ from typing import Any
 from chaos_agents.kit.calling import annotation_of, settled
 from chaos_agents.kit.effects import Effects, Key, digest
 from chaos_agents.kit.errors import InDoubt
+from chaos_agents.kit.fingerprints import Fingerprint
 from chaos_agents.kit.refusal import Sending
+from chaos_agents.kit.shapes import shape_of
 from chaos_agents.kit.values import Stored, Unrestorable
 
 
@@ -28,7 +30,9 @@ class Idempotency(Effects):
         After a crash or an unclear error, `look_up` gives the write's result, or None if it did not happen.
         `repeatable` says that the upstream honours the key. With neither, it raises InDoubt.
         """
-        claim = await self.begin(key, digest(arguments), repeatable=repeatable or look_up is not None)
+        fingerprint = Fingerprint.of(key.task, {"arguments": arguments}, digest(arguments))
+        shape = shape_of(annotation_of(write))
+        claim = await self.begin(key, fingerprint, repeatable=repeatable or look_up is not None, shape=shape)
         if isinstance(claim, Stored):
             return result_of(key, claim, annotation_of(write))
         sending = Sending()

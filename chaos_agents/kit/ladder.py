@@ -2,7 +2,7 @@
 
 import math
 import random
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, Protocol
 
@@ -36,6 +36,7 @@ class Action:
     alternatives: Sequence[Function] = ()
     wants_json: bool = False
     polls: bool = False
+    ignore: Collection[str] = ()
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import functools
 import inspect
 import uuid
-from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Coroutine, Mapping, Sequence
 from typing import Any, ParamSpec, Protocol, TypeVar, get_args
 
 from chaos_agents.kit.attempts import Attempts
@@ -30,6 +30,7 @@ def tool(
     check: Check | None = None,
     fallback: Callable[..., Any] | None = None,
     polls: bool = False,
+    ignore: Collection[str] = (),
 ) -> Decorator:
     """Marks an async function as a tool. Another agent counts as a tool.
 
@@ -38,11 +39,19 @@ def tool(
     `seconds` limits each attempt. `check` gets the result and the arguments by name, and refuses by raising
     or by giving False. `fallback` gets the same arguments as the tool, once nothing else has helped.
     `polls` says that the tool waits for something, so that equal results are no loop.
+    `ignore` names the parameters that do not tell one write from another, such as a pool of connections.
     """
     if effect not in get_args(Effect):
         raise ValueError(f"effect is {effect!r}; use one of: {', '.join(get_args(Effect))}")
     return _decorator(
-        "tool", name, seconds=seconds, check=check, fallback=fallback, effect=effect, polls=polls
+        "tool",
+        name,
+        seconds=seconds,
+        check=check,
+        fallback=fallback,
+        effect=effect,
+        polls=polls,
+        ignore=ignore,
     )
 
 
@@ -81,6 +90,10 @@ def _decorator(type: Any, name: str | None, **settings: Any) -> Decorator:
             raise TypeError(f"{function!r} is not async; call it from one that is, with asyncio.to_thread")
         if type == "model" and "messages" not in inspect.signature(function).parameters:
             raise TypeError(f"{function!r} has no parameter `messages`; give the conversation that name")
+        if unknown := set(settings.get("ignore", ())) - set(inspect.signature(function).parameters):
+            raise TypeError(
+                f"{function!r} has no parameter {min(unknown)!r}; give `ignore` a list of its parameters"
+            )
         action = Action(
             type, name or getattr(function, "__name__", type), function, Parameters(function), **settings
         )

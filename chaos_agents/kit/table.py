@@ -4,12 +4,16 @@ import json
 import re
 import sqlite3
 import time
+import uuid
 from collections import Counter
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
+from chaos_agents.kit.data import plain
 from chaos_agents.kit.database import Store
 from chaos_agents.kit.figures import Figures, figures
+from chaos_agents.kit.fingerprints import Fingerprint
+from chaos_agents.kit.shapes import misfit
 from chaos_agents.kit.values import Stored
 
 Status = Literal["pending", "running", "success", "failed", "manual"]
@@ -33,7 +37,7 @@ class Outcome:
     history: tuple[str, ...] = ()
     """Each repair, with what it answered."""
     degraded: bool = False
-    """A fallback stood in for a step."""
+    """A fallback stood in for a step, or the agent went on without a tool that failed."""
     attempts: int = 1
     seconds: float = 0.0
     tokens: int = 0
@@ -60,22 +64,28 @@ class WriteRecord:
     result: Any = None
 
 
+def task_id(id: object) -> str:
+    """Raises ValueError for what cannot tell one task from another."""
+    if isinstance(id, bool) or not isinstance(id, str | int | uuid.UUID) or not str(id).strip():
+        raise ValueError(f"the id is {id!r}; give text that is not empty, a whole number or a UUID")
+    return id if isinstance(id, str) else str(id)
+
+
 class TaskTable(Store):
     """Every task with its state and its writes, in a SQLite file. It shows values as plain JSON."""
 
     def add(self, task: str, agent: str, input: object) -> None:
         """Queues a task, once. Raises ValueError where the id has another agent or input."""
-        text, typed = Stored.of(input)
+        task, (text, typed) = task_id(task), Stored.of(input)
+        fingerprint = Fingerprint.of(task, {"input": input}, text)
         with self._transaction() as db:
             db.execute(
-                """INSERT OR IGNORE INTO tasks (id, agent, input, typed_input, status, at)
-                VALUES (?, ?, ?, ?, 'pending', ?)""",
-                (task, agent, text, typed, time.time()),
+                """INSERT OR IGNORE INTO tasks (id, agent, input, typed_input, fingerprint, status, at)
+                VALUES (?, ?, ?, ?, ?, 'pending', ?)""",
+                (task, agent, text, typed, fingerprint.text, time.time()),
             )
-            if tuple(db.execute("SELECT agent, input FROM tasks WHERE id = ?", [task]).fetchone()) != (
-                agent,
-                text,
-            ):
+            row = db.execute("SELECT agent, input, fingerprint FROM tasks WHERE id = ?", [task]).fetchone()
+            if row["agent"] != agent or not fingerprint.matches(row["fingerprint"] or row["input"]):
                 raise ValueError(f"the id {task} belongs to another task")
 
     def claim(self, agent: str, task: str | None = None) -> Outcome | None:
@@ -113,6 +123,12 @@ class TaskTable(Store):
                 ),
             )
 
+    def reopen(self, task: str, error: str) -> None:
+        """Hands a task that has succeeded to a person after all."""
+        self._rows(
+            "UPDATE tasks SET status = 'manual', error = ? WHERE id = ? AND status = 'success'", error, task
+        )
+
     def stored(self, task: str, part: Literal["input", "output"]) -> Stored:
         return Stored(*self._rows(f"SELECT {part}, typed_{part} FROM tasks WHERE id = ?", task)[0])
 
@@ -140,6 +156,9 @@ class TaskTable(Store):
             if write not in states:
                 raise ValueError(f"{task} has no write {write}; it has: {', '.join(states) or 'none'}")
             if made:
+                shape = db.execute(f"SELECT shape FROM effects {where}", (task, write)).fetchone()[0]
+                if flaw := misfit(plain(result), shape):
+                    raise ValueError(f"that is not what the tool of {write} returns: {flaw}")
                 values = (*Stored.given(result), task, write)
                 db.execute(f"UPDATE effects SET owner = NULL, result = ?, typed = ? {where}", values)
             elif states[write] == "made":
@@ -214,12 +233,12 @@ def _record(row: sqlite3.Row) -> WriteRecord:
 
 
 def _outcome(row: sqlite3.Row) -> Outcome:
-    plain = ("id", "status", "error", "attempts", "seconds", "tokens", "repair_tokens", "agent")
+    columns = ("id", "status", "error", "attempts", "seconds", "tokens", "repair_tokens", "agent")
     return Outcome(
         input=json.loads(row["input"]),
         output=json.loads(row["output"]),
         history=tuple(json.loads(row["repairs"])),
         degraded=bool(row["degraded"]),
         by_person=bool(row["by_person"]),
-        **{name: row[name] for name in plain},
+        **{name: row[name] for name in columns},
     )

@@ -3,12 +3,13 @@
 import time
 from collections.abc import Callable, Collection, Sequence
 from contextvars import ContextVar
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from chaos_agents.detectors import Alert, Limits, Rule, Watch, standard_rules
 from chaos_agents.kit.calling import Eventually, log
 from chaos_agents.kit.censor import Censor
+from chaos_agents.kit.detours import Detours
 from chaos_agents.kit.events import Event, Sink, to_shim
 from chaos_agents.kit.ladder import LADDER, Repairer
 from chaos_agents.kit.ledger import Ledger
@@ -48,8 +49,16 @@ class Task:
         self.id, self.agent, self.policy, self.censor = id, agent, policy, censor
         self.goal = goal
         self.began = time.monotonic()
-        self.watch = Watch([*standard_rules(policy.limits), *policy.rules()])
+        self.detours = Detours()
+        # The standard falseSuccess is left with the tools that the policy names.
+        limits = replace(policy.limits, needed_tools=policy.limits.needed_tools or frozenset())
+        own = [self.detours] if policy.limits.needed_tools is None else []
+        self.watch = Watch([*standard_rules(limits), *own, *policy.rules()])
         self.ledger = Ledger(id, agent)
+        self.outer: Task | None = None
+        """The task that this one is a step of, and whose ledger it shares."""
+        self.has_ended = False
+        self.on_late_failure: Callable[[str], None] = lambda _: None
         self.on_repair: Callable[[str], None] = lambda _: None
         self.events: list[Event] = []
         self.history: list[str] = []
@@ -57,9 +66,38 @@ class Task:
         self.is_degraded = self.is_off_course = False
         self.is_polling = False
         """The latest tool polls, so the model's turns may well be alike too."""
-        self.stopped = ""
-        """Why it must go to a person. No step is made after that, even if the agent catches the error."""
+        self._stopped = ""
         self._count = 0
+
+    @property
+    def stopped(self) -> str:
+        """Why it must go to a person. No step is made after that, even if the agent catches the error."""
+        return self._stopped or (self.outer.stopped if self.outer else "")
+
+    @stopped.setter
+    def stopped(self, reason: str) -> None:
+        self._stopped = reason
+
+    @property
+    def scope(self) -> "Task | None":
+        """Its part of the ledger. None is the whole."""
+        return self if self.outer else None
+
+    def unfinished(self) -> str:
+        """Why it is no success, though the agent has given its answer."""
+        if trouble := self.stopped or self.ledger.loose_end(self.scope):
+            return trouble
+        if not self.outer and (trouble := self.ledger.stored_doubt()):
+            return trouble
+        if alert := self.raise_alerts(self.watch.finish(claims_success=True)):
+            return alert.message
+        needed, refused = self.policy.limits.needed_tools, self.ledger.refused(self.scope)
+        lost = [tool for tool in (*refused, *self.detours.unsent) if needed is None or tool in needed]
+        message = f"success was claimed, though a write of {', '.join(dict.fromkeys(lost))} was not made"
+        if lost and self.raise_alerts([Alert(Detours.name, message)]):
+            return message
+        self.is_degraded = self.is_degraded or bool(refused) or self.detours.was_taken
+        return ""
 
     @property
     def seconds_left(self) -> float:

@@ -15,18 +15,24 @@ from functools import lru_cache
 from typing import Any, NamedTuple, is_typeddict
 from zoneinfo import ZoneInfo
 
-from pydantic import BaseModel, TypeAdapter
+from pydantic import BaseModel, SecretStr, TypeAdapter
 
 from chaos_agents.kit.data import plain, to_json
+from chaos_agents.kit.shapes import shape_of
 
 _COLLECTIONS: dict[str, Any] = {kind.__name__: kind for kind in (list, tuple, set, frozenset)}
 # How JSON spells a Decimal, a date, a time or a UUID, and an object that it has no form for.
 _MAY_HAVE_HAD_A_TYPE = re.compile(r"[-+\d][\dTZE:.+-]*|[\da-f]{8}-[\da-f-]{27}|<.*>")
+_HIDDEN = str(SecretStr("secret"))
 _OPEN_TYPE = re.compile(r"\b(Any|object)\b|\b(dict|list|Dict|List|Mapping|Sequence)\b(?!\[)")
 
 
 class Unrestorable(ValueError):
     """A stored value cannot be given back with the type that it had."""
+
+
+class _NoForm(Exception):
+    """Names the class of the part that cannot be stored."""
 
 
 class Stored(NamedTuple):
@@ -37,11 +43,14 @@ class Stored(NamedTuple):
 
     @classmethod
     def of(cls, value: object) -> "Stored":
-        with contextlib.suppress(Exception):
+        lost = type(value)
+        try:
             typed = json.dumps(_encode(value))
             if _decode(json.loads(typed)) == value:
                 return cls(to_json(value), typed)
-        return cls(to_json(value), json.dumps(["lost", type(value).__name__]))
+        except Exception as error:
+            lost = error.args[0] if isinstance(error, _NoForm) else lost
+        return cls(to_json(value), json.dumps(["lost", lost.__name__, hasattr(lost, "get_secret_value")]))
 
     @classmethod
     def given(cls, value: object) -> "Stored":
@@ -52,10 +61,13 @@ class Stored(NamedTuple):
         """Raises Unrestorable. Unless `is_strict`, JSON of unknown type is given as it is."""
         typed = ["unknown"] if self.typed is None else json.loads(self.typed)
         match typed:
-            case ["lost", name]:
+            case ["lost", name, is_secret]:
+                fix = "pass a name by which to look it up" if is_secret else "use JSON data in its place"
                 raise Unrestorable(
-                    f"the table cannot hold this {name}; use JSON data, a dataclass or a model"
+                    f"the table cannot hold {'a secret' if is_secret else 'a value'} of type {name}; {fix}"
                 )
+            case ["unknown"] if _HIDDEN in self.text and '"writeOnly"' in shape_of(annotation):
+                raise Unrestorable("a secret in it was not stored")
             case ["given" | "unknown" as origin]:
                 try:
                     return self._from_text(annotation, is_trusted=origin == "given")
@@ -117,9 +129,11 @@ def _encode(value: Any) -> Any:
     if fields := _field_names(kind):
         members = {field: getattr(value, field) for field in fields} | getattr(value, "__dict__", {})
         return ["record", name, fields, _encode(members)]
-    if isinstance(value, Iterator):
-        raise Unrestorable("reading a stream would use it up")
-    return ["other", name, _adapter(kind).dump_json(value).decode()]
+    # Reading a stream would use it up.
+    if not isinstance(value, Iterator) and not hasattr(value, "get_secret_value"):
+        with contextlib.suppress(Exception):
+            return ["other", name, _adapter(kind).dump_json(value).decode()]
+    raise _NoForm(kind)
 
 
 def _decode(data: Any) -> Any:

@@ -399,7 +399,13 @@ async def test_a_cancelled_task_goes_back_and_a_health_check_leaves_no_row(tmp_p
         hardened = kit.Hardened(script(forever, "ok"), table=table)
         with pytest.raises(TimeoutError):
             await asyncio.wait_for(hardened(1, "a"), 0.01)
-        assert (await hardened(1, f"{kit.HEALTH_MARK}1")).output == "ok"
+        outcomes = []
+
+        async def check(id):
+            outcomes.append(await hardened(1, id))
+
+        await kit.Health(kit.Lifecycle("shop"), task=check).page("/healthz/task")
+        assert outcomes[0].output == "ok"
         assert [(task.id, task.status) for task in table.tasks()] == [("a", "pending")]
         hardened.close()
 

@@ -20,12 +20,6 @@ from tests.kit.scripts import ASK, QUICK, Status, forever, run, script
 from tests.support.shims import serving
 
 
-@pytest.fixture
-def table(tmp_path):
-    with kit.TaskTable(tmp_path / "kit.db") as table:
-        yield table
-
-
 def noting(made, name, effect="write"):
     @kit.tool(name=name, effect=effect)
     async def write(what=""):
@@ -78,7 +72,7 @@ async def test_a_resumed_task_that_chooses_otherwise_goes_to_a_person(table, cho
     assert "an earlier run made <lambda>.refund" in outcome.error
 
 
-async def test_a_resumed_task_may_make_its_writes_in_another_order(table):
+async def test_a_resumed_task_may_make_a_new_write_beside_an_earlier_one(table):
     pay = noting(made := [], "pay")
     look = kit.tool(effect="read")(script(lambda: asyncio.sleep(0.3)))
 
@@ -378,7 +372,8 @@ class Shop:
 
 
 @pytest.mark.parametrize("tasks", [60, pytest.param(3000, marks=pytest.mark.slow)])
-async def test_random_tasks_make_each_write_once_or_go_to_a_person(table, tasks):
+async def test_random_tasks_make_each_write_once_or_go_to_a_person(table, tasks, monkeypatch):
+    monkeypatch.setattr("chaos_agents.kit.ledger._TURN_SECONDS", 0.5)
     endings = Counter()
     for first in range(0, tasks, 20):
         shops = [Shop(seed, table.path) for seed in range(first, first + 20)]
