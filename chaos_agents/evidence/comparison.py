@@ -157,7 +157,7 @@ class _Experiment:
             found.exposed, found.control = sharpest
             states.append(self._state(found, overall, sharpest, is_tolerant, has_noise))
         found.state = states[-1]
-        is_suspicious = odds_above(found.exposed, found.control) >= policy.SUSPICIOUS_ODDS
+        is_suspicious = _odds_of_harm(found, (found.exposed, found.control)) >= policy.SUSPICIOUS_ODDS
         if "harmed" in states:
             found.state = "harmed"
         elif "clear" in states and not is_suspicious:
@@ -186,10 +186,10 @@ class _Experiment:
         if found.measure == "ungraded" and overall[0].value - overall[1].value <= margin:
             return "clear" if is_within or odds_above(*overall) < policy.SUSPICIOUS_ODDS else "undecided"
         if is_tolerant or found.measure == "ungraded":
-            against = odds_above(*sharpest, margin)
+            against = _odds_of_harm(found, sharpest, margin)
             is_proven = against >= (to_pass if found.group == "touched" else fail_odds(record))
         else:
-            against = odds_above(*sharpest)
+            against = _odds_of_harm(found, sharpest)
             is_proven = against >= fail_odds(record) and not (is_within and has_noise)
         if is_proven:
             return "harmed"
@@ -201,6 +201,10 @@ class _Experiment:
 
     def _chance_of_a_touch(self) -> Weight:
         return self._record.derived(("touch", self._step), lambda: _chance_of_a_touch(self._step))
+
+
+def _odds_of_harm(found: Comparison, both: tuple[Share, Share], allowed: float = 0.0) -> float:
+    return odds_above(*both, allowed) / (policy.SELECTION_ODDS if found.group == "afterUndo" else 1)
 
 
 def _chance_of_a_touch(step: StepRecord) -> Weight:

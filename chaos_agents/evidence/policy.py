@@ -29,6 +29,9 @@ FAIL_ODDS_PER_STEP = 10
 groups and measures, and one false alarm fails the whole run."""
 SUSPICIOUS_ODDS = 20
 """Odds for harm at which a group of tasks cannot pass, or serve as a control."""
+SELECTION_ODDS = 20
+"""Settling tasks count as exposed where they did not prove recovery, so bad luck is picked out for them.
+Their odds for harm are divided by this."""
 RECOVERY_MARGIN = 0.2
 """Wider than a step's margin: every cycle pays for it, and later cycles and the last look test again."""
 MOST_OVERTIME_TASKS = 400
