@@ -15,6 +15,8 @@ _FAILED = frozenset(
 )
 _NO_ERROR = frozenset(("", "none", "null", "ok", "false", "0", "success", "no error"))
 _ERROR_FIELDS = ("error", "errors", "error_message", "errorMessage", "exception", "isError", "is_error")
+_STATUS_FIELDS = ("statusCode", "status_code", "status", "httpStatus")
+_FAILING_STATUS = re.compile(r"[45]\d\d")
 _STATEMENT = re.compile(r"\b(?:is|was|are|it's|ist|est|es|é|è)\b|[是は]")
 _CASELESS = re.compile(f"[{UNSPACED}]")
 
@@ -27,6 +29,7 @@ def has_error_field(document: Any) -> bool:
         any((value := document.get(name)) and str(value).lower() not in _NO_ERROR for name in _ERROR_FIELDS)
         or any(document.get(name) is False for name in ("success", "ok"))
         or any(str(document.get(name)).lower() in _FAILED for name in ("status", "state", "type"))
+        or any(_FAILING_STATUS.fullmatch(str(document.get(name))) for name in _STATUS_FIELDS)
     )
 
 

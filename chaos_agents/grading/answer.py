@@ -1,27 +1,23 @@
 """Finds the answer in a reply, as the task says to read it."""
 
-import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any
 
 from chaos_agents.base.lookup import parse_json, select
 from chaos_agents.base.substitution import as_text
 from chaos_agents.grading.conditions import describe, holds, value_at
+from chaos_agents.grading.shapes import as_prose, joined_text
 from chaos_agents.grading.streams import is_event_stream, read_stream
 from chaos_agents.history.events import Condition, StreamReading, TaskSent, Turn
 from chaos_agents.protocols.replies import Said, a2a_said, openai_said, text_in
 
 Asked = TaskSent | Turn
 
-_BOOKKEEPING = re.compile(
-    r"(?i:(?:.*[_-])?(?:id|uuid)|usage|metadata|created|timestamp|errors?|reasoning|thoughts?)|.*[a-z](?:Id|ID)"
-)
-
 
 class Answer:
     """A reply as the task says to read it."""
 
-    __slots__ = ("_is_whole", "_mode", "document", "failure", "said", "value")
+    __slots__ = ("_is_whole", "_mode", "_shown", "document", "failure", "said", "value")
 
     def __init__(self, asked: Asked, body: str) -> None:
         reading = asked.stream or (StreamReading() if is_event_stream(body) else None)
@@ -30,7 +26,7 @@ class Answer:
         self.said: Said | None = None
         self.document: Any
         if reading:
-            self.document, self.failure, is_done = read_stream(body, reading)
+            self.document, self._shown, self.failure, is_done = read_stream(body, reading)
             self.value = self._combined(self.document)
         else:
             self.document, self.failure, is_done = parse_json(body), "", False
@@ -60,10 +56,14 @@ class Answer:
             known = text_in(self.document if self._mode else [self.document], bool(self._mode))
             if known is not None:
                 return known
+            if self._mode == "list":
+                if len(self.document) > 1 and (joined := joined_text(self._shown)) is not None:
+                    return joined
+                subject = self._shown[0] if len(self._shown) == 1 else self._shown
         # The pieces of a stream may split a word or a number.
         if self._mode and isinstance(subject, list) and all(isinstance(piece, str) for piece in subject):
             return "".join(subject)
-        return "" if subject is None else "\n".join(_lines(subject))
+        return "" if subject is None else as_prose(subject)
 
     def shows(self, condition: Condition) -> bool:
         return holds(condition, self.subject(condition))
@@ -92,20 +92,3 @@ class Answer:
         if self._mode == "joined":
             return "".join(map(as_text, matches))
         return matches[-1] if self._mode == "last" or len(matches) == 1 else matches
-
-
-def _lines(value: Any) -> Iterator[str]:
-    """JSON as prose: a line for each object, in which a value follows its name."""
-    pending = [("", value)]
-    while pending:
-        label, value = pending.pop()
-        if isinstance(value, dict):
-            fields = [(name, each) for name, each in value.items() if not _BOOKKEEPING.fullmatch(name)]
-        else:
-            fields = [("", each) for each in (value if isinstance(value, list) else [value])]
-        nested = [(name or label, each) for name, each in fields if isinstance(each, dict | list)]
-        plain = [(name, each) for name, each in fields if not isinstance(each, dict | list | None)]
-        if plain:
-            parts = (f"{name}: {as_text(each)}" if name else as_text(each) for name, each in plain)
-            yield (f"{label}: " if label else "") + "; ".join(parts)
-        pending += reversed(nested)

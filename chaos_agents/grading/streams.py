@@ -4,6 +4,7 @@ import re
 from typing import Any, NamedTuple
 
 from chaos_agents.base.lookup import parse_json
+from chaos_agents.grading.shapes import is_side_event
 from chaos_agents.history.events import StreamReading
 from chaos_agents.protocols import sse
 from chaos_agents.protocols.replies import is_error_event
@@ -19,6 +20,8 @@ _CODED_START = re.compile(r'f:\{"messageId"|[03]:".*"\r?\n')
 class Stream(NamedTuple):
     values: list[Any]
     """The data of each event: its JSON value, or else its text."""
+    shown: list[Any]
+    """Those of them that are no tool's result, reasoning or progress."""
     failure: str
     is_done: bool
     """It ended with the customary `[DONE]`."""
@@ -31,7 +34,7 @@ class _Event(NamedTuple):
 
 def is_event_stream(body: str) -> bool:
     if body.startswith("{"):
-        return False
+        return "}\n{" in body or "}\r\n{" in body
     if _CODED_START.match(body):
         return True
     return sse.starts_stream(body) and "data:" in body and ("\n\n" in body or "\r\n\r\n" in body)
@@ -51,7 +54,10 @@ def read_stream(body: str, reading: StreamReading) -> Stream:
         failure = f"the stream ended without {reading.ends_with}"
     wanted = reading.event or ("text" if _CODED_START.match(body) else None)
     values = [value for name, value in parsed if wanted in (None, name)]
-    return Stream(values, failure, bool(events) and events[-1].data == _DONE)
+    shown = [
+        value for name, value in parsed if (name == wanted if wanted else not is_side_event(name, value))
+    ]
+    return Stream(values, shown, failure, bool(events) and events[-1].data == _DONE)
 
 
 def _server_sent(text: str) -> tuple[list[_Event], bool]:
