@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 from chaos_agents.base.lookup import JsonPath, places
 from chaos_agents.base.matching import Phase
 from chaos_agents.base.model import Model, Text
-from chaos_agents.faults.editing import edit_data, edit_message
+from chaos_agents.faults.editing import edit_data, edit_message, why_redirect
 from chaos_agents.faults.editors import BooleanFlipper, NumberChanger, Replacer
 from chaos_agents.faults.interfaces import Call, CallFault, Forward
 from chaos_agents.protocols.documents import Body
@@ -100,6 +100,9 @@ class Corrupt(CallFault):
                 call.note = str(error)
             return await forward(request)
         response = await forward(call.request)
+        if note := why_redirect(response):
+            call.note = note
+            return response
         if self.learns_values:
             await gather_until(response, call.undone)
         try:

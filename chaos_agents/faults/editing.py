@@ -25,6 +25,13 @@ def why_no_model(call: Call) -> str:
     )
 
 
+def why_redirect(response: Response) -> str:
+    """Empty for any other reply. A client follows a redirect without reading its body."""
+    if 300 <= response.status < 400 and response.header("location"):
+        return f"the reply was a redirect ({response.status}), whose body nobody reads; match where it leads"
+    return ""
+
+
 async def edit_message(call: Call, forward: Forward, phase: Phase, edit: Callable[[Body], None]) -> Response:
     change, request = partial(_recorded, call, edit), call.request
     try:
@@ -33,8 +40,11 @@ async def edit_message(call: Call, forward: Forward, phase: Phase, edit: Callabl
     except Unreadable as error:
         call.note = str(error)
     response = await forward(request)
+    if phase == "response" and response.status >= 300:
+        call.note = why_redirect(response) or f"the reply had the status {response.status}, and no result"
+        return response
     try:
-        if phase == "response" and response.status < 300:
+        if phase == "response":
             return await change_response(call.protocol, response, change, call.undone)
     except Unreadable as error:
         call.note = str(error)

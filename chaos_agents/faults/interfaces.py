@@ -57,6 +57,8 @@ class Call:
     edits: list[Edit] = field(default_factory=list)
     note: str = ""
     """Why nothing changed."""
+    cut_at: int | None = None
+    """How many bytes of a stream it let through, if it ended it."""
 
     @property
     def tool(self) -> str | None:
@@ -69,7 +71,7 @@ class Call:
         return self.match.part in (None, part.kind) and not is_other_tool
 
     def changed(self, edit: Edit | None = None) -> None:
-        """A fault has fired only once it says so."""
+        """A fault has fired only once it says so, and an edit or a reply of its own must also arrive."""
         self.has_changed = True
         self.on_change()
         if edit and len(self.edits) < _MOST_EDITS:

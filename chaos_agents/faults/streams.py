@@ -49,17 +49,19 @@ class _Interruption(CallFault, ABC):
             return response
 
     async def _interrupted(self, call: Call, framing: Framing, chunks: Chunks) -> Chunks:
-        passed = 0
+        passed = size = 0
         async for event in framing.events(chunks):
             # A comment only keeps the connection alive.
             if framing.data_of(event):
                 call.note = f"no stream had more than {self.after_events} events; lower afterEvents"
                 if passed == self.after_events and not call.undone.is_set():
                     call.changed()
+                    call.cut_at = size if self.effect == "cutsStream" else None
                     if (last := await self._interrupt(call)) is not None:
                         yield last and framing.from_sse(last, is_first=not passed) + framing.closing
                         return
                 passed += 1
+            size += len(event)
             yield event
 
 

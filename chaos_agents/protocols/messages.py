@@ -19,6 +19,10 @@ class Disconnect(Exception):
     """The caller gets no reply, or no more of it: its connection is reset."""
 
 
+class Closed(Disconnect):
+    """The peer closed its connection in good order, and so the caller's is closed, not reset."""
+
+
 class Unreadable(Exception):
     """The body cannot be edited: it is too large, in an unknown encoding, or signed."""
 

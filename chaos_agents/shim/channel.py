@@ -3,7 +3,7 @@
 import asyncio
 from typing import cast
 
-from chaos_agents.protocols.messages import Chunks, Disconnect, Headers, Message
+from chaos_agents.protocols.messages import Chunks, Closed, Disconnect, Headers, Message
 from chaos_agents.shim.http1 import (
     END_OF_HEAD,
     LONGEST_HEAD,
@@ -66,8 +66,10 @@ class Channel(asyncio.BaseProtocol):
         return self.body.is_done and not self._buffer and not self.transport.is_closing()
 
     def _more(self) -> asyncio.Future[None]:
+        if self._error:
+            raise self._broken(type(self._error).__name__)
         if self.is_closed:
-            raise self._broken(type(self._error).__name__ if self._error else "it closed the connection")
+            raise Closed(f"the {self.peer} broke off: it closed the connection")
         self._resume()
         self._reader = self._loop.create_future()
         return self._reader

@@ -31,6 +31,7 @@ from chaos_agents.shim.journal import Journal
 from chaos_agents.shim.listener import Deliver
 from chaos_agents.shim.matcher import Matcher
 from chaos_agents.shim.memory import LargeBodies
+from chaos_agents.shim.reach import WHOLE, Meeting, Outcome, why_unanswered
 from chaos_agents.shim.recording import CAPTURED, finished, keep_bodies, learn_credentials, why_unread
 from chaos_agents.shim.stand_ins import StandIns
 from chaos_agents.shim.tap import ModelTap, Tap
@@ -76,7 +77,8 @@ class Exchange:
         self._protocol = recognise(request, memory)
         self._began = time.monotonic()
         self._text = ""
-        self._marks: list[tuple[events.FaultMark, Call | None]] = []
+        self._meetings: list[Meeting] = []
+        self._met: set[str] = set()
         self._detached: asyncio.Task[None] | None = None
         self._tap: Tap | None = None
         self._upstreams_reply: Tap | None = None
@@ -100,11 +102,11 @@ class Exchange:
 
     @property
     def is_faulted(self) -> bool:
-        return any(mark.applied for mark, _ in self._marks)
+        return any(each.mark.applied for each in self._meetings)
 
     def describe(self) -> str:
         event, age = self.event, time.monotonic() - self._began
-        held = ", ".join(mark.name for mark, _ in self._marks if mark.applied)
+        held = ", ".join(each.mark.name for each in self._meetings if each.mark.applied)
         task = "no known task" if event.task is None else f"task {event.task}"
         call = f"{event.method} {event.path}"
         return f"{call} on {event.route} for {task}, {age:.1f}s old" + (f", under {held}" if held else "")
@@ -172,7 +174,10 @@ class Exchange:
         event, match = self.event, armed.match
         is_meant = armed.is_for(event.task) and match.covers(event.route, event.method, event.path)
         if is_meant and match.tool not in event.tools and (note := why_unsupported(self._protocol)):
-            self._marks.append((events.FaultMark(armed.name, note=note), None))
+            self._note(armed, note)
+
+    def _note(self, armed: Armed, why_idle: str) -> None:
+        self._meetings.append(Meeting(events.FaultMark(armed.name, note=why_idle)))
 
     def _may_meet(self, armed: Armed) -> bool:
         event, match = self.event, armed.match
@@ -183,18 +188,25 @@ class Exchange:
         return is_covered and armed.has_place_for(event.task)
 
     async def _meet(self, armed: Armed, forward: Forward, request: Request) -> Response:
+        is_copy = armed.name in self._met
+        self._met.add(armed.name)
         if armed.phase == "request":
             matched = self._matcher.request_matches(armed.match)
             matched = matched and (armed.match.part is None or self._matcher.has_part(armed.match))
         else:
-            response = await forward(request)
-            matched = await self._matcher.reply_matches(armed.match, response, armed.undone)
+            before = len(self._meetings)
+            try:
+                response = await forward(request)
+                matched = await self._matcher.reply_matches(armed.match, response, armed.undone)
+            except (Disconnect, asyncio.CancelledError) as cause:
+                self._note(armed, why_unanswered(self._meetings[before:], str(cause) or CALLER_LEFT))
+                raise
             forward = partial(_given, response)
         if not matched or armed.undone.is_set():
             return await forward(request)
         if (after := armed.spec.after) and not self._chains.allows(after, self.event.task):
             note = f"it waits for {after.fault}, which had not fired in that {after.scope}"
-            self._marks.append((events.FaultMark(armed.name, note=note), None))
+            self._note(armed, note)
             return await forward(request)
         mark = events.FaultMark(
             armed.name, armed.chooses(self.event.task, self.event.route, self.event.attempt)
@@ -205,10 +217,10 @@ class Exchange:
             await gather_for(await forward(request), _RECEIPT_SECONDS)
         if mark.applied and isinstance(armed.fault, CallFault):
             call = self._call_for(armed, request)
-            self._marks.append((mark, call))
-            return await armed.fault.apply(call, forward)
+            self._meetings.append(meeting := Meeting(mark, call, armed.fault.effect, is_copy))
+            return meeting.watched(await armed.fault.apply(call, forward))
         mark.applied = mark.applied and not armed.call_arrived.is_set()
-        self._marks.append((mark, None))
+        self._meetings.append(Meeting(mark))
         if mark.applied:
             armed.call_arrived.set()
             await armed.acted.wait()
@@ -334,10 +346,17 @@ class Exchange:
         if self._keeps_bodies:
             keep_bodies(event, self._request, self._text, self._tap)
         event.path = shortened(event.path, 512)
-        event.faults = tuple(finished(mark, call, scrubber, self._keeps_bodies) for mark, call in self._marks)
+        if self._meetings:
+            event.faults = tuple(finished(self._meetings, self._outcome(), scrubber, self._keeps_bodies))
         traffic.journal.add(event)
         # They refer back to this object, whose bodies would then wait for the garbage collector.
-        self._marks = []
+        self._meetings = []
+
+    def _outcome(self) -> Outcome:
+        event, tap = self.event, self._tap
+        streamed = tap.size if tap and tap.response.rest else 0
+        was_sent = event.delivery != "unsent" or self._sender is not None
+        return Outcome(was_sent, WHOLE if event.status else streamed, event.detail)
 
 
 async def _given(response: Response, _: Request) -> Response:

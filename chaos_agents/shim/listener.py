@@ -11,7 +11,7 @@ from http.client import responses
 from typing import Self
 
 from chaos_agents.base.waiting import cancel
-from chaos_agents.protocols.messages import Disconnect, Request, Response
+from chaos_agents.protocols.messages import Closed, Disconnect, Request, Response
 from chaos_agents.shim.channel import Channel, framed
 from chaos_agents.shim.http1 import BodyDecoder, Head, Malformed, parse_request, render
 from chaos_agents.shim.streams import reset
@@ -112,9 +112,9 @@ class _Caller(Channel, asyncio.BufferedProtocol):
                 await self._finish_request()
         except Malformed as cause:
             await self._refuse(400, str(cause))
-        except (Disconnect, OSError):
+        except (Disconnect, OSError) as cause:
             # Once part of a reply is out, a reset would destroy it. The cut shows in the framing.
-            if not self._has_replied:
+            if not self._has_replied and not isinstance(cause, Closed):
                 self.flush()
                 reset(self.transport)
         except Exception:

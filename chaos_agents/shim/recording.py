@@ -1,11 +1,13 @@
 """What is kept of a call's headers and bodies."""
 
+from collections.abc import Iterator, Sequence
+
 from chaos_agents.base.credentials import shortened
 from chaos_agents.base.scrubber import Scrubber
-from chaos_agents.faults.interfaces import Call
 from chaos_agents.history import events
 from chaos_agents.protocols.messages import Request, Unreadable
 from chaos_agents.protocols.view import Protocol
+from chaos_agents.shim.reach import Meeting, Outcome, why_lost
 from chaos_agents.shim.tap import Tap
 
 _LONGEST_TEXT = 16 * 1024
@@ -41,13 +43,19 @@ def keep_bodies(event: events.Call, request: Request, text: str, tap: Tap | None
     event.headers = {name: shortened(value, 256) for name, value in lowered if name in _KEPT_HEADERS}
 
 
-def finished(mark: events.FaultMark, call: Call | None, scrubber: Scrubber, edits: bool) -> events.FaultMark:
-    if call is not None:
-        mark.changed, mark.note = call.has_changed, "" if call.has_changed else call.note
-        mark.altered_request = call.phase == "request" and bool(call.edits)
-        for edit in call.edits:
-            # A damaged credential is still most of the real one.
-            scrubber.learn((edit.at.rpartition(".")[2], value) for value in (edit.before, edit.after))
-        if edits:
-            mark.edits = tuple(call.edits)
-    return mark
+def finished(
+    meetings: Sequence[Meeting], outcome: Outcome, scrubber: Scrubber, keeps_edits: bool
+) -> Iterator[events.FaultMark]:
+    for position, meeting in enumerate(meetings):
+        mark = meeting.mark
+        if call := meeting.call:
+            lost = why_lost(meeting, meetings[position + 1 :], outcome)
+            mark.changed = call.has_changed and not lost
+            mark.note = lost if call.has_changed else call.note
+            mark.altered_request = mark.changed and call.phase == "request" and bool(call.edits)
+            for edit in call.edits:
+                # A damaged credential is still most of the real one.
+                scrubber.learn((edit.at.rpartition(".")[2], value) for value in (edit.before, edit.after))
+            if keeps_edits and mark.changed:
+                mark.edits = tuple(call.edits)
+        yield mark

@@ -123,7 +123,7 @@ class _Burst(Exchange):
 
     def record(self) -> None:
         """What the upstream sends is no call of the agent's, so it is recorded only where a fault met it."""
-        if self._phase == "response" and not self._marks:
+        if self._phase == "response" and not self._meetings:
             self._traffic.in_flight.pop(self, None)
         super().record()
 

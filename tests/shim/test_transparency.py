@@ -193,8 +193,7 @@ async def test_a_call_that_breaks_on_a_kept_connection_is_not_sent_again(upstrea
         await read_message(reader)
         upstream.reply = [None]
         writer.write(request)
-        with pytest.raises(ConnectionResetError):
-            await reader.read()
+        assert await reader.read() == b""
         assert [call.delivery for call in await shim.calls(2)] == ["acknowledged", "unknown"]
     assert (len(upstream.seen), upstream.connections) == (2, 1)
 
