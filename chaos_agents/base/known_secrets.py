@@ -2,9 +2,11 @@
 
 import base64
 import re
+from bisect import bisect_right
 from collections.abc import Iterator
 from functools import lru_cache
 from html.entities import codepoint2name
+from itertools import accumulate
 from typing import Literal
 
 Span = tuple[int, int, str]
@@ -18,7 +20,14 @@ _WORD_AFTER = re.compile(r"[A-Za-z0-9]|(?<=\d)[.,]\d")
 _AS_JSON_NUMBER = re.compile(r'(?:":|[\[,])\s*-?$')
 _LETTER_ESCAPES = {"\n": "n", "\r": "r", "\t": "t"}
 _SHORTEST_BASE64 = 5
-_FEW = 12
+_SHORTEST_HEX = 12
+# Where a long line of base64 or hex is wrapped. It starts with a plain character, which is found fast.
+_WRAPS = [
+    (sign, re.compile(rf"{re.escape(sign)}(?<=[\w+/\\\r-]{{42}}.)[ \t]{{0,32}}(?=[\w+/=-])", re.A | re.S))
+    for sign in ("\n", "\\n")
+]
+_REST_OF_WRAP = re.compile(r"(?:\r|(?:\\{1,8}r)?\\{0,7})\Z")
+_FEW = 24
 # A pattern for more would take seconds to compile. A private key has about half as many.
 _MOST_ESCAPABLE = 300
 _CUT = re.compile(r"…|\.\.\.")
@@ -75,10 +84,10 @@ class KnownSecrets:
         """For each anchor, the forms that hold it, each with its secret."""
         self._starts: dict[str, list[str]] = {}
 
-    def add(self, secret: str, with_base64: bool) -> None:
+    def add(self, secret: str, with_encodings: bool) -> None:
         if not is_ordinary(secret):
             self._starts.setdefault(secret[:_SHORTEST_START], []).append(secret)
-        for form in (secret, *(_base64_forms(secret) if with_base64 else ())):
+        for form in (secret, *(_base64_forms(secret) | _hex_forms(secret) if with_encodings else ())):
             anchor = max(_STABLE.findall(form), key=len, default="")
             if anchor not in self._forms:
                 tier = next((tier for tier in self._tiers if len(anchor) >= tier.shortest), None)
@@ -86,6 +95,23 @@ class KnownSecrets:
             self._forms.setdefault(anchor, []).append((form, secret))
 
     def find(self, text: str) -> Iterator[Span]:
+        yield from self._find_whole(text)
+        if self._starts and ("…" in text or "..." in text):
+            yield from self._find_cut_off(text)
+        if wraps := [wrap.span() for sign, each in _WRAPS if sign in text for wrap in each.finditer(text)]:
+            yield from self._find_wrapped(text, sorted(wraps))
+
+    def _find_wrapped(self, text: str, wraps: list[tuple[int, int]]) -> Iterator[Span]:
+        starts = [0, *(end for _, end in wraps)]
+        ends = [*(_line_end(text, start) for start, _ in wraps), len(text)]
+        lines = [text[start:end] for start, end in zip(starts, ends, strict=True)]
+        offsets = [0, *accumulate(map(len, lines))]
+        for start, end, secret in self._find_whole("".join(lines)):
+            first, last = bisect_right(offsets, start) - 1, bisect_right(offsets, end - 1) - 1
+            if last > first:
+                yield starts[first] + start - offsets[first], starts[last] + end - offsets[last], secret
+
+    def _find_whole(self, text: str) -> Iterator[Span]:
         long, short = self._tiers
         tiny = (anchor for anchor in self._tiny if anchor in text)
         for anchor in (*long.present_in(text), *short.present_in(text), *tiny):
@@ -94,8 +120,6 @@ class KnownSecrets:
                 for start, end in _places(form, anchor, text):
                     if not stands_alone or _is_whole_value(text, start, end):
                         yield start, end, secret
-        if self._starts and ("…" in text or "..." in text):
-            yield from self._find_cut_off(text)
 
     def _find_cut_off(self, text: str) -> Iterator[Span]:
         """The start of a secret, where a text was shortened."""
@@ -108,6 +132,11 @@ class KnownSecrets:
                     if secret.startswith(word[at:]):
                         yield cut.start() - len(word) + at, cut.start(), secret
                         break
+
+
+def _line_end(text: str, wrap: int) -> int:
+    rest = _REST_OF_WRAP.search(text, wrap - 16, wrap)
+    return rest.start() if rest else wrap
 
 
 def _places(form: str, anchor: str, text: str) -> Iterator[tuple[int, int]]:
@@ -140,6 +169,9 @@ def _spellings(character: str) -> str:
     percent = "".join(f"%(?:25)?{byte:02x}" for byte in character.encode(errors="replace"))
     units = character.encode("utf-16-be", "surrogatepass").hex(" ", 2).split()
     escaped = [percent, "".join(rf"\\{{1,8}}u{unit}" for unit in units), f"&#0?{code};", f"&#x{code:x};"]
+    # Python's repr of bytes, and its ascii().
+    escaped.append("".join(rf"\\{{1,8}}x{byte:02x}" for byte in character.encode(errors="replace")))
+    escaped.append(rf"\\{{1,8}}(?:x{code:02x}|U{code:08x})")
     if name := codepoint2name.get(code):
         escaped.append(f"&{name};")
     if letter := _LETTER_ESCAPES.get(character):
@@ -148,6 +180,11 @@ def _spellings(character: str) -> str:
         escaped.append(r"[ +]|%20")
     plain = rf"\\{{0,7}}{re.escape(character)}" if character in "\"'/\\" else re.escape(character)
     return f"(?:(?i:{'|'.join(escaped)})|{plain})"
+
+
+def _hex_forms(secret: str) -> set[str]:
+    form = secret.encode(errors="replace").hex()
+    return {form, form.upper()} if len(form) >= _SHORTEST_HEX else set()
 
 
 def _base64_forms(secret: str) -> set[str]:

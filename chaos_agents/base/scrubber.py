@@ -10,14 +10,14 @@ from itertools import accumulate, islice, pairwise
 from typing import Any
 from urllib.parse import unquote
 
+from chaos_agents.base.credential_search import Found, find_credentials, find_formats
 from chaos_agents.base.credentials import (
     MASK,
-    Found,
+    Pair,
     certainty_of,
-    find_credentials,
-    find_formats,
     is_value,
     looks_random,
+    named_fields,
     names_next,
     secrets_in_path,
     secrets_under,
@@ -28,8 +28,8 @@ from chaos_agents.base.known_secrets import KnownSecrets, Span, is_ordinary
 _SHORTEST = 4
 _SHORTEST_NUMBER = 6
 _LONGEST = 16 * 1024
-# Past this many, they are tokens of one call each, and their base64 forms would take most of the memory.
-_MOST_WITH_BASE64 = 2000
+# Past this many, they are tokens of one call each, and their encoded forms would take most of the memory.
+_MOST_ENCODED = 2000
 # No digits, which a reader of answers would take for numbers.
 _LETTERS = bytes(b"bcdfghjklmnpqrstvwxz"[byte % 20] for byte in range(256))
 _PLACEHOLDER = re.compile(re.escape(MASK) + r"(?:_[a-z]{8})?\]")
@@ -48,9 +48,10 @@ def is_masked(text: str) -> bool:
 
 def _named_items(items: Sequence[Any], name: str, is_nested: bool) -> Iterator[tuple[Any, str]]:
     """Each item of a list has the list's name, unless the item before it names it."""
+    pair: Pair = "amongPairs" if is_nested else "listInField" if name and isinstance(items, list) else "alone"
     for before, item in pairwise(["", *items]):
         are_texts = isinstance(before, str) and isinstance(item, str)
-        is_named = are_texts and names_next(before, item, len(items) == 2, is_nested)
+        is_named = are_texts and names_next(before, item, pair if len(items) == 2 else None)
         yield item, before if is_named else name
 
 
@@ -149,8 +150,8 @@ class Scrubber:
     def learn_data(self, data: Any, name: str = "", is_item: bool = False) -> None:
         """From parsed JSON or YAML."""
         if isinstance(data, dict):
-            for key, value in data.items():
-                self.learn_data(value, str(key))
+            for _, value, its_name in named_fields(data):
+                self.learn_data(value, its_name)
         elif isinstance(data, list | tuple):
             for item, its_name in _named_items(data, name, is_item):
                 self.learn_data(item, its_name, is_item=True)
@@ -203,7 +204,7 @@ class Scrubber:
     def scrub_data(self, data: Any, name: str = "", is_item: bool = False) -> Any:
         """Parsed JSON or YAML. Its keys stay."""
         if isinstance(data, dict):
-            return {key: self.scrub_data(value, str(key)) for key, value in data.items()}
+            return {key: self.scrub_data(value, its_name) for key, value, its_name in named_fields(data)}
         if isinstance(data, list | tuple):
             return type(data)(
                 self.scrub_data(*named, is_item=True) for named in _named_items(data, name, is_item)
@@ -230,7 +231,7 @@ class Scrubber:
     def _find_known(self, text: str) -> Iterator[Span]:
         """Secrets are filed only now, since a process that only passes them on never searches."""
         for number, secret in enumerate(self._unfiled, start=len(self._secrets) - len(self._unfiled)):
-            self._known.add(secret, with_base64=number < _MOST_WITH_BASE64)
+            self._known.add(secret, with_encodings=number < _MOST_ENCODED)
         self._unfiled.clear()
         for start, end, secret in self._known.find(text) if self._secrets else ():
             if text[start:end] not in self._public_words:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from chaos_agents.base.credentials import is_credential
+from chaos_agents.base.credentials import is_credential, named_fields
 from chaos_agents.base.known_secrets import is_ordinary
 from chaos_agents.base.scrubber import Scrubber
 from chaos_agents.base.substitution import fill
@@ -86,8 +86,8 @@ def _public_texts(data: Any) -> Iterator[str]:
 
 def _texts(data: Any, name: str = "") -> Iterator[tuple[str, str]]:
     if isinstance(data, dict):
-        for key, value in data.items():
-            yield from _texts(value, str(key))
+        for _, value, its_name in named_fields(data):
+            yield from _texts(value, its_name)
     elif isinstance(data, list):
         for item in data:
             yield from _texts(item, name)

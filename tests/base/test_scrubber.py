@@ -34,6 +34,11 @@ def knowing(*secrets):
         "OPENAI_API_KEY_2",
         "PGPASSWORD",
         "MYSQL_PWD",
+        "PGPASS",
+        "dbpwd",
+        "ADMIN_PW",
+        "GITHUB_PAT",
+        "NPMTOKEN",
         "DB_PASS",
         "client_secret",
         "Set-Cookie",
@@ -53,6 +58,10 @@ def test_names_of_credentials(name):
     [
         "PWD",
         "OLDPWD",
+        "PGPASSFILE",
+        "GIT_ASKPASS",
+        "PROXY_BYPASS",
+        "compass",
         "secretary",
         "secretName",
         "max_tokens",
@@ -110,6 +119,8 @@ def test_free_text_gives_credentials_away(before, secret, after):
         '{"password": "$(password)", "api_key": "***", "secret": {"name": "a"}}',
         f"a task-{TAIL} and a risk-{TAIL}",
         "Cookie: customer=1",
+        "usage: login <password> then <b>go</b>, <password/>x1</a>, <token>Paris</token>",
+        '--b\r\nContent-Disposition: form-data; name="f"; filename="password"\r\n\r\nnotes1\r\n--b--',
         "mail me@example.test, or see http://example.test:80/a@b",
     ],
 )
@@ -173,6 +184,8 @@ ENCODINGS = [
     lambda text: json.dumps(text)[1:-1].replace("/", "\\/"),
     lambda text: json.dumps(json.dumps(text, ensure_ascii=False)[1:-1])[1:-1],
     lambda text: repr(text)[1:-1],
+    lambda text: repr(text.encode())[2:-1],
+    lambda text: ascii(text)[1:-1],
     html.escape,
     lambda text: base64.b64encode(text.encode()).decode(),
 ]
@@ -197,6 +210,42 @@ def test_every_encoding_gets_the_secrets_own_placeholder(secret, encode, others)
 def test_a_secret_inside_longer_base64_is_masked(before, encode):
     scrubbed = knowing("hunter2???>>>").scrub(encode(f"{before}hunter2???>>>@db".encode()).decode())
     assert len(plain(scrubbed).replace(MASK, "")) <= 14
+
+
+@pytest.mark.parametrize("wrap", ["\n", "\r\n", "\\n", "\\r\\n", "\n    "])
+@pytest.mark.parametrize("encode", [base64.b64encode, base64.b16encode, lambda data: data.hex().encode()])
+def test_a_secret_is_masked_wherever_its_encoding_is_wrapped(encode, wrap):
+    scrubber = knowing(TAIL * 2)
+    for shift in range(30, 90):
+        whole = encode(bytes(shift) + TAIL.encode() * 2 + bytes(9)).decode()
+        text = wrap.join(re.findall(".{1,76}", whole))
+        assert scrubber.may_change(json.dumps(text))
+        assert scrubber.scrub(text).replace(wrap, "") == scrubber.scrub(whole) != whole
+
+
+PART = '--b\r\nContent-Disposition: form-data; name="{}"\r\n{}\r\n'
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        (PART.format("password", ""), "\r\n--b--\r\n"),
+        (PART.format("api_key", "Content-Type: text/plain\r\n"), "\r\n--b--\r\n"),
+        ("<l><password>", "</password></l>"),
+        ('<wsse:Password Type="text">\n  ', "\n</wsse:Password>"),
+        ("<apiKey><![CDATA[", "]]></apiKey>"),
+        ('<add key="ApiKey" value="', '"/>'),
+        ('{"name":"X-Api-Key","value":"', '"}'),
+        ("{'Key': 'db.password', 'Value': '", "'}"),
+        ("- name: PGPASS\n  value: ", "\n"),
+    ],
+)
+def test_a_value_that_stands_apart_from_its_name_is_masked_and_learned(before, after):
+    for written in (str, json.dumps, lambda text: repr(text.encode())):
+        scrubber = Scrubber()
+        assert Scrubber().may_change(json.dumps(written(f"{before}hunter2{after}")))
+        assert plain(scrubber.scrub(written(f"{before}hunter2{after}"))) == written(before + MASK + after)
+        assert scrubber.holds_secret("hunter2")
 
 
 def test_thousands_of_secrets_are_all_found_and_the_first_outlast_the_limit():

@@ -20,6 +20,9 @@ def scrubbed(data):
         [("X-Api-Key", "Zq6hiddenAA")],
         [["Accept", "*/*"], ["password", "hidden"]],
         ["Authorization", "Bearer Zq6hiddenAA"],
+        {"header": ["token", "Zq6hiddenAA81"]},
+        ("password", "hidden2"),
+        {"headers": [{"name": "X-Api-Key", "value": "Zq6hiddenAA"}]},
         ["mysql", "--password", "hidden", "shop"],
         "mysql --password Zq6hiddenAA shop",
         "mysql --password 'well hidden' shop",
@@ -38,6 +41,12 @@ def test_it_is_masked(data):
     "data",
     [
         {"key": "todo"},
+        {"login": "nosecret", "pin_code": "ordinary"},
+        {"topic": "password", "order_id": "A17", "value": "12 euros"},
+        {"topic": "password", "value": "invoice2024"},
+        {"name": "max_tokens", "value": "invoice2024"},
+        {"tags": ["token", "invoice2024"]},
+        {"tags": ["password", "invoice2024"]},
         [["key", "Zq18orderAA1"]],
         ["psql", "--no-password", "shop2024"],
         ["mysql", "--password", "--host", "db"],
@@ -55,5 +64,5 @@ def test_ordinary_data_stays(data):
 
 
 def test_a_list_of_fields_is_no_pair():
-    for before, after in scrubbed({"required": ["password", "email"]})[1:]:
+    for before, after in scrubbed({"required": ["password", "email"]}):
         assert after == before
