@@ -116,8 +116,8 @@ class StepRunner:
         if news := sorted(routes - self._told_routes):
             self._told_routes |= routes
             message = (
-                f"Calls on {', '.join(news)} cannot be tied to tasks, so faults there hit other people's"
-                " calls too. Pass on the traceparent header, $(task.id) or $(task.marker)."
+                f"No call on {', '.join(news)} was tied to a task in the baseline, so faults there hit other"
+                " people's calls too. Pass on the traceparent header, $(task.id) or $(task.marker)."
             )
             self._recorder.note(step.name, "allTraffic", message)
 
