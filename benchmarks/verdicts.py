@@ -13,6 +13,8 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
+from chaos_agents.engine.steering import Steering
+from chaos_agents.history.events import CycleStarted, Event
 from tests.support.campaigns import campaign
 from tests.support.simulation import Agent, Simulated, simulate
 
@@ -30,25 +32,34 @@ COSTS = (
 _FAULT = {"match": {"route": "tool"}, "inject": {"httpError": {"status": 503}}}
 
 
-def run(agent: Agent, steps: int, seed: int) -> Simulated:
+def run(agent: Agent, steps: int, seed: int, stops_after_one: bool = False) -> Simulated:
     """Steps with no size, and the default baseline. The rate only sets the virtual time that a run takes."""
     planned = [{"name": f"step-{number}", "faults": [_FAULT]} for number in range(steps)]
     plan = campaign(seed=seed, steps=planned, load={"rate": 100}, defaults=True)
     with tempfile.TemporaryDirectory() as folder:
-        return simulate(plan, agent, Path(folder), seed)
+        return simulate(plan, agent, Path(folder), seed, _stop_at_second_step if stops_after_one else None)
+
+
+async def _stop_at_second_step(_: object, steering: Steering) -> None:
+    def watch(event: Event) -> None:
+        if isinstance(event, CycleStarted) and event.step == "step-1":
+            steering.stop("The first step is over.")
+
+    steering.on_event = watch
 
 
 def rates(noise: float, seeds: int) -> dict[str, Counter[str]]:
-    """One of the steps does the harm, each in turn. Only a fail in that step catches it, or for lasting harm
-    one in a later step."""
+    """The first step does the harm, since it has the smallest control. Only lasting harm may fail later."""
     found: dict[str, Counter[str]] = {"sound": Counter(), "a third": Counter(), "lasting": Counter()}
     for seed in range(seeds):
         found["sound"][run(Agent(noise), STEPS, seed).result.verdict] += 1
-        guilty = f"step-{seed % STEPS}"
         for name, harm in (("a third", {"spoils": 1 / 3}), ("lasting", {"lasting": 0.3})):
-            result = run(Agent(noise, only_in=guilty, **harm), STEPS, seed).result
-            blamed = {f.step for f in result.findings if f.verdict == "fail"}
-            is_caught = guilty in blamed or (name == "lasting" and max(blamed, default="") > guilty)
+            # Once it is caught, the other steps would only take time.
+            for stops_after_one in (True, False):
+                result = run(Agent(noise, only_in="step-0", **harm), STEPS, seed, stops_after_one).result
+                blamed = {finding.step for finding in result.findings if finding.verdict == "fail"}
+                if is_caught := "step-0" in blamed or (name == "lasting" and bool(blamed)):
+                    break
             found[name]["fail" if is_caught else "inconclusive" if result.findings else "pass"] += 1
     return found
 

@@ -322,6 +322,7 @@ def simulate(campaign, agent, folder, seed=0, meanwhile=None):
     async def run():
         world, steering = World(agent, seed), Steering()
         beside = asyncio.create_task(meanwhile(world, steering)) if meanwhile else None
+        await asyncio.sleep(0)  # So that it can listen from the first event.
         with mock.patch.object(engine, "ControlClient", lambda _: world):
             await engine.run_campaign(loaded, world, folder, lambda _: None, steering=steering)
         if beside and not beside.cancel():
