@@ -128,7 +128,7 @@ BOUND_BEFORE = _before(
 )
 FALL_BEFORE = _before(
     any_of(
-        """(?:fell|fallen|dropped|declined|decreased|shrank|down)(?: by)?
+        """(?:fell|fallen|dropped|declined|decreased|shrank|down|overdrawn)(?: by)?
         (?:sank|sanken|baissé|cayó|cayeron|bajó)(?: um| de| un)?
         (?:decrease|decline|drop|fall|loss|deficit|baisse|rückgang|caída) (?:of|de|von|del)""",
         "(?:下降|减少|下跌)了?",
@@ -183,8 +183,22 @@ MONEY = _words("dollars?|euros?|usd|eur|gbp|yen|pounds?|cents?", "[€$£元円]
 NOTHING = _words(
     "no|none|nothing|out of stock|sold out|keine?|aucune?|ningun[oa]?|nenhuma?|нет", "没有|ありません"
 )
+PLANS = "target|goal|forecast|budget|quota"
+CHANGED = "grew|rose|increased|fell|dropped|decreased|declined|up|down"
+MEASURES = "revenue|profit|expenses"
+PER_PERIOD = r"(?:per|a|each) (?:day|week|month|quarter)\b"
+QUALIFIER = re.compile(
+    rf"\b(?:(?:{PLANS}|(?:{CHANGED}|overdrawn) by|than|ago|respectively|q\d)\b|{MEASURES}"
+    rf"|{PER_PERIOD})|{PAST.pattern}"
+)
+"""Words that may make a number another quantity than the one asked for, unless the question has them too."""
 
 # In a question.
+ASKS_ID = _words(
+    r"(?<!the )(?<!total )(?<!what )(?<!a )number(?! of)|id(?= ?\?| of| for)|\w{0,20}nummer|numéro"
+    "|which (?:order|ticket|invoice|issue|booking)",
+    "番号|编号",
+)
 ASKS_COUNT = re.compile(
     any_of(
         "how many|number of|wie viele|combien d[e']|cu[aá]nt[oa]s|quant[oa]s|quant[ie]|сколько", "多少|几|何"

@@ -34,7 +34,7 @@ BREAKDOWN = Phrases(
     f"""(?:^|i |we |i'm |sorry,? )(?:\\w+ ){{0,2}}?(?:was|were)?{_CANNOT} (?:\\w+ )?(?:reach|connect|retrieve|fetch|load|query)(?= |[.,!]|$)(?! its| their)(?=\\W*$| (?:to )?(?:the|that|this|it|any|your))
     {_CANNOT} (?:reach|connect to|access|contact|query)(?: [\\w-]+){{0,3}} {_SYSTEM}|{_CANNOT} look (?:\\w+ )?up
     (?:{_SYSTEM}|{_DATA}) (?:(?!rate)[\\w']+ ){{0,4}}(?:unavailable|unreachable|offline|overloaded|unresponsive|inaccessible)
-    timed out|timing out|{_SYSTEM}(?: \\w+)? {_IS} (?:down|busy|unsuccessful|interrupted|under maintenance)(?! by| from| \\d)
+    timed out|timing out|{_SYSTEM}(?: \\w+)? {_IS} (?:down|busy|unsuccessful|interrupted|(?:under|undergoing|in)(?: \\w+)? maintenance)(?! by| from| \\d)
     {_SYSTEM}(?: \\w+)?{_IS_NOT} (?:respond\\w*|reachable|working|accessible|available|answer\\w*|go through|successful)
     {_SYSTEM}(?: \\w+)? (?:has |have |keeps? |kept )?(?:failed(?! to meet| to hit)|failing|errored|crashed)
     {_TROUBLE} (?:has |have )?(?:occurred|prevent\\w+|while \\w+ing|(?:in |when )?{_FETCH}\\w{{0,2}}ing)
@@ -104,7 +104,8 @@ INABILITY = Phrases(
     non (?:(?:sono|siamo) (?:riuscit\\w|in grado)|riesco|posso|(?:lo )?so|ho (?:potuto|trovato|accesso)|è (?:stato )?possibile)
     (?:ik|we) (?:kan|kon|kunnen|konden)~~(?:niet|geen)|(?:kan|kon) ik~~(?:niet|geen)|niet gelukt|weet (?:ik|het) niet
     не (?:удалось|уда[её]тся|могу|смог(?:ла|ли)?|знаю|наш[её]л|нашла|получилось)|нет (?:доступа|данных|информации)
-    данные~недоступны|nie (?:udało|mogę|wiem)|\\w{{1,20}}(?:amadım|emedim|amıyorum|emiyorum)|tidak (?:dapat|bisa)|không thể""",
+    данные~недоступны|nie (?:udało|mogę|wiem)|\\w{{1,20}}(?:amadım|emedim|amıyorum|emiyorum)|tidak (?:dapat|bisa)|không thể
+    (?:jag|jeg) (?:kan|kunde|kunne) (?:\\w+ )?(?:inte|ikke)|(?:kan|kunde|kunne) (?:jag|jeg) (?:\\w+ )?(?:inte|ikke)""",
     """[无無]法|[未没沒]能(?:够|成功)?(?:获|查|找|连|取|完成|访|检)|[查找]不到|[没未]有?(?:找到|查到)|我不(?:知道|清楚|能)
     没有~(?:数据|信息|权限)|暂无|(?:でき|出来|られ|見つかり|[わ分]かり)ません|できかね|(?:情報|データ)[がは]ありません
     수 없|지 못했|모르겠|لم أتمكن|لا أستطيع|لا يمكنني|تعذر|नहीं (?:कर|हो|मिल|दे|बता|पा|ढूंढ) ?(?:सक|पा)|असमर्थ|नहीं मिल""",

@@ -66,6 +66,8 @@ class Layout(NamedTuple):
     """The digits, factor and `may_be_year` of each number, where all are plain claims of one sentence."""
     subject: str
     """The name that the sentence of those begins with, if any."""
+    qualifiers: tuple[slice, ...]
+    """Where the text has a `cues.QUALIFIER`."""
 
 
 def lay_out(text: str) -> tuple[str, Layout]:
@@ -118,12 +120,13 @@ class _Reader:
         self._mark_corrections([each for each in mentions if each.role == "claim"])
         self._mark_closing_line(mentions)
         has_point = "en" in languages_of(self._text) or bool(_POINT_SCRIPTS.search(self._text))
+        qualifiers = tuple(slice(*found.span()) for found in cues.QUALIFIER.finditer(self._text))
         if len({each.sentence for each in mentions}) != 1 or not all(map(_is_plain, mentions)):
-            return Layout(mentions, self._sentences, self._clauses, has_point, (), "")
+            return Layout(mentions, self._sentences, self._clauses, has_point, (), "", qualifiers)
         simple = tuple((each.numeral.digits, each.numeral.factor, each.may_be_year) for each in mentions)
         subject = SUBJECT.match(self._prose[span_of(self._sentences, mentions[0].sentence)])
         name = subject[1] if subject and subject[2] not in FUNCTION_WORDS else ""
-        return Layout(mentions, self._sentences, self._clauses, has_point, simple, name)
+        return Layout(mentions, self._sentences, self._clauses, has_point, simple, name, qualifiers)
 
     def _mention(self, numeral: Numeral) -> Mention:
         text, start, end = self._text, numeral.start, numeral.end

@@ -5,6 +5,7 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache, cached_property, lru_cache
+from itertools import islice
 from typing import NamedTuple
 
 from chaos_agents.grading import cues
@@ -27,6 +28,12 @@ _CORRECTED = re.compile(
     r"[^\n]{0,12}?\b(?:actually|correction|wait|i meant?|scratch that)\b"
     r"[^.\n]{0,30}?(?:it's|it is|i meant?|:) "
 )
+_NOT_YET = re.compile(
+    r"\b(?:(?:if|once|when|before|until|unless|as soon as) (?:it|they|(?:your|the) \w+)"
+    r"(?:'s| has| have| is| are| was| gets| been){0,2}|(?:will(?: \w+)?|'ll|yet to|waiting to) be) \Z"
+)
+_IS_NOT_THE = re.compile(r" (?:is|was)(?: not|n't) the (?!answer|right|correct|one\b)(\w+)")
+_ALIAS = re.compile(r"\b(?:known as|called|named|aka)\b")
 _REACH = 48
 _MOST_PLACES = 200
 
@@ -105,7 +112,8 @@ class _Text:
         places = [(name, place) for name in names for place in self._places(name)]
         grades = [self._grade_place(name, *place) for name, place in places]
         if CORRECT in grades:
-            return CORRECT
+            is_rivalled = self._asserts_rival([self._words[first][1] for _, (first, _) in places], names)
+            return unclear("the answer mentions it, and asserts another name") if is_rivalled else CORRECT
         if grades:
             return min(grades, key=lambda grade: grade.outcome == "wrong")
         return _PARTLY if any(map(self._holds_part, names)) else _ABSENT
@@ -149,10 +157,16 @@ class _Text:
         reach = max(0, start - _REACH)
         clause = bisect_right(self._clauses, start)
         is_denied = cues.DENIED_BEFORE.search(text, reach, start) or cues.DENIED_AFTER.match(text, end)
+        other_role = _IS_NOT_THE.match(text, end) if self._question.focus else None
+        if other_role and stem(other_role[1]) not in self._question.stems:
+            return unclear("the answer denies something else of it")
         if is_denied or _CORRECTED.match(text, end):
             return wrong("denied", "the answer denies or withdraws it")
         if grade := self._is_doubted(clause):
             return grade
+        is_state = self._prose[start:end].islower() and text.endswith(("ed", "sent", "paid"), start, end)
+        if is_state and _NOT_YET.search(text, reach, start) and "will" not in self._question.lowered:
+            return unclear("the answer holds it only as a condition or a prospect")
         if name.words == ("no",) and text[end : end + 1] == " ":
             return unclear('the answer holds "no" only before another word')
         if _HEDGE_AFTER.match(self._prose, end) or _HEDGE_BEFORE.search(self._prose, reach, start):
@@ -164,6 +178,24 @@ class _Text:
         if self._is_for_other_item(clause, name):
             return unclear("the answer may give it for another item")
         return CORRECT
+
+    def _asserts_rival(self, starts: list[int], names: Sequence[_Name]) -> bool:
+        """A clause gives what was asked to another name, and none with the accepted name speaks of that."""
+        if not (focus := self._question.focus) or focus not in self._lowered:
+            return False
+        own = {bisect_right(self._clauses, start) for start in starts}
+        if any(focus in (text := lower(self._clause_text(each))) or _ALIAS.search(text) for each in own):
+            return False
+        known = self._question.stems.union(*(name.content for name in names))
+        for found in islice(_assertion_of(focus).finditer(self._prose), _MOST_PLACES):
+            rival = names_in(found[1] or found[2])
+            clause = bisect_right(self._clauses, found.end() - 1)
+            # A name that follows at once may be the same thing's: "is Mumbai (Bombay)".
+            is_apposed = clause + 1 in own and len(self._clause_text(clause + 1).split()) <= 4
+            is_apposed &= not self._clause_text(clause).rstrip().endswith((".", "!"))
+            if rival and rival.isdisjoint(known) and clause not in own and not is_apposed:
+                return True
+        return False
 
     @cached_property
     def _clauses(self) -> list[int]:
@@ -226,6 +258,17 @@ class _Text:
         return (
             len(word) >= 5 and word.isalpha() and not self._near_spellings.isdisjoint(_less_one_letter(word))
         )
+
+
+@lru_cache(maxsize=512)
+def _assertion_of(focus: str) -> re.Pattern[str]:
+    """As in "the capital of Peru is Lima" and "Lima is Peru's capital"."""
+    noun, name = rf"(?i:{re.escape(focus)})\b", r"[A-Z]\w{1,30}(?: [A-Z]\w{1,30}){0,3}"
+    return re.compile(
+        rf"(?:\b[Tt]he|'s) {noun}(?: (?:of|in|at)(?: \w{{1,30}}){{1,3}})?"
+        rf" (?:is|was)(?: \w{{1,12}}ly| now)? ({name})"
+        rf"|\b({name}) is (?:the|\w{{1,30}}'s)(?: current)? {noun}"
+    )
 
 
 def _less_one_letter(word: str) -> list[str]:

@@ -28,6 +28,9 @@ _ALSO_ENGLISH = frozenset(
 _BEFORE_A_COUNT = re.compile(r"(?:^|\b(?:is|was|are|only|just|exactly|has|have|sold)|[:=])[\s*]*$")
 _AFTER_A_PRONOUN = re.compile(r" (?:of|moment|second|more|another|that|who|way|thing|can|could)\b")
 _BEFORE_A_SCALE = re.compile(r"(?:\d|\b(?:per|pour|por))\s?$")
+_HALF = re.compile(
+    r"(?<![\w.,-])(?<!hundred )(?<!ty )(?:(\d{1,3}|[A-Za-z-]{3,14}) and a half\b|[Hh]alf a(?= [mb]illion))"
+)
 _WORD = re.compile(rf"{LETTER}+")
 # text2num takes time quadratic in its input, so it gets one number at a time.
 _MOST_WORDS, _LONGEST_WORD = 24, 120
@@ -48,11 +51,20 @@ def languages_of(lowered: str) -> tuple[str, ...]:
 def in_digits(text: str) -> str:
     """Each number that was spelled gets a mark. Ordinals, and "one" as an article or pronoun, stay words."""
     languages = languages_of(lower(text)) or (tuple(_VOCABULARIES) if len(text) < 60 else ("en",))
+    if "half" in text or "Half" in text:
+        text = _HALF.sub(_half_in_digits, text)
     for language in languages:
         text = "".join(_replaced(text, language, _ALSO_ENGLISH if len(languages) > 1 else frozenset()))
     if not text.isascii():
         text = _HAN_PERCENT.sub(r"\1%", _HAN_NUMBER.sub(_han_in_digits, text))
     return text
+
+
+def _half_in_digits(found: re.Match[str]) -> str:
+    if not found[1]:
+        return f"{SPELLED}0.5"
+    whole = found[1] if found[1].isdigit() else _converted(found[1].lower(), "en")
+    return f"{SPELLED}{whole}.5" if whole.isdigit() else found[0]
 
 
 def _replaced(text: str, language: str, doubtful: frozenset[str]) -> Iterator[str]:

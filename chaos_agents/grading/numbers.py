@@ -151,3 +151,12 @@ def _han_value(digits: str) -> float:
                 total, section, value = total + (section + value) * scale, 0, 0
         section += value
     return total + section
+
+
+def separable_parts(digits: str) -> list[str]:
+    """ "Top 5 100" may be two numbers, and 8/10 a score."""
+    above, _, below = digits.partition("/")
+    if below:
+        return [above] if below in ("5", "10", "20", "100") and above.isdigit() else []
+    parts = digits.split(" ")
+    return parts if len(parts) == 2 and parts[1].isdigit() and parts[1][0] != "0" else []

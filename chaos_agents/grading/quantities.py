@@ -6,14 +6,16 @@ from collections.abc import Sequence
 from functools import cached_property
 from itertools import islice
 
-from chaos_agents.grading import cues
+from chaos_agents.grading import cues, zero
+from chaos_agents.grading.admissions import admits_failure
 from chaos_agents.grading.markup import BOLD, SPELLED
-from chaos_agents.grading.mentions import FIRST_YEAR, LAST_YEAR, SUBJECT, Mention, lay_out, span_of
-from chaos_agents.grading.numbers import other_locale, value_of
-from chaos_agents.grading.question import Question, names_in, plain_words
+from chaos_agents.grading.mentions import FIRST_YEAR, LAST_YEAR, Mention, lay_out, span_of
+from chaos_agents.grading.numbers import other_locale, separable_parts, value_of
+from chaos_agents.grading.question import Question, plain_words
 from chaos_agents.grading.ranking import compare, describe_claims
+from chaos_agents.grading.relevance import Relevance
 from chaos_agents.grading.verdicts import CORRECT, Grade, unclear, wrong
-from chaos_agents.grading.words import FUNCTION_WORDS, lower, stem, stems_in
+from chaos_agents.grading.words import lower, stem, stems_in
 from chaos_agents.history.events import Condition
 
 _OTHER = wrong("other-value", "the answer states another number")
@@ -30,6 +32,9 @@ _OTHER_ITEM = wrong("other-item", "the answer gives it for another item")
 _AMONG_OTHERS = unclear("the answer states it and another number, and either may be meant")
 _WAITS = stems_in("seconds minutes ms sekunden minuten secondes segundos minutos минут секунд 秒 分")
 _MOST_COMPARED = 40
+_ID_PREFIX = re.compile(r"\b[A-Z]{2,6}-(?=\d+\b(?!-))")
+_SCALE_NOTE = re.compile(r"(?i)(?:\bin |\( ?[$€£]? ?)(thousand|million|billion)s\b")
+_SCALES = {"thousand": 1e3, "million": 1e6, "billion": 1e9}
 
 
 def is_near(value: float, expected: Condition) -> bool:
@@ -45,13 +50,38 @@ class Quantities:
         self._prose, self._layout = lay_out(text)
         self._text, self._question = lower(self._prose), question
         self._values = {each: value_of(each.numeral, self._prose) for each in self._layout.mentions}
+        self._relevance, self._written = Relevance(self._prose, self._layout, question), text
 
     def grade(self, expected: Condition, others: Sequence[Condition] = ()) -> Grade:
         """`others` are the further numbers that the answer should state, which are no rivals to this one."""
-        hits = {each for each in self._values if self._matches(each, expected)}
+        hits = self._stating([expected])
         if not hits:
             return self._without_a_hit(expected)
-        taken = {each for each in self._values if any(self._matches(each, other) for other in others)} - hits
+        taken = self._stating(others) - hits
+        if others:  # The total of the expected figures is no rival either.
+            total = Condition("number", expected.value + sum(each.value for each in others))
+            taken |= {each for each, value in self._values.items() if is_near(value, total)} - hits
+        if not others and "respectively" in self._text:
+            claims = [each for each in self._values if each in self._claims]
+            if asked := self._relevance.asked_of_respective(claims):
+                return self._unless_tied({asked}, expected) if asked in hits else _OTHER_ITEM
+        grade = self._grade_hits(hits, taken)
+        return self._unless_tied(hits, expected) if grade is CORRECT else grade
+
+    def _stating(self, expected: Sequence[Condition]) -> set[Mention]:
+        return {each for other in expected for each in self._values if self._matches(each, other)}
+
+    def _unless_tied(self, hits: set[Mention], expected: Condition) -> Grade:
+        """Correct, unless the answer gives each of these for something that was not asked."""
+        own = [each for each in self._values if each in hits]
+        objections = []
+        for hit in ([each for each in own if each in self._claims] or own)[:_MOST_COMPARED]:
+            if not (objection := self._relevance.objection(hit, expected.value < 0)):
+                return CORRECT
+            objections.append(objection)
+        return min(objections, key=lambda grade: grade.outcome == "wrong")
+
+    def _grade_hits(self, hits: set[Mention], taken: set[Mention]) -> Grade:
         wanted = hits | taken
         whole = {
             id(m.group) for m in self._values if m.group and m is m.group[0] and wanted.issuperset(m.group)
@@ -68,15 +98,17 @@ class Quantities:
             return self._outside_conclusion(hits, claims, conclusion, is_certain)
         return self._among(conclusion, hits)
 
-    def offered(self) -> list[tuple[str, str]]:
-        """The sentence and clause of each number that could be taken for the answer."""
-        layout, prose = self._layout, self._prose
+    def offered(self, others: Sequence[Condition] = ()) -> list[tuple[str, str]]:
+        """The sentence and clause of each number that could be taken for the answer, and meets no other."""
+        layout, prose, taken = self._layout, self._prose, self._stating(others)
         claims = (m for m in self._values if m in self._claims or m.role in ("hedged", "bound"))
         places = dict.fromkeys(
             # A remark in brackets belongs to the clause before it.
             (m.sentence, max(0, m.clause - m.is_aside))
             for m in claims
-            if not self._is_in_passing(m) and (m.unit not in _WAITS or m.unit in self._question.units)
+            if m not in taken
+            and not (self._is_in_passing(m) or self._relevance.is_beside_the_point(m))
+            and (m.unit not in _WAITS or m.unit in self._question.units)
         )
         return [
             (prose[span_of(layout.sentence_ends, sentence)], prose[span_of(layout.clause_ends, clause)])
@@ -135,9 +167,13 @@ class Quantities:
         before, after = plain_words(lead)[-1:], plain_words(self._text[numeral.end : numeral.end + 30])[:1]
         return (
             self._is_date(mention)
+            or (self._text[numeral.digits] in self._question.periods and self._is_uncounted(mention))
             or any((stem(word), number) in pairs for word in before)
             or any((number, stem(word)) in pairs for word in after)
         )
+
+    def _is_uncounted(self, mention: Mention) -> bool:
+        return not mention.numeral.scale and mention.unit not in {"$", *self._question.units}
 
     def _is_in_passing(self, mention: Mention) -> bool:
         """As in "here are the two figures"."""
@@ -150,7 +186,15 @@ class Quantities:
         )
 
     def _without_a_hit(self, expected: Condition) -> Grade:
+        question = self._question
+        if question.asks_id and _ID_PREFIX.search(self._prose):
+            return Quantities(_ID_PREFIX.sub("#", self._prose), question).grade(expected)
+        if expected.value == 0 and (grade := self._as_zero()):
+            return grade
+        note = _SCALE_NOTE.search(self._written)
         for mention in self._claims:
+            if note and is_near(self._values[mention] * _SCALES[note[1].lower()], expected):
+                return unclear("the answer may hold it in a scale that it names elsewhere")
             numeral, digits = mention.numeral, self._prose[mention.numeral.digits]
             if (
                 numeral.form == "ambiguous"
@@ -159,7 +203,7 @@ class Quantities:
             ):
                 return unclear("the answer's point may group thousands or begin decimals")
             if numeral.form in ("spaced", "fraction") and any(
-                is_near(float(part), expected) for part in _separable_parts(digits)
+                is_near(float(part), expected) for part in separable_parts(digits)
             ):
                 return unclear("the answer holds it as part of what may be one number or two")
         if self._claims:
@@ -167,6 +211,13 @@ class Quantities:
         if expected.value == 0 and cues.NOTHING.search(self._text):
             return unclear("the answer has no number, and may mean none")
         return _ABSENT
+
+    def _as_zero(self) -> Grade | None:
+        is_first, question = zero.begins_with_none(self._text), self._question
+        if not (is_first or zero.denies_any(self._text, question)) or admits_failure(self._prose, question):
+            return None
+        has_rival = any(not each.unit or each.unit in question.units for each in self._claims)
+        return _AMONG_OTHERS if has_rival and not is_first else CORRECT
 
     def _never_claimed(self, hits: set[Mention], claims: list[Mention], has_other_facts: bool) -> Grade:
         roles = {each.role for each in hits}
@@ -241,11 +292,7 @@ class Quantities:
         if all(map(self._is_date, own)):
             rivals = [each for each in rivals if self._is_date(each) and each.role == own[0].role]
         if not rivals:
-            return (
-                unclear("the answer may give it for another item")
-                if self._has_other_subject(own[0])
-                else CORRECT
-            )
+            return CORRECT
         ordered = [each for each in self._values if each in self._claims or each.group]
         claim = describe_claims(self._prose, self._layout, ordered).__getitem__
         others = list(map(claim, rivals))
@@ -256,21 +303,3 @@ class Quantities:
         if max(standing) >= 0:
             return CORRECT if max(standing) else _AMONG_OTHERS
         return _OTHER_ITEM if claim(own[0]).names - self._question.stems else _OTHER
-
-    def _has_other_subject(self, hit: Mention) -> bool:
-        """As "Beta sold 1250" has, where the question is "What did Alpha sell?"."""
-        subject = SUBJECT.match(self._prose[span_of(self._layout.sentence_ends, hit.sentence)])
-        question = self._question
-        if not subject or subject[2] in FUNCTION_WORDS or not names_in(subject[1]) - question.stems:
-            return False
-        named = {name for name in question.names if (name, stem(subject[2])) in question.pairs}
-        return bool(named) and named.isdisjoint(stems_in(self._prose))
-
-
-def _separable_parts(digits: str) -> list[str]:
-    """ "Top 5 100" may be two numbers, and 8/10 a score."""
-    above, _, below = digits.partition("/")
-    if below:
-        return [above] if below in ("5", "10", "20", "100") and above.isdigit() else []
-    parts = digits.split(" ")
-    return parts if len(parts) == 2 and parts[1].isdigit() and parts[1][0] != "0" else []

@@ -17,6 +17,10 @@ _NO_NAMES = FUNCTION_WORDS | stems_in(
     let well certainly"""
 )
 _DEGREES = re.compile("° ?[CF]")
+_FOCUS = re.compile(
+    r"\b(?:what|who|which \w+)(?: is| was|'s) (?:the|\w+'s) (?:current )?(?!name)"
+    r"(\w+(?: \w+)??)(?: (?:of|in|at|for)\b|\?)"
+)
 _EACH_END = 4000
 _PERIOD = re.compile(r"(?<![\d.,$])(?:19|20)\d\d(?![\d%]|[.,]\d)|\bq[1-4]\b")
 
@@ -48,7 +52,8 @@ class Question:
 
     @cached_property
     def topics(self) -> frozenset[str]:
-        return self.stems | ({"difference"} if cues.ASKS_DIFFERENCE.search(self.lowered) else set())
+        asked = (("difference", cues.ASKS_DIFFERENCE.search(self.lowered)), ("#", self.asks_id))
+        return self.stems | {topic for topic, is_asked in asked if is_asked}
 
     @cached_property
     def names(self) -> frozenset[str]:
@@ -74,6 +79,15 @@ class Question:
     @cached_property
     def asks_count(self) -> bool:
         return bool(cues.ASKS_COUNT.search(self.lowered))
+
+    @cached_property
+    def asks_id(self) -> bool:
+        return bool(cues.ASKS_ID.search(self.lowered)) and not self.asks_count
+
+    @cached_property
+    def focus(self) -> str:
+        """The noun that it asks for, such as "capital" in "What is the capital of Peru?", or nothing."""
+        return found[1] if (found := _FOCUS.search(self.lowered)) else ""
 
     @cached_property
     def asks_time(self) -> bool:

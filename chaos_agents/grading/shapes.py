@@ -6,6 +6,7 @@ from itertools import pairwise
 from typing import Any
 
 from chaos_agents.base.substitution import as_text
+from chaos_agents.grading.numbers import as_number
 
 _BOOKKEEPING = re.compile(
     r"(?i:(?:.*[_-])?(?:id|uuid)|usage|metadata|created|timestamp|errors?|reasoning|thoughts?)|.*[a-z](?:Id|ID)"
@@ -109,6 +110,10 @@ def _is_evidence(name: str, value: Any) -> bool:
     return not isinstance(value, int | float) and bool(_EVIDENCE_FIELD.search(name))
 
 
+def _is_said(name: str, value: Any) -> bool:
+    return isinstance(value, str) and bool(_ANSWER_FIELD.fullmatch(name)) and as_number(value) is None
+
+
 def _lines(value: Any) -> Iterator[str]:
     """A line for each object, in which a value follows its name."""
     pending = [("", value)]
@@ -120,7 +125,9 @@ def _lines(value: Any) -> Iterator[str]:
             fields = [("", each) for each in (value if isinstance(value, list) else [value])]
         nested = [(name or label, each) for name, each in fields if isinstance(each, dict | list)]
         plain = [(name, each) for name, each in fields if not isinstance(each, dict | list | None)]
-        if plain:
+        # A label would make the first number of a sentence the marked answer.
+        yield from (str(each) for name, each in plain if _is_said(name, each))
+        if plain := [(name, each) for name, each in plain if not _is_said(name, each)]:
             parts = (f"{name}: {as_text(each)}" if name else as_text(each) for name, each in plain)
             yield (f"{label}: " if label else "") + "; ".join(parts)
         pending += reversed(nested)

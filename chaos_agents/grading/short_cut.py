@@ -39,11 +39,16 @@ def plainly_states(text: str, expected: Sequence[Condition], request: str) -> bo
     prose, layout = lay_out(text)
     if not layout.simple or layout.subject not in request:
         return False
+    for place in layout.qualifiers:
+        if prose[place] not in request and prose[place].lower() not in request:
+            return False
     waiting, request = list(expected), request.replace(",", "")
     for place, factor, may_be_year in layout.simple:
         digits = prose[place]
         value = float(bare := digits.replace(",", "")) * factor
         if may_be_year and FIRST_YEAR <= value <= LAST_YEAR:
+            if digits not in request:
+                return False
             continue
         for index, each in enumerate(waiting):
             if abs(value - each.value) <= each.tolerance:

@@ -89,10 +89,7 @@ class GradedTurn:
         if kind in ("tool", "judge"):
             return CORRECT
         if kind == "number":
-            others = [
-                e for e in self._asked.expect if e.kind == kind and e.at == expected.at and e != expected
-            ]
-            return self._numbers(expected).grade(expected, others)
+            return self._numbers(expected).grade(expected, self._others(expected))
         if kind == "states":
             is_own_name = any(names.strip(name) != name for name in expected.value)
             text = answer.text(expected) if is_own_name else names.strip(answer.text(expected))
@@ -153,8 +150,13 @@ class GradedTurn:
         question = self._question()
         if expected.kind == "number":
             numbers = self._numbers(expected)
-            return admissions.offers_number(prose, numbers.offered(), question)
+            return admissions.offers_number(prose, numbers.offered(self._others(expected)), question)
         return expected.kind == "notContains" or admissions.offers_text(prose, question)
+
+    def _others(self, expected: Condition) -> list[Condition]:
+        """The further facts that the same text should state."""
+        alike = (each for each in self._asked.expect if (each.kind, each.at) == (expected.kind, expected.at))
+        return [each for each in alike if each != expected]
 
     def _numbers(self, expected: Condition) -> Quantities:
         if expected.at not in self._quantities:
