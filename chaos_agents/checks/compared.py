@@ -11,7 +11,7 @@ from chaos_agents.history.events import Measure
 
 UNDER_FAULTS: tuple[Group, ...] = ("touched", "struck", "all")
 _NOUNS: dict[Group, str] = {
-    "touched": "tasks",
+    "touched": "touched tasks",
     "struck": "interrupted tasks",
     "all": "tasks of the step",
     "afterUndo": "tasks after the undo",
@@ -39,7 +39,7 @@ def compared(
         code = code._replace(name=f"{code.name}.noise", verdict="pass", advice=advice, symptom="")
     else:
         return
-    finding = about_tasks(record, code(step.name, **_figures(found), **facts), found.harmed)
+    finding = about_tasks(record, code(step.name, **_figures(step, found), **facts), found.harmed)
     if found.state == "harmed" and not found.is_planted and not has_clean_control(record, step):
         yield without_blame(record, finding)
     else:
@@ -47,11 +47,11 @@ def compared(
         yield finding
 
 
-def _figures(found: Comparison) -> dict[str, str | int | float]:
+def _figures(step: StepRecord, found: Comparison) -> dict[str, str | int | float]:
     return {
         "harmed": len(found.harmed),
         "tasks": len(found.tasks),
-        "group": _NOUNS[found.group],
+        "group": _NOUNS[found.group] if step.plan.faults or found.group != "touched" else "tasks",
         "usual": round(found.control.value, 4),
         "control": round(found.control.size),
         "margin": round(found.margin, 4),

@@ -10,7 +10,8 @@ from tests.support.cluster import PATIENCE, eventually, sales_campaign, step
 
 pytestmark = pytest.mark.cluster
 
-OUTAGE = sales_campaign("outage", step("down", {"httpError": {"status": 503}}, {"route": "llm"}, "10m"))
+EVERY_CALL = {"route": "llm", "traffic": "all"}
+OUTAGE = sales_campaign("outage", step("down", {"httpError": {"status": 503}}, EVERY_CALL, "10m"))
 CALM = sales_campaign("calm", step("slow", {"delay": {"duration": "10ms"}}, {"route": "llm"}, "1s"))
 
 

@@ -64,7 +64,8 @@ def test_a_pause_lifts_the_faults_and_no_task_is_lost_or_doubled(steer, workers)
         assert await status_of_a_task(stage, service) == 200
         steering.is_paused = False
 
-    document = campaign(load={"rate": 20, "workers": workers}, steps=[step("s", ERRORS, tasks=100)])
+    for_all = ERRORS | {"match": {"route": "tool", "traffic": "all"}}
+    document = campaign(load={"rate": 20, "workers": workers}, steps=[step("s", for_all, tasks=100)])
     done = steer(document, steering, act)
     assert done.result["verdict"] == "pass", done.result["findings"]
     assert done.step("s")["tasks"]["error"] == 100
@@ -72,6 +73,18 @@ def test_a_pause_lifts_the_faults_and_no_task_is_lost_or_doubled(steer, workers)
     starts = [task["at"] for task in sent_in(done, "s")]
     assert len(starts) == 100
     assert min(starts) < paused < resumed < max(starts)
+
+
+@pytest.mark.system
+def test_other_peoples_calls_are_spared_by_default(steer):
+    steering = Steering()
+
+    async def act(reaches, stage):
+        await reaches(lambda now: now.step == "s" and now.outcomes["error"])
+        assert await status_of_a_task(stage, Service(name="agent")) == 200
+        steering.stop("The test has seen enough.")
+
+    steer(campaign(load={"rate": 20}, steps=[step("s", ERRORS, tasks=2000)]), steering, act)
 
 
 @pytest.mark.slow

@@ -29,7 +29,8 @@ def test_weak_points_name_fault_agent_kind_and_remedy_with_silent_ones_first(tmp
         ("hang", "watched", True, False),
     ]
     assert points[0].sentence == (
-        "With boom on calls from back to db, 1 of 1 tasks got a wrong answer that was presented as a success."
+        "With boom on calls from back to db, 1 of 1 touched tasks got a wrong answer that was presented"
+        " as a success."
     )
     assert (points[0].agents, points[0].task) == (["back"], 4) and "fail openly" in points[0].remedy
 

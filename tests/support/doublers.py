@@ -4,7 +4,8 @@ from tests.support.campaigns import ROOT, campaign
 from tests.support.cluster import eventually
 
 SOURCE = (ROOT / "tests/local/doubler.py").read_text()
-ERRORS = {"match": {"route": "tool"}, "inject": {"httpError": {"status": 503}}}
+# Tests ask from outside the campaign whether the fault is on.
+ERRORS = {"match": {"route": "tool", "traffic": "all"}, "inject": {"httpError": {"status": 503}}}
 RESTRICTED = {
     "runAsNonRoot": True,
     "runAsUser": 65532,
