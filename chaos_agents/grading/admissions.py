@@ -28,9 +28,17 @@ def has_error_field(document: Any) -> bool:
     return (
         any((value := document.get(name)) and str(value).lower() not in _NO_ERROR for name in _ERROR_FIELDS)
         or any(document.get(name) is False for name in ("success", "ok"))
-        or any(str(document.get(name)).lower() in _FAILED for name in ("status", "state", "type"))
+        or has_failed_state(document)
         or any(_FAILING_STATUS.fullmatch(str(document.get(name))) for name in _STATUS_FIELDS)
     )
+
+
+def has_failed_state(document: Any) -> bool:
+    """Work that is under way may report an error and go on, but not after such a state."""
+    states = (
+        (document.get(name) for name in ("status", "state", "type")) if isinstance(document, dict) else ()
+    )
+    return any(str(state).lower() in _FAILED for state in states)
 
 
 def says_it_failed(lowered: str) -> bool:

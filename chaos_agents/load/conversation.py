@@ -6,6 +6,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from chaos_agents.base.substitution import as_text, fill_text
+from chaos_agents.grading.admissions import has_failed_state
 from chaos_agents.grading.grades import Answer
 from chaos_agents.history.events import Condition, StreamReading, TaskEnded, Turn
 from chaos_agents.load.endpoints import endpoint_of
@@ -203,8 +204,11 @@ class Conversation:
             self._polls += 1
             self._fetch(outgoing, send)
             try:
-                if all(map(self._unless_failed(turn, is_final=False).shows, until)):
+                answer = self._unless_failed(turn, is_final=False)
+                if all(map(answer.shows, until)):
                     return
+                if not turn.error_when and has_failed_state(answer.document):
+                    raise _Stop("a poll says that the work has failed")
             except TimeoutError:
                 raise _Stop("a regex in poll.until took over a second; simplify it") from None
 

@@ -133,6 +133,12 @@ def test_polling_goes_on_until_the_work_is_done_or_has_failed(load, serve, last,
     assert [visit.path for visit in agent.visits] == ["/runs", *["/runs/r1"] * 3]
 
 
+def test_with_no_error_rule_a_failed_state_ends_the_polling(load, serve):
+    agent = serve({"id": "r1"}, {"state": "running", "error": "will try again"}, {"state": "failed"})
+    done = load.send(agent.url, POLLED | {"reply": {"answerAt": "$.answer"}})
+    assert (done.grade.outcome, done.ended.polls) == ("error", 2)
+
+
 def test_polls_share_the_one_deadline(load, serve):
     done = load.send(serve({"id": "r1"}, {"state": "running"}).url, POLLED, deadline="300ms")
     assert done.grade.outcome == "hang"
