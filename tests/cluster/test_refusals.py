@@ -89,7 +89,8 @@ def test_load_is_not_aimed_by_a_path_or_a_redirect(editor, tmp_path):
     editor.apply(aimed("slashes", "//tool:8080/double"))
     editor.apply(aimed("redirect", "/away"))
     run = editor.command(tmp_path / "slashes", "fetch", "slashes")
-    assert (run.step("baseline")["tasks"]["error"], "cannot be sent" in run.output) == (4, True), run.output
+    arrived = [call["path"] for call in run.events("call") if call["route"] == "inbound"]
+    assert arrived == ["//tool:8080/double"] * len(run.events("taskSent")) != [], run.output
     run = editor.command(tmp_path / "redirect", "fetch", "redirect")
     assert {task["status"] for task in run.events("taskEnded")} == {307}
 
