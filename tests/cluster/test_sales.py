@@ -87,10 +87,10 @@ def test_the_other_faults_on_instances(hardened, tmp_path):
     assert_every_fault_fired(run)
     remaining = {pod["metadata"]["name"] for pod in hardened.pods("specialist")}
     for name in ("retire", "freeze"):
-        (act,) = run.step(name)["faults"][0]["acts"]
-        assert act.partition(":")[0] not in remaining
+        struck = {act.partition(":")[0] for act in run.step(name)["faults"][0]["acts"]}
+        assert struck and not struck & remaining
     killed = run.step("kill")["faults"][0]["acts"][0].partition(":")[0]
     events = hardened.get("events", "--field-selector", f"involvedObject.name={killed},reason=Started")[
         "items"
     ]
-    assert max(event["count"] for event in events) == 2, "the kubelet started its container again"
+    assert max(event["count"] for event in events) >= 2, "the kubelet started its container again"

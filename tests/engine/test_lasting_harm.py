@@ -100,6 +100,13 @@ def test_a_kill_is_not_repeated_because_its_replacement_warms_up(run):
     assert "extra" not in kinds(done)
 
 
+def test_a_kill_is_not_repeated_because_a_survivors_pool_fills(run):
+    def holds(_, touched):
+        return {"descriptors": 8 + 4 * touched, "connections": 4 * touched, "memoryMiB": 50 + 2 * touched}
+
+    assert "extra" not in kinds(run(Agent(holds=holds), step("s", fault("kill"), tasks=40)))
+
+
 @pytest.mark.parametrize(("resumed", "codes"), [("error", {("recovery.sessionBroken", "s")}), (None, set())])
 def test_a_session_that_a_fault_interrupted_must_go_on(run, resumed, codes):
     agent = Agent(
