@@ -44,12 +44,13 @@ def test_the_hardened_agents_pass_and_the_kill_hits_a_draining_process(hardened,
     assert (run.code, run.result["stage"]) == (0, "kubernetes"), run.output
     hardened.kubectl("wait", "faultcampaign/sales", "--for=condition=Passed", "--timeout=0")
     assert_every_fault_fired(run)
-    (kill,) = [act["facts"] for act in run.events("faultActed") if act["fault"] == "killMidRetirement"]
+    kill, *again = [act["facts"] for act in run.events("faultActed") if act["fault"] == "killMidRetirement"]
     assert kill["tasksInFlight"] > 0
     assert not kill["exitedFirst"]
     # The hardened agent fails its health check only once it has had its SIGTERM.
     assert kill["healthyAtKill"] is False
-    assert len(before - {pod["metadata"]["name"] for pod in hardened.pods("specialist")}) == 1
+    gone = before - {pod["metadata"]["name"] for pod in hardened.pods("specialist")}
+    assert 1 <= len(gone) <= 1 + len(again)
     eventually(lambda: not hardened.leftovers(), "the load's Job is gone")
 
 

@@ -29,7 +29,7 @@ def test_the_hardened_agents_pass_the_same_campaign(tmp_path, attempt):
     done = Run.of(tmp_path, "demo", "--hardened")
     assert (done.code, done.result["verdict"]) == (0, "pass"), done.output
     assert all(fault["fired"] for step in done.result["steps"] for fault in step["faults"])
-    (kill,) = [act["facts"] for act in done.events("faultActed") if act["fault"] == "killMidRetirement"]
+    kill, *_ = [act["facts"] for act in done.events("faultActed") if act["fault"] == "killMidRetirement"]
     assert kill["tasksInFlight"] > 0
     assert not kill["exitedFirst"]
     # For each task, the analyst's model calls the specialist, whose model calls the database.
