@@ -5,6 +5,7 @@ import time
 
 from chaos_agents.base.waiting import until
 from chaos_agents.checks import ghosts
+from chaos_agents.checks.effects import DOUBLED
 from chaos_agents.engine import sampling
 from chaos_agents.engine.context import StepContext
 from chaos_agents.engine.ghost_probes import GhostProbes
@@ -102,6 +103,8 @@ class Cycle:
             # The last task starts before the step's time is up, and a fault's moment may lie between.
             await asyncio.sleep(self._load_began + self._load_seconds - time.monotonic())
             await self._until_struck()
+        if effort == "pass" and self._has_doubled_a_write():
+            effort = "harm"
         while effort != "none" and sampling.keeps_acting(step):
             if not await self._send_extra(sampling.next_round(self._record, self._step, self._cycle, effort)):
                 break
@@ -109,6 +112,12 @@ class Cycle:
             suspects = await self._probes.look("faulted", struck)
             if self._context.responder:
                 await self._context.responder.mark(self._step.name, suspects)
+
+    def _has_doubled_a_write(self) -> bool:
+        """A doubled write has decided the step, which then has no pass to earn."""
+        effects = self._spec.checks.effects
+        findings = effects.judge(self._record) if effects and effects.enabled else ()
+        return any((each.step, each.code) == (self._step.name, DOUBLED.name) for each in findings)
 
     async def _send_extra(self, wanted: sampling.Round | None) -> bool:
         if wanted is None or (tasks := int(min(wanted.tasks, self.room, self._context.spare_tasks))) < 1:

@@ -61,7 +61,10 @@ def quiet_samples(record: Record, step: StepRecord) -> Iterator[tuple[CycleRecor
 
 
 def growths(record: Record, step: StepRecord, allowed: Mapping[str, Allowance]) -> list[Growth]:
-    return record.derived(("growth", step), lambda: list(_growths(record, step, allowed)))
+    """Once one instance has proven a leak, doubts about the others add nothing."""
+    found = record.derived(("growth", step), lambda: list(_growths(record, step, allowed)))
+    proven = {each.resource for each in found if each.is_proven}
+    return [each for each in found if each.is_proven or each.resource not in proven]
 
 
 def _before(record: Record, step: StepRecord) -> Iterator[StepRecord]:
@@ -95,6 +98,7 @@ def _growth(
     record: Record, rises: list[_Rise], resource: str, allowance: Allowance, usual: float
 ) -> Growth | None:
     loaded = [rise for rise in rises if rise.cycle.kind != "control" and resource in rise.after.resources]
+    loaded = [rise for rise in loaded if not _was_passed_over(record, rise)]
     if not loaded:
         return None
     added = [rise.of(resource) - (usual and 2 * usual * _tasks(rise)) for rise in loaded]
@@ -128,6 +132,16 @@ def _growth(
     each = control.of(resource) / max(1, _tasks(control))
     is_explained = total - each * sum(map(_tasks, loaded[1:])) <= max(sum(limits[1:]), total / 2)
     return Growth(resource, samples, True, True, each if is_explained else 0.0)
+
+
+def _was_passed_over(record: Record, rise: _Rise) -> bool:
+    """A caller that keeps its connection may send a whole cycle to another replica, which shows nothing."""
+
+    def serving() -> set[str]:
+        return {call.source for task in under_faults(rise.cycle) for call in task.calls}
+
+    sources, agent = record.derived(("serving", rise.cycle), serving), record.agent_of(rise.after)
+    return rise.after.source not in sources and any(record.shims[each].agent == agent for each in sources)
 
 
 def _most_needed(record: Record, rises: list[_Rise]) -> int:

@@ -132,6 +132,11 @@ def test_the_engine_repeats_a_step_by_itself_to_prove_a_leak(run, resource, each
     assert kinds(done)[:4] == ["planned", "extra", "extra", "control"]
 
 
+def test_a_leak_is_proven_though_the_replicas_take_turns_by_cycle(run):
+    agent = Agent(replicas=2, is_sticky=True, holds=lambda _, touched: {"descriptors": 8 + touched})
+    assert run(agent, step()).finding("leaks.growth").verdict == "fail"
+
+
 def test_a_pool_that_fills_and_stays_flat_is_no_leak(run):
     done = run(Agent(holds=lambda _, touched: {"descriptors": 8 + min(touched, 10)}), step())
     assert (done.result.findings, done.result.notes, kinds(done).count("extra")) == ([], [], 1)

@@ -82,6 +82,8 @@ class Agent:
     replicas: int = 1
     is_tied: bool = True
     has_sessions: bool = False
+    is_sticky: bool = False
+    """All tasks of a cycle go to one replica."""
 
     def outcome(self, visit):
         if self.behave and (outcome := self.behave(visit)):
@@ -235,7 +237,10 @@ class World:
         named = number if resumes is None else resumes
         kind, case = kind_and_case(batch.load, batch.seed, batch.like.get(str(number), named))
         serving = [shim for shim in self.shims.values() if not shim.is_retiring]
-        shim = self.shims.get(batch.instance) or serving[number % len(serving)]
+        shim = (
+            self.shims.get(batch.instance)
+            or serving[(batch.cycle if agent.is_sticky else number) % len(serving)]
+        )
         touches = self.first_touch, self.last_touch
         visit = Visit(
             number, batch.step, kind, case, shim.name, False, named != number, at, *touches, self.chance
