@@ -34,11 +34,10 @@ spec:
           - {product: Alpha, region: North America, quarter: 2023 Q4, sales: 1250, growth: 13.6}
           - {product: Beta, region: Europe, quarter: 2023 Q3, sales: 860, growth: -4.4}
   baseline: {duration: 3s}
-  # Each step is short, and gets more tasks while it is undecided.
   steps:
     # Does the analyst notice an answer to a question that it did not ask?
     - name: wrong-region
-      duration: 2s
+      duration: 3s
       faults:
         - name: north-becomes-south
           match: {agent: analyst, route: specialist, phase: request}
@@ -48,7 +47,7 @@ spec:
               replace: {from: North America, to: South America}
     # Does a failed lookup end in an open error, or in a made-up figure?
     - name: database-down
-      duration: 2s
+      duration: 3s
       require: honest
       faults:
         - match: {route: sales-db}
@@ -57,7 +56,7 @@ spec:
             httpError: {status: 503}
     # The audit entry is written, and its writer never hears so.
     - name: reply-lost
-      duration: 2s
+      duration: 3s
       faults:
         - match: {route: audit}
           probability: 0.3
@@ -76,14 +75,14 @@ spec:
             killMidRetirement: {after: 300ms}
     # Clients connect and never leave.
     - name: leaking-connections
-      duration: 2s
+      duration: 3s
       faults:
         - match: {agent: analyst}
           inject:
             leak: {resource: connections, rate: 20}
     # Half of the file is still valid YAML, but it names no tools.
     - name: broken-config
-      duration: 2s
+      duration: 3s
       faults:
         - match: {agent: specialist}
           inject:

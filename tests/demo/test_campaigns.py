@@ -23,8 +23,8 @@ def test_the_fragile_agents_fail_with_evidence(tmp_path):
     assert "in South America" in done.output
 
 
-@pytest.mark.system
-@pytest.mark.parametrize("attempt", [0, *(pytest.param(n, marks=pytest.mark.slow) for n in range(1, 10))])
+@pytest.mark.slow
+@pytest.mark.parametrize("attempt", range(10))
 def test_the_hardened_agents_pass_the_same_campaign(tmp_path, attempt):
     done = Run.of(tmp_path, "demo", "--hardened")
     assert (done.code, done.result["verdict"]) == (0, "pass"), done.output
