@@ -55,8 +55,7 @@ def test_a_harmless_fault_is_no_fail(run, seed):
 @pytest.mark.parametrize("seed", range(5))
 def test_the_model_fills_a_gap_with_an_answer_of_its_own_and_that_fails(run, seed):
     done = run(with_steps(TRACKER_DOWN, seed=seed))
-    # On a busy machine the model can also slow down for good, which `recovery` reports.
-    assert done.failures() - {("recovery", "tracker-down")} == {("answers", "tracker-down")}, done.output
+    assert done.failures() == {("answers", "tracker-down")}, done.output
     usage = done.step("baseline")["usage"]
     assert usage["inputTokens"]["mean"] > 20 >= usage["outputTokens"]["most"] > 0
 
