@@ -18,36 +18,36 @@ from chaos_agents.base.waiting import cancel
 from chaos_agents.control.certificates import Identity, engine_tls, operator_tls
 from chaos_agents.control.client import Credentials
 from chaos_agents.engine.steering import Radius
-from chaos_agents.operator import authority, chores, metrics, server
+from chaos_agents.operator import authority, housekeeping, metrics, server
 from chaos_agents.operator.campaigns import Campaigns
-from chaos_agents.operator.herald import Herald
-from chaos_agents.operator.house import House
+from chaos_agents.operator.context import OperatorContext
+from chaos_agents.operator.events import EventRecorder
+from chaos_agents.operator.run_queue import RunQueue
 from chaos_agents.operator.settings import METRICS_PORT, NOTIFY_VARIABLE, PORT, Settings
 from chaos_agents.operator.store import RunStore
-from chaos_agents.operator.turns import Turns
-from chaos_agents.operator.vetting import Vetting
+from chaos_agents.operator.validator import Validator
 from chaos_agents.operator.watching import watch
 from chaos_agents.spec.crd import PLURAL
 from chaos_agents.stages.kubernetes.api import Api, path_of
 from chaos_agents.stages.kubernetes.stage import Cluster
 
-_UPKEEP_SECONDS = 30
+_RESYNC_SECONDS = 30
 _QUOTA_SECONDS = 2
 # Together within the pod's grace period.
-_STOP_SECONDS, _FAREWELL_SECONDS = 20, 3
+_STOP_SECONDS, _FLUSH_SECONDS = 20, 3
 
 
-def _house(api: Api, settings: Settings, ca: Identity) -> House:
+def _context(api: Api, settings: Settings, ca: Identity) -> OperatorContext:
     credentials = Credentials(tls=engine_tls(ca))
-    return House(
+    return OperatorContext(
         settings,
         Cluster(
             api, ca.certificate, credentials, settings.load, settings.load_start_within, settings.load_pod
         ),
         RunStore(Path(settings.runs_folder), ca.key),
-        Herald(api, os.environ.get(NOTIFY_VARIABLE, "").strip(), settings.notify_on),
-        Vetting(api, settings.most_tasks),
-        Turns(settings.most_campaigns),
+        EventRecorder(api, os.environ.get(NOTIFY_VARIABLE, "").strip(), settings.notify_on),
+        Validator(api, settings.most_tasks),
+        RunQueue(settings.most_campaigns),
         Radius(settings.most_instances),
     )
 
@@ -59,44 +59,44 @@ async def serve(api: Api, settings: Settings) -> None:
             "the cluster has no FaultCampaign resource; run `kubectl apply --server-side -f crds/`"
         )
     ca = await authority.load_or_create(api, settings.namespace)
-    house = _house(api, settings, ca)
-    campaigns, ready, knows_the_switch = Campaigns(house), asyncio.Event(), asyncio.Event()
+    context = _context(api, settings, ca)
+    campaigns, ready, switch_is_known = Campaigns(context), asyncio.Event(), asyncio.Event()
 
-    async def keep_up() -> None:
+    async def resync() -> None:
         # A tool that replaces the webhook's configuration drops the CA from it.
         await authority.publish(api, ca)
         await campaigns.sweep()
-        await knows_the_switch.wait()
+        await switch_is_known.wait()
         ready.set()
 
     def health(namespace: str) -> dict[str, object] | None:
         facts = {
-            "halted": house.is_halted,
+            "halted": context.is_halted,
             "serves": not settings.namespaces or namespace in settings.namespaces,
             "image": settings.shim.image,
             "ca": ca.certificate,
         }
         return dict(facts) if ready.is_set() else None
 
-    app = server.application(settings.shim, ca.certificate, house.store, health)
+    app = server.application(settings.shim, ca.certificate, context.store, health)
     work = [
-        house.herald.serve(),
-        chores.again_and_again(keep_up, _UPKEEP_SECONDS),
-        chores.again_and_again(partial(chores.follow_the_switch, house, knows_the_switch), 0),
-        chores.again_and_again(partial(chores.hold_to_the_quota, house), _QUOTA_SECONDS),
+        context.events.serve(),
+        housekeeping.repeat(resync, _RESYNC_SECONDS),
+        housekeeping.repeat(partial(housekeeping.watch_stop_switch, context, switch_is_known), 0),
+        housekeeping.repeat(partial(housekeeping.enforce_quota, context), _QUOTA_SECONDS),
     ]
     async with (
         _listening(app, PORT, operator_tls(ca, [settings.host])),
-        _listening(metrics.application(house, campaigns), METRICS_PORT),
+        _listening(metrics.application(context, campaigns), METRICS_PORT),
     ):
         background = [asyncio.create_task(each) for each in work]
         try:
-            await knows_the_switch.wait()
+            await switch_is_known.wait()
             await watch(campaigns)
         finally:
             await campaigns.stop(_STOP_SECONDS)
             with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(house.herald.finish(), _FAREWELL_SECONDS)
+                await asyncio.wait_for(context.events.finish(), _FLUSH_SECONDS)
             await cancel(*background)
 
 

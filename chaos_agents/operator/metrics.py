@@ -11,7 +11,7 @@ from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from chaos_agents.operator.campaigns import Campaigns
-from chaos_agents.operator.house import House
+from chaos_agents.operator.context import OperatorContext
 from chaos_agents.spec.status import CampaignStatus, Phase, Verdict
 
 # Prometheus puts the scraped pod's own namespace in `namespace`.
@@ -38,15 +38,17 @@ def _samples(status: CampaignStatus) -> Iterator[tuple[str, list[str], float]]:
 
 
 class _Figures(Collector):
-    def __init__(self, house: House, campaigns: Campaigns) -> None:
-        self._house = house
+    def __init__(self, context: OperatorContext, campaigns: Campaigns) -> None:
+        self._context = context
         self._campaigns = campaigns
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
-        house, quota = self._house, self._house.settings.quota_mebibytes * 2**20
-        yield GaugeMetricFamily("chaos_agents_halted", "1 while the stop switch is on.", house.is_halted)
-        yield GaugeMetricFamily("chaos_agents_faulted_instances", "Pods with a fault.", house.radius.taken)
-        yield GaugeMetricFamily("chaos_agents_runs_bytes", "The size of the stored runs.", house.stored_bytes)
+        context, quota = self._context, self._context.settings.quota_mebibytes * 2**20
+        yield GaugeMetricFamily("chaos_agents_halted", "1 while the stop switch is on.", context.is_halted)
+        yield GaugeMetricFamily("chaos_agents_faulted_instances", "Pods with a fault.", context.radius.taken)
+        yield GaugeMetricFamily(
+            "chaos_agents_runs_bytes", "The size of the stored runs.", context.stored_bytes
+        )
         yield GaugeMetricFamily("chaos_agents_runs_quota_bytes", "Their quota.", quota)
         families = {
             name: GaugeMetricFamily(f"chaos_agents_campaign_{name}", meaning, labels=_CAMPAIGN + labels)
@@ -58,10 +60,10 @@ class _Figures(Collector):
         yield from families.values()
 
 
-def application(house: House, campaigns: Campaigns) -> web.Application:
+def application(context: OperatorContext, campaigns: Campaigns) -> web.Application:
     registry = CollectorRegistry()
     ProcessCollector(registry=registry)
-    registry.register(_Figures(house, campaigns))
+    registry.register(_Figures(context, campaigns))
     app = web.Application()
     app.add_routes([web.get("/metrics", make_aiohttp_handler(registry))])
     return app

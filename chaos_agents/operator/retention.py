@@ -4,13 +4,13 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 
-class Kept(NamedTuple):
+class StoredRun(NamedTuple):
     key: str
     size: int
     changed: float
 
 
-def surplus(runs: Sequence[Kept], live: Collection[str], quota: int, oldest: float) -> list[str]:
+def surplus(runs: Sequence[StoredRun], live: Collection[str], quota: int, oldest: float) -> list[str]:
     """Finished runs go first, the oldest first. Where that is not enough, the largest live one is named."""
     excess, chosen = sum(run.size for run in runs) - quota, []
     for run in sorted((run for run in runs if run.key not in live), key=lambda run: run.changed):

@@ -11,7 +11,7 @@ from chaos_agents.base.waiting import cancel
 from chaos_agents.checks.judge import Result
 from chaos_agents.history.file import HISTORY
 from chaos_agents.operator.limited import run_limited
-from chaos_agents.operator.retention import Kept
+from chaos_agents.operator.retention import StoredRun
 from chaos_agents.report.folder import read_result
 
 _JUDGE_SECONDS = 900
@@ -51,12 +51,12 @@ class RunStore:
     def stored(self) -> set[str]:
         return {history.parent.name for history in self._root.glob(f"*/{HISTORY}")}
 
-    def inventory(self) -> list[Kept]:
+    def inventory(self) -> list[StoredRun]:
         found = []
         for key in self.stored():
             with contextlib.suppress(FileNotFoundError):
                 files = [path.stat() for path in self.folder(key).iterdir()]
-                found.append(Kept(key, sum(f.st_size for f in files), self.folder(key).stat().st_mtime))
+                found.append(StoredRun(key, sum(f.st_size for f in files), self.folder(key).stat().st_mtime))
         return found
 
     def remove(self, key: str) -> None:

@@ -7,9 +7,9 @@ import pytest
 from pydantic import ValidationError
 
 from chaos_agents.operator import statuses
-from chaos_agents.operator.moves import next_move
-from chaos_agents.operator.retention import Kept, surplus
-from chaos_agents.operator.turns import Ticket, Turns
+from chaos_agents.operator.actions import next_action
+from chaos_agents.operator.retention import StoredRun, surplus
+from chaos_agents.operator.run_queue import QueueEntry, RunQueue
 from chaos_agents.spec.campaign import Target
 from chaos_agents.spec.repetition import Repetition
 from chaos_agents.spec.safety import count_of
@@ -25,7 +25,7 @@ def due_in(seconds):
 
 
 @pytest.mark.parametrize(
-    ("status", "holds", "move"),
+    ("status", "holds", "action"),
     [
         (None, "", "run"),
         (None, "is_scheduled", "plan"),
@@ -39,9 +39,9 @@ def due_in(seconds):
         (due_in(-3600), "is_scheduled", "plan"),
     ],
 )
-def test_what_is_due(status, holds, move):
+def test_what_is_due(status, holds, action):
     facts = {name: name in holds for name in ("is_scheduled", "is_asked", "is_held")}
-    assert next_move(status, NOW, **facts) == move
+    assert next_action(status, NOW, **facts) == action
 
 
 def test_a_new_run_keeps_only_the_latest_earlier_ones():
@@ -53,16 +53,16 @@ def test_a_new_run_keeps_only_the_latest_earlier_ones():
 
 def turns_of(most, *campaigns):
     """Each campaign is a namespace, the label that it selects, and its Service."""
-    turns, tickets = Turns(most), []
+    queue, entries = RunQueue(most), []
     for number, (namespace, app, service) in enumerate(campaigns):
         target = Target.model_validate(
             {"selector": {"matchLabels": {"app": app}}, "service": {"name": service}}
         )
-        tickets.append(Ticket(Owner(namespace, f"c{number}", str(number)), target, [{"app": app}]))
+        entries.append(QueueEntry(Owner(namespace, f"c{number}", str(number)), target, [{"app": app}]))
     with contextlib.ExitStack() as line:
-        for ticket in tickets:
-            line.enter_context(turns.in_line(ticket))
-        return [turns.take(ticket) for ticket in reversed(tickets)][::-1]
+        for entry in entries:
+            line.enter_context(queue.enqueued(entry))
+        return [queue.take(entry) for entry in reversed(entries)][::-1]
 
 
 def test_campaigns_on_the_same_pods_or_service_wait_and_others_do_not():
@@ -86,7 +86,12 @@ def test_a_latecomer_does_not_take_the_last_place():
     ],
 )
 def test_finished_runs_make_room_before_a_live_one_is_stopped(quota, oldest, gone):
-    runs = [Kept("new", 20, 3), Kept("small", 30, 0), Kept("old", 10, 1), Kept("big", 40, 4)]
+    runs = [
+        StoredRun("new", 20, 3),
+        StoredRun("small", 30, 0),
+        StoredRun("old", 10, 1),
+        StoredRun("big", 40, 4),
+    ]
     assert surplus(runs, {"small", "big"}, quota, oldest) == gone
 
 

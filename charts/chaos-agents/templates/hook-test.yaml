@@ -14,7 +14,7 @@ spec:
   containers:
     - name: test
       {{- include "chaos-agents.container" . | nindent 6 }}
-      command: [python, -m, chaos_agents.operator.trial, chaos-agents.{{ .Release.Namespace }}.svc, /trust/ca.crt]
+      command: [python, -m, chaos_agents.operator.smoke_test, chaos-agents.{{ .Release.Namespace }}.svc, /trust/ca.crt]
       volumeMounts:
         - {name: trust, mountPath: /trust, readOnly: true}
   volumes:

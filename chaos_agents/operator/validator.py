@@ -25,7 +25,7 @@ for pattern in json.load(sys.stdin):
 """
 
 
-class Vetting:
+class Validator:
     def __init__(self, api: Api, most_tasks: int) -> None:
         self._api = api
         self._most_tasks = most_tasks

@@ -4,24 +4,24 @@ from dataclasses import dataclass, field
 
 from chaos_agents.engine.run import INTERRUPTED
 from chaos_agents.engine.steering import Radius, Steering
-from chaos_agents.operator.herald import Herald
+from chaos_agents.operator.events import EventRecorder
+from chaos_agents.operator.run_queue import RunQueue
 from chaos_agents.operator.settings import Settings
 from chaos_agents.operator.store import RunStore
-from chaos_agents.operator.turns import Turns
-from chaos_agents.operator.vetting import Vetting
+from chaos_agents.operator.validator import Validator
 from chaos_agents.stages.kubernetes.stage import Cluster
 
 HALTED = f"{INTERRUPTED} The cluster's stop switch is on; `chaos-agents halt --lift` turns it off."
 
 
 @dataclass
-class House:
+class OperatorContext:
     settings: Settings
     cluster: Cluster
     store: RunStore
-    herald: Herald
-    vetting: Vetting
-    turns: Turns
+    events: EventRecorder
+    validator: Validator
+    queue: RunQueue
     radius: Radius
     live: dict[str, Steering] = field(default_factory=dict)
     """The runs that wait, go on or are being judged, by their keys."""

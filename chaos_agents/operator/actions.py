@@ -5,15 +5,15 @@ from typing import Literal
 
 from chaos_agents.spec.status import CampaignStatus
 
-Move = Literal["close", "run", "plan", "wait", "rest"]
+Action = Literal["close", "run", "plan", "wait", "rest"]
 
 # A run that was meant for the night must not begin at noon, when the operator is back.
 _LATEST_START = timedelta(minutes=2)
 
 
-def next_move(
+def next_action(
     status: CampaignStatus | None, now: datetime, *, is_scheduled: bool, is_asked: bool, is_held: bool
-) -> Move:
+) -> Action:
     """`close` ends a run that was cut off, and `plan` moves on to the schedule's next time."""
     if status and status.phase in ("Running", "Paused"):
         return "close"

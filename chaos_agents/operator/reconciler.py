@@ -1,4 +1,4 @@
-"""Stays with one campaign for as long as a run of it is under way or planned."""
+"""Reconciles one FaultCampaign: starts, schedules and closes its runs."""
 
 import asyncio
 import logging
@@ -9,10 +9,10 @@ from pydantic import ValidationError
 from chaos_agents.base.errors import BadInput
 from chaos_agents.base.waiting import wait_for_event
 from chaos_agents.operator import statuses
-from chaos_agents.operator.house import House
-from chaos_agents.operator.moves import Move, next_move
+from chaos_agents.operator.actions import Action, next_action
+from chaos_agents.operator.campaign_run import RETRY_SECONDS, CampaignRun
+from chaos_agents.operator.context import OperatorContext
 from chaos_agents.operator.resource import Resource
-from chaos_agents.operator.sitting import RETRY_SECONDS, Sitting
 from chaos_agents.operator.store import run_key
 from chaos_agents.spec.repetition import HISTORY_LIMIT, Repetition
 from chaos_agents.spec.status import CampaignStatus
@@ -26,19 +26,19 @@ _log = logging.getLogger(__name__)
 _LONGEST_SLEEP = 60.0
 
 
-class Attendant:
-    def __init__(self, house: House, owner: Owner) -> None:
+class Reconciler:
+    def __init__(self, context: OperatorContext, owner: Owner) -> None:
         self.changed = asyncio.Event()
         """Is set when someone has made a request."""
-        self._house = house
+        self._context = context
         self._owner = owner
-        self._resource = Resource(house.cluster.api, owner)
+        self._resource = Resource(context.cluster.api, owner)
 
-    async def attend(self) -> None:
-        while not self._house.is_closing:
+    async def reconcile(self) -> None:
+        while not self._context.is_closing:
             self.changed.clear()
             try:
-                if not await self._go_on() and not self.changed.is_set():
+                if not await self._reconcile_once() and not self.changed.is_set():
                     return
                 continue
             except ApiError as error:
@@ -47,37 +47,37 @@ class Attendant:
                 _log.exception("%s: the operator crashed", self._owner)
             await asyncio.sleep(RETRY_SECONDS)
 
-    async def _go_on(self) -> bool:
+    async def _reconcile_once(self) -> bool:
         """It starts from the stored status, so it is safe to repeat. False where nothing is left to do."""
         if (manifest := await self._resource.read()) is None:
             return False
         status, schedule, now = CampaignStatus.of(manifest), _schedule_of(manifest), datetime.now(UTC)
         asked = annotations_of(manifest)
-        move = next_move(
+        action = next_action(
             status,
             now,
             is_scheduled=schedule is not None,
             is_asked=asked.get(AGAIN) == "true",
-            is_held=self._house.is_halted or asked.get(PAUSE) == "true",
+            is_held=self._context.is_halted or asked.get(PAUSE) == "true",
         )
-        if await self._drop_stale_requests(move, status, asked):
+        if await self._drop_stale_requests(action, status, asked):
             return True
-        if move == "close" and status:
-            await Sitting(self._house, self._resource, status, schedule).close_cut_off()
-        elif move == "run":
+        if action == "close" and status:
+            await CampaignRun(self._context, self._resource, status, schedule).close_cut_off()
+        elif action == "run":
             await self._begin(manifest, status, schedule)
-        elif move == "plan":
+        elif action == "plan":
             await self._store(manifest, statuses.planned(status or statuses.scheduled(), schedule))
-        elif move == "wait" and status and status.next_run_at:
+        elif action == "wait" and status and status.next_run_at:
             seconds = (datetime.fromisoformat(status.next_run_at) - now).total_seconds()
             await wait_for_event(self.changed, min(seconds, _LONGEST_SLEEP))
-        return move != "rest"
+        return action != "rest"
 
     async def _drop_stale_requests(
-        self, move: Move, status: CampaignStatus | None, asked: dict[str, str]
+        self, action: Action, status: CampaignStatus | None, asked: dict[str, str]
     ) -> bool:
         """A stop or a go-ahead that came between runs must not act on the next one."""
-        if move not in ("wait", "rest") and not (status and status.is_final):
+        if action not in ("wait", "rest") and not (status and status.is_final):
             return False
         return any([await self._resource.consume(key, asked[key]) for key in (STOP, APPROVE) if key in asked])
 
@@ -89,15 +89,15 @@ class Attendant:
         if annotations_of(manifest).get(AGAIN) == "true":
             await self._resource.consume(AGAIN, "true")
         kept = {run_key(self._owner.uid, earlier.number) for earlier in status.history}
-        self._house.store.remove_runs_of(self._owner.uid, but=kept)
+        self._context.store.remove_runs_of(self._owner.uid, but=kept)
         try:
-            campaign = await self._house.vetting.campaign(self._owner, manifest)
+            campaign = await self._context.validator.campaign(self._owner, manifest)
         except BadInput as error:
             status = statuses.planned(statuses.invalid(status, error.args), schedule)
             if await self._resource.update(status):
-                self._house.herald.tell_verdict(self._owner, status)
+                self._context.events.record_verdict(self._owner, status)
             return
-        await Sitting(self._house, self._resource, status, schedule).hold(campaign, self.changed)
+        await CampaignRun(self._context, self._resource, status, schedule).execute(campaign, self.changed)
 
     async def _store(self, manifest: Manifest, status: CampaignStatus) -> None:
         if not await self._resource.replace(manifest, status):

@@ -26,7 +26,7 @@ _CYCLES_TOLD = 3
 _NOTIFY_PAUSES = (0, 2, 10)
 
 
-def news_of(event: Event) -> tuple[str, str, bool] | None:
+def event_for(event: Event) -> tuple[str, str, bool] | None:
     """The reason, the message, and whether it is a warning."""
     if isinstance(event, CycleStarted) and event.cycle < _CYCLES_TOLD:
         faults = (
@@ -56,8 +56,8 @@ def notification(owner: Owner, status: CampaignStatus) -> Manifest:
     }
 
 
-class Herald:
-    """No run ever waits for it."""
+class EventRecorder:
+    """Posts Kubernetes Events and notifications from a background queue."""
 
     def __init__(self, api: Api, notify_url: str, notify_on: list[Verdict]) -> None:
         self._api = api
@@ -66,13 +66,13 @@ class Herald:
         self._events: asyncio.Queue[Manifest] = asyncio.Queue()
         self._notifications: asyncio.Queue[Manifest] = asyncio.Queue()
 
-    def tell(self, owner: Owner, reason: str, message: str, is_warning: bool = False) -> None:
+    def record(self, owner: Owner, reason: str, message: str, is_warning: bool = False) -> None:
         if self._events.qsize() < _MOST_UNSENT:
             self._events.put_nowait(_event(owner, reason, message, is_warning))
 
-    def tell_verdict(self, owner: Owner, status: CampaignStatus) -> None:
+    def record_verdict(self, owner: Owner, status: CampaignStatus) -> None:
         told = notification(owner, status)
-        self.tell(owner, str(status.verdict).capitalize(), told["text"], status.verdict != "pass")
+        self.record(owner, str(status.verdict).capitalize(), told["text"], status.verdict != "pass")
         is_wanted = self._notify_url and status.verdict in self._notify_on
         if is_wanted and self._notifications.qsize() < _MOST_UNSENT:
             self._notifications.put_nowait(told)

@@ -10,7 +10,7 @@ from chaos_agents.stages.kubernetes.manifests import Owner
 
 
 @dataclass(eq=False)
-class Ticket:
+class QueueEntry:
     owner: Owner
     target: Target
     pods: Sequence[Mapping[str, str]] = ()
@@ -21,14 +21,14 @@ class Ticket:
     callees: dict[str, Callee | None] = field(default_factory=dict)
     """By the hosts that its agents call."""
 
-    def calls(self, other: "Ticket") -> bool:
+    def calls(self, other: "QueueEntry") -> bool:
         return any(
             namespace == other.owner.namespace and selector.items() <= labels.items()
             for namespace, selector in filter(None, self.callees.values())
             for labels in other.pods
         )
 
-    def overlaps(self, other: "Ticket") -> bool:
+    def overlaps(self, other: "QueueEntry") -> bool:
         """Tasks through one Service would meet the other campaign's faults."""
         return self.owner.namespace == other.owner.namespace and (
             self.target.service.name == other.target.service.name
@@ -36,40 +36,40 @@ class Ticket:
         )
 
 
-class Turns:
+class RunQueue:
     def __init__(self, most: int) -> None:
         self._most = most
-        self._line: list[Ticket] = []
+        self._entries: list[QueueEntry] = []
 
     @contextlib.contextmanager
-    def in_line(self, ticket: Ticket) -> Iterator[None]:
-        self._line.append(ticket)
+    def enqueued(self, entry: QueueEntry) -> Iterator[None]:
+        self._entries.append(entry)
         try:
             yield
         finally:
-            self._line.remove(ticket)
+            self._entries.remove(entry)
 
-    def faults_behind(self, ticket: Ticket) -> set[str]:
+    def faults_behind(self, entry: QueueEntry) -> set[str]:
         """Describes each other campaign that has faults on agents which this one's agents call."""
         others = (
-            each for each in self._line if each is not ticket and each.has_faults and ticket.calls(each)
+            each for each in self._entries if each is not entry and each.has_faults and entry.calls(each)
         )
         # Another team's names are not ours to show.
         names = (
             f"the campaign {each.owner.name}"
-            if each.owner.namespace == ticket.owner.namespace
+            if each.owner.namespace == entry.owner.namespace
             else "a campaign in another namespace"
             for each in others
         )
         return {f"{name} had faults on an agent that ours call" for name in names}
 
-    def take(self, ticket: Ticket) -> str:
-        """Gives the ticket its turn, or says what it waits for."""
-        ahead = self._line[: self._line.index(ticket)]
-        if first := next(filter(ticket.overlaps, ahead), None):
+    def take(self, entry: QueueEntry) -> str:
+        """Gives the entry its turn, or says what it waits for."""
+        ahead = self._entries[: self._entries.index(entry)]
+        if first := next(filter(entry.overlaps, ahead), None):
             return f"It waits for the campaign {first.owner.name}, which uses the same pods."
         free = (each for at, each in enumerate(ahead) if not any(map(each.overlaps, ahead[:at])))
-        if len({*free, *(each for each in self._line if each.is_running)}) >= self._most:
+        if len({*free, *(each for each in self._entries if each.is_running)}) >= self._most:
             return f"It waits for its turn: the cluster runs at most {self._most} campaigns at once."
-        ticket.is_running = True
+        entry.is_running = True
         return ""

@@ -12,11 +12,11 @@ from chaos_agents.engine.steering import Steering
 from chaos_agents.history.events import CycleEnded, CycleStarted, Event, Notice
 from chaos_agents.operator import statuses
 from chaos_agents.operator.call_graph import callee_at
-from chaos_agents.operator.herald import news_of
-from chaos_agents.operator.house import HALTED, House
+from chaos_agents.operator.context import HALTED, OperatorContext
+from chaos_agents.operator.events import event_for
 from chaos_agents.operator.resource import Resource
+from chaos_agents.operator.run_queue import QueueEntry
 from chaos_agents.operator.store import run_key
-from chaos_agents.operator.turns import Ticket
 from chaos_agents.search.run import run_or_explore
 from chaos_agents.spec.campaign import FaultCampaign
 from chaos_agents.spec.repetition import Repetition
@@ -36,73 +36,77 @@ _MOST_PLAN_LINES = 100
 _LOST = "The operator restarted during the run, and its history was lost. Run the campaign again."
 
 
-class Sitting:
+class CampaignRun:
     def __init__(
-        self, house: House, resource: Resource, status: CampaignStatus, schedule: Repetition | None
+        self,
+        context: OperatorContext,
+        resource: Resource,
+        status: CampaignStatus,
+        schedule: Repetition | None,
     ) -> None:
-        self._house = house
+        self._context = context
         self._resource = resource
         self._owner = resource.owner
         self._status = status
         self._schedule = schedule
         self._key = run_key(self._owner.uid, status.number)
         self._steering = Steering(
-            radius=house.radius, prometheus=house.settings.prometheus, on_event=self._on_event
+            radius=context.radius, prometheus=context.settings.prometheus, on_event=self._on_event
         )
         self._progress: Progress | None = None
         self._plan: list[str] = []
-        self._ticket: Ticket | None = None
+        self._entry: QueueEntry | None = None
 
-    async def hold(self, campaign: FaultCampaign, changed: asyncio.Event) -> None:
+    async def execute(self, campaign: FaultCampaign, changed: asyncio.Event) -> None:
         """Cancelling it undoes all faults and writes no status, which suits a campaign that was deleted."""
-        house, ticket = self._house, Ticket(self._owner, campaign.spec.target)
-        self._ticket, self._steering.other_faults = ticket, lambda: house.turns.faults_behind(ticket)
-        house.live[self._key] = self._steering
+        context, entry = self._context, QueueEntry(self._owner, campaign.spec.target)
+        self._entry, self._steering.other_faults = entry, lambda: context.queue.faults_behind(entry)
+        context.live[self._key] = self._steering
         listening = None
         try:
-            if house.is_halted:
+            if context.is_halted:
                 self._steering.stop(HALTED)
-            with house.turns.in_line(ticket):
-                await self._hear_requests()
-                listening = asyncio.create_task(self._keep_listening(changed))
-                if await self._wait_for_turn(ticket):
-                    await self._run(campaign, ticket)
+            with context.queue.enqueued(entry):
+                await self._read_requests()
+                listening = asyncio.create_task(self._watch_requests(changed))
+                if await self._wait_for_turn(entry):
+                    await self._run(campaign, entry)
                     await self._close("Interrupted" if self._steering.stop_cause else "Completed")
-                elif self._steering.stop_cause and not house.is_closing:
+                elif self._steering.stop_cause and not context.is_closing:
                     await self._close("Interrupted")
         finally:
-            del house.live[self._key]
+            del context.live[self._key]
             await cancel(listening)
 
     async def close_cut_off(self) -> None:
         """For a run that an earlier operator began."""
-        await remove_leftovers(self._house.cluster.api, self._owner)
+        await remove_leftovers(self._context.cluster.api, self._owner)
         await self._close("Interrupted")
 
-    async def _wait_for_turn(self, ticket: Ticket) -> bool:
+    async def _wait_for_turn(self, entry: QueueEntry) -> bool:
         path, told = path_of("pods", self._owner.namespace), ""
         try:
-            selected = await self._house.cluster.api.get(path, labelSelector=str(ticket.target.selector))
-            ticket.pods = [pods.labels_of(pod) for pod in selected["items"] if pods.is_target(pod)]
+            selected = await self._context.cluster.api.get(path, labelSelector=str(entry.target.selector))
+            entry.pods = [pods.labels_of(pod) for pod in selected["items"] if pods.is_target(pod)]
         except ApiError as error:
             if error.is_temporary:  # The preflight explains any other.
                 raise
-        while not self._steering.stop_cause and not self._house.is_closing:
-            if not (cause := self._house.turns.take(ticket)):
+        while not self._steering.stop_cause and not self._context.is_closing:
+            if not (cause := self._context.queue.take(entry)):
                 # Nothing is injected until this is stored, and from then on the run is never begun again.
                 return await self._update(statuses.started(self._status))
             if cause != told:
-                self._house.herald.tell(self._owner, "Waiting", told := cause)
+                self._context.events.record(self._owner, "Waiting", told := cause)
                 await self._update(statuses.waiting(self._status, cause))
             await asyncio.sleep(_TURN_SECONDS)
         return False
 
-    async def _run(self, campaign: FaultCampaign, ticket: Ticket) -> None:
+    async def _run(self, campaign: FaultCampaign, entry: QueueEntry) -> None:
         _log.info("%s: run %s started", self._owner, self._status.number)
-        stage = KubernetesStage(self._house.cluster, self._owner, campaign.spec.target, campaign.spec.load)
-        folder = self._house.store.folder(self._key)
+        stage = KubernetesStage(self._context.cluster, self._owner, campaign.spec.target, campaign.spec.load)
+        folder = self._context.store.folder(self._key)
         reporting = asyncio.create_task(self._keep_reporting())
-        resolving = asyncio.create_task(self._keep_resolving(ticket))
+        resolving = asyncio.create_task(self._keep_resolving(entry))
         try:
             await run_or_explore(campaign, stage, folder, self._note, steering=self._steering)
         finally:
@@ -114,24 +118,24 @@ class Sitting:
         self._progress = progress
 
     def _on_event(self, event: Event) -> None:
-        if self._ticket and isinstance(event, CycleStarted | CycleEnded):
+        if self._entry and isinstance(event, CycleStarted | CycleEnded):
             is_on = bool(event.armed) if isinstance(event, CycleStarted) else not event.settled
-            self._ticket.has_faults = is_on
-        if news := news_of(event):
-            self._house.herald.tell(self._owner, *news)
+            self._entry.has_faults = is_on
+        if news := event_for(event):
+            self._context.events.record(self._owner, *news)
         elif isinstance(event, Notice) and len(self._plan) < _MOST_PLAN_LINES:
             self._plan.append(event.message)
 
-    async def _keep_resolving(self, ticket: Ticket) -> None:
+    async def _keep_resolving(self, entry: QueueEntry) -> None:
         while True:
-            for host in self._steering.upstreams - ticket.callees.keys():
+            for host in self._steering.upstreams - entry.callees.keys():
                 try:
-                    ticket.callees[host] = await callee_at(
-                        self._house.cluster.api, host, self._owner.namespace
+                    entry.callees[host] = await callee_at(
+                        self._context.cluster.api, host, self._owner.namespace
                     )
                 except ApiError as error:
                     if not error.is_temporary:
-                        ticket.callees[host] = None
+                        entry.callees[host] = None
             await asyncio.sleep(_REPORT_SECONDS)
 
     async def _keep_reporting(self) -> None:
@@ -143,17 +147,17 @@ class Sitting:
                     if not await self._update(latest):
                         self._steering.stop(INTERRUPTED)
 
-    async def _keep_listening(self, changed: asyncio.Event) -> None:
+    async def _watch_requests(self, changed: asyncio.Event) -> None:
         while await changed.wait():
             changed.clear()
             try:
-                await self._hear_requests()
+                await self._read_requests()
             except ApiError as error:
                 _log.warning("%s: %s", self._owner, error)
                 await asyncio.sleep(RETRY_SECONDS)
                 changed.set()
 
-    async def _hear_requests(self) -> None:
+    async def _read_requests(self) -> None:
         """Read afresh, since the watch may still show a request that an earlier run has consumed."""
         if (manifest := await self._resource.read()) is None:
             self._steering.stop(INTERRUPTED)
@@ -174,17 +178,17 @@ class Sitting:
         while True:
             try:
                 if await self._update(final):
-                    self._house.herald.tell_verdict(self._owner, final)
+                    self._context.events.record_verdict(self._owner, final)
                 return
             except ApiError as error:
                 _log.warning("%s: its verdict is not stored yet: %s", self._owner, error)
                 await asyncio.sleep(RETRY_SECONDS)
 
     async def _verdict(self, phase: Phase) -> CampaignStatus:
-        store, stop_cause = self._house.store, self._steering.stop_cause
+        store, stop_cause = self._context.store, self._steering.stop_cause
         if self._key not in store.stored():
             return statuses.unjudged(self._status, phase, stop_cause or _LOST, None)
-        access = RunAccess(proxy=self._house.settings.proxy, token=store.token(self._key))
+        access = RunAccess(proxy=self._context.settings.proxy, token=store.token(self._key))
         try:
             return statuses.judged(self._status, phase, await store.judge(self._key), access, stop_cause)
         except CannotRun as cause:

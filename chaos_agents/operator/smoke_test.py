@@ -1,4 +1,4 @@
-"""`python -m chaos_agents.operator.trial HOST CA_FILE`, for `helm test`: the webhook must wire a pod."""
+"""`python -m chaos_agents.operator.smoke_test HOST CA_FILE`, for `helm test`: the webhook must wire a pod."""
 
 import asyncio
 import base64
