@@ -58,7 +58,7 @@ async def _lines(api: Api, namespace: str, home: str, pod: str | None) -> AsyncI
         yield line
     if lacking := [right for right, what in _RIGHTS.items() if not await _may_create(api, namespace, what)]:
         yield "problem", f"You may not {' or '.join(lacking)} here; ask for the role edit."
-    for line in about_pods((await api.get(path_of("pods", namespace)))["items"], pod, operator):
+    for line in about_pods([each async for each in api.items(path_of("pods", namespace))], pod, operator):
         yield line
     if (await api.get(path_of("networkpolicies", namespace), limit="1"))["items"]:
         ports = f"the operator reach port {CONTROL_PORT}, and callers port {INBOUND_PORT}"

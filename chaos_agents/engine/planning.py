@@ -82,7 +82,8 @@ def place(fault: FaultSpec, shims: Shims, busy: Set[str], *facts: object) -> set
     if wanted is None:
         return None
     able = sorted(name for name, shim in shims.items() if can_take(shim, fault))
-    ranked = sorted(able, key=lambda name: (name not in busy, draw(*facts, able.index(name))))
+    ranks = {name: (name not in busy, draw(*facts, at)) for at, name in enumerate(able)}
+    ranked = sorted(able, key=ranks.__getitem__)
     return set(ranked[: count_of(wanted, len(able))])
 
 

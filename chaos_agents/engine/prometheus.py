@@ -1,8 +1,10 @@
 """The abort rule that asks Prometheus. It fails safe: a run does not go on unwatched."""
 
 import asyncio
+import functools
+import ssl
 
-import aiohttp
+import httpx
 
 from chaos_agents.base.errors import CannotRun
 from chaos_agents.engine.steering import Stopped
@@ -46,19 +48,23 @@ async def keep_asking(url: str, rule: PrometheusRule) -> None:
                 ) from None
 
 
+@functools.cache
+def _tls() -> ssl.SSLContext:
+    """The system's authorities. Loading them takes long enough to stall the engine, so it is done once."""
+    return ssl.create_default_context()
+
+
 async def _holds(url: str, query: str) -> bool:
     """No series is ever shown, and no URL: the author may have no right to them."""
     # Counting makes the reply small, and refuses a scalar, which would hold always.
     asked = {"query": f"count({query}\n)", "timeout": str(_SECONDS)}
     try:
-        async with (
-            aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=_SECONDS)) as session,
-            session.post(f"{url.rstrip('/')}/api/v1/query", data=asked, allow_redirects=False) as reply,
-        ):
-            if reply.status == 400:
-                raise _Unanswered(f"correct its query ({str((await reply.json())['error'])[:300]})")
-            if reply.status != 200:
-                raise _Unanswered(f"the server answered with status {reply.status}")
-            return bool((await reply.json())["data"]["result"])
-    except (aiohttp.ClientError, TimeoutError, ValueError, LookupError, TypeError) as error:
+        async with asyncio.timeout(_SECONDS), httpx.AsyncClient(verify=_tls(), trust_env=False) as client:
+            reply = await client.post(f"{url.rstrip('/')}/api/v1/query", data=asked)
+        if reply.status_code == 400:
+            raise _Unanswered(f"correct its query ({str(reply.json()['error'])[:300]})")
+        if reply.status_code != 200:
+            raise _Unanswered(f"the server answered with status {reply.status_code}")
+        return bool(reply.json()["data"]["result"])
+    except (httpx.HTTPError, httpx.InvalidURL, TimeoutError, ValueError, LookupError, TypeError) as error:
         raise _Unanswered(f"the server gave no usable answer ({type(error).__name__})") from None

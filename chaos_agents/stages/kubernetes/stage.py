@@ -16,12 +16,13 @@ from chaos_agents.engine.stage import Handling, Instance
 from chaos_agents.spec.campaign import Target
 from chaos_agents.spec.load import Load
 from chaos_agents.stages.kubernetes import manifests, pods
-from chaos_agents.stages.kubernetes.api import Api, ApiError, path_of
+from chaos_agents.stages.kubernetes.api import Api, ApiError, Changes, path_of
 from chaos_agents.stages.kubernetes.containers import LoadPod, Workload
 from chaos_agents.stages.kubernetes.ghosts import Ghosts
 from chaos_agents.stages.kubernetes.manifests import Owner
 from chaos_agents.stages.kubernetes.names import CONTROL_PORT, ENABLED, Manifest
 from chaos_agents.stages.kubernetes.services import Entry
+from chaos_agents.stages.kubernetes.targets import Targets, trimmed
 
 logger = logging.getLogger(__name__)
 
@@ -54,8 +55,8 @@ class KubernetesStage:
         self._target = target
         self._load = load
         self._ghosts = Ghosts(cluster.api, owner.namespace)
-        self._pods: dict[str, Manifest] = {}
-        self._instances: list[Instance] = []
+        self._targets = Targets(cluster.client_ca)
+        self._pods = self._targets.pods
         self._urls: dict[Service, str] = {}
         self._watcher: asyncio.Task[None] | None = None
 
@@ -63,21 +64,21 @@ class KubernetesStage:
         namespace, selector = self._owner.namespace, self._target.selector
         if pods.labels_of(await self._api.get(path_of("namespaces", name=namespace))).get(ENABLED) != "true":
             raise CannotRun(pods.not_opted_in(namespace))
-        changes = self._api.watch(self._path("pods"), labelSelector=str(selector))
+        changes = self._api.changes(self._path("pods"), trimmed, labelSelector=str(selector))
         selected = await anext(changes)
-        if not any(map(pods.is_candidate, selected.values())):
-            others = await self._api.get(self._path("pods"), limit="500")
+        if not any(map(pods.is_candidate, filter(None, selected.values()))):
+            others = await self._api.get(self._path("pods"), limit="200")
             raise CannotRun(pods.nothing_selected(selector, namespace, others["items"]))
-        if not any(map(pods.is_target, selected.values())):
+        if not any(map(pods.is_target, filter(None, selected.values()))):
             raise CannotRun(pods.none_opted_in(selector))
         entry = await self._entry(self._target.service)
-        self._see(selected, entry)
+        self._targets.update(selected, entry)
         self._watcher = asyncio.create_task(self._follow(changes, entry))
 
     async def instances(self) -> list[Instance]:
         if self._watcher and self._watcher.done():
             self._watcher.result()  # Raises what ended the watch. A stale list would mislead the run.
-        return self._instances
+        return self._targets.instances
 
     async def service_url(self, service: Service) -> str:
         if service not in self._urls:
@@ -158,21 +159,12 @@ class KubernetesStage:
             )
         return Entry.of(manifest, service)
 
-    async def _follow(self, changes: AsyncIterator[dict[str, Manifest]], entry: Entry) -> None:
-        async for selected in changes:
-            known = set(self._pods)
-            self._see(selected, entry)
-            for instance in self._instances:
+    async def _follow(self, stream: AsyncIterator[Changes], entry: Entry) -> None:
+        async for changes in stream:
+            for instance in self._targets.update(changes, entry):
                 # It would never count as a replica, and the agents would be blamed for not recovering.
-                if instance.unwired and instance.name not in known:
+                if instance.unwired:
                     raise CannotRun(f"The new pod {instance.name} has no shim: {instance.unwired}")
-
-    def _see(self, selected: dict[str, Manifest], entry: Entry) -> None:
-        self._pods = {name: pod for name, pod in sorted(selected.items()) if pods.is_target(pod)}
-        client_ca = self._cluster.client_ca
-        self._instances = [
-            pods.as_instance(pod, entry.port_on(pod), client_ca) for pod in self._pods.values()
-        ]
 
     async def _why_no_pod(self, job: Manifest) -> str:
         """A quota or an admission policy that refuses the pod shows only in the Job's events."""
