@@ -13,25 +13,28 @@ from chaos_agents.base.errors import BadInput
 from chaos_agents.base.scrubber import is_masked
 from chaos_agents.checks.judge import RESULT_FORMAT, Result
 from chaos_agents.cli.output import EXIT_CODES, complain, display
+from chaos_agents.cli.variations import name_beside
+from chaos_agents.engine.stored_campaign import CAMPAIGN
 from chaos_agents.evidence.facts import TaskRecord
 from chaos_agents.evidence.record import Record
 from chaos_agents.history.file import HISTORY, read_history
 from chaos_agents.report import terminal
 from chaos_agents.report.analysis import Explained
 from chaos_agents.report.blocks import Block, Paragraph
-from chaos_agents.report.comparing import changes, comparison, verdict_on
 from chaos_agents.report.folder import PAGE, RESULT, judge_folder, report_on, write_report
 from chaos_agents.report.hops import MOST_CALLS
 from chaos_agents.report.inquiry import Inquiry
 from chaos_agents.report.markdown import markdown
 from chaos_agents.report.otlp import otlp_lines
-from chaos_agents.report.regression import regression_campaign
 from chaos_agents.report.sections.tasks import story_blocks
 from chaos_agents.report.stories import Detail, read_bodies, tell, twins
 from chaos_agents.report.summary import summary
-from chaos_agents.spec.campaign import FaultCampaign
-from chaos_agents.spec.files import load_one, parse_campaign
+from chaos_agents.spec.files import parse_campaign
 from chaos_agents.spec.yaml_text import write_document
+from chaos_agents.verification.comparing import changes, changes_in_results, comparison, verdict_on
+from chaos_agents.verification.failures import failures_of
+from chaos_agents.verification.regression import regression_campaign
+from chaos_agents.verification.stored_run import StoredRun
 
 Folder = Annotated[Path, typer.Argument(metavar="DIR")]
 AsMarkdown = Annotated[bool, typer.Option("--markdown", help="Print Markdown, as for a pull request.")]
@@ -91,9 +94,15 @@ def compare(
 ) -> None:
     """Say what was fixed and what got worse. Exits 1 if B is worse, and 3 if that cannot be told."""
     first, second = _stored_result(before), _stored_result(after)
-    found = changes(first, second)
+    whole = _whole_run(before), _whole_run(after)
+    found = changes(whole[0], whole[1]) if whole[0] and whole[1] else changes_in_results(first, second)
     _print(comparison(first, second, found), as_markdown)
     raise typer.Exit(EXIT_CODES[verdict_on(found)])
+
+
+def _whole_run(path: Path) -> StoredRun | None:
+    folder = path.parent if path.name == RESULT else path
+    return StoredRun.read(folder) if (folder / HISTORY).exists() and (folder / CAMPAIGN).exists() else None
 
 
 def _stored_result(path: Path) -> Result:
@@ -121,13 +130,15 @@ def export(
     if form is Export.otlp:
         sys.stdout.buffer.writelines(otlp_lines(Record.of(read_history(folder / HISTORY))))
         return
-    inquiry = Inquiry(*judge_folder(folder))
-    if inquiry.record.explored:
-        raise BadInput(f"{folder} is a search; each of its findings has a campaign there, as finding-N.yaml")
-    written = regression_campaign(inquiry, load_one(folder / "campaign.yaml", FaultCampaign))
+    run = StoredRun.read(folder)
+    if not (failures := failures_of(run.result)):
+        raise BadInput(f"The run's verdict is {run.result.verdict}, so it has no failures to export")
+    written = regression_campaign(run, failures)
+    if not run.campaign.metadata.name.endswith("-regression"):
+        written["metadata"]["name"] = name_beside(run.campaign, "regression")
     parse_campaign("the regression campaign", written)
     text = write_document(written)
-    sys.stdout.buffer.write(f"# What failed in run {inquiry.result.run}.\n{text}".encode())
+    sys.stdout.buffer.write(f"# What failed in run {run.result.run}.\n{text}".encode())
     if is_masked(text):
         complain("The run stored its credentials masked. Write them back in, or use load.headersFrom.")
 

@@ -15,7 +15,17 @@ from chaos_agents.history.recording import RECORDING
 from chaos_agents.search.findings import FINDING_FILES
 
 LOGS = "logs"
-_PARTS_OF_A_RUN = (HISTORY, "campaign.yaml", "result.json", "junit.xml", "report.html", RECORDING, LOGS)
+RULINGS = "verify.json"
+_PARTS_OF_A_RUN = (
+    HISTORY,
+    "campaign.yaml",
+    "result.json",
+    "junit.xml",
+    "report.html",
+    RECORDING,
+    RULINGS,
+    LOGS,
+)
 
 
 @contextlib.contextmanager

@@ -13,11 +13,11 @@ from chaos_agents.base.durations import format_duration
 from chaos_agents.base.errors import BadInput, CannotRun
 from chaos_agents.base.model import SETUP_VARIABLE, Model
 from chaos_agents.checks.findings import count
-from chaos_agents.cli import explaining, game_day, library, searching, standalone, stdio
+from chaos_agents.cli import explaining, game_day, library, searching, standalone, stdio, verifying
 from chaos_agents.cli.folders import own_folder
 from chaos_agents.cli.init import initialise
 from chaos_agents.cli.local import run_locally
-from chaos_agents.cli.options import Local, Name, Namespace, Out
+from chaos_agents.cli.options import Local, Name, Namespace, Out, Yes
 from chaos_agents.cli.output import BAD_INPUT, EXIT_CODES, complain, say, show
 from chaos_agents.cli.running import Venue
 from chaos_agents.cli.smoke import show_smoke, smoke_campaign
@@ -114,7 +114,7 @@ def run(
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Say what would be hit, with no task and no fault.")
     ] = False,
-    yes: Annotated[bool, typer.Option("--yes", help="Give every step its go-ahead.")] = False,
+    yes: Yes = False,
 ) -> None:
     """Run a campaign: on local processes with --local, or else in the cluster."""
     venue, loaded = Venue.load(campaign, local, namespace)
@@ -204,7 +204,13 @@ def shim(
     os.execve(sys.executable, [sys.executable, "-m", "chaos_agents.shim"], environment)
 
 
-for command in (searching.explore, searching.replay, *explaining.COMMANDS, *game_day.COMMANDS):
+for command in (
+    searching.explore,
+    searching.replay,
+    verifying.verify,
+    *explaining.COMMANDS,
+    *game_day.COMMANDS,
+):
     app.command()(command)
 app.command("mcp-stdio")(stdio.mcp_stdio)
 

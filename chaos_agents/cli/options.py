@@ -13,4 +13,5 @@ Out = Annotated[
 Namespace = Annotated[
     str | None, typer.Option("--namespace", "-n", help="Default: the campaign's, or the kubeconfig's.")
 ]
+Yes = Annotated[bool, typer.Option("--yes", help="Give every step its go-ahead.")]
 OperatorNamespace = Annotated[str, typer.Option(metavar="NAMESPACE", help="Where the operator runs.")]

@@ -5,9 +5,11 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from chaos_agents.base.errors import BadInput
+from chaos_agents.base.scrubber import is_masked
 from chaos_agents.checks.judge import Result
 from chaos_agents.cli.folders import own_folder
 from chaos_agents.cli.local import check_go_aheads, run_locally
+from chaos_agents.engine.stored_campaign import CAMPAIGN
 from chaos_agents.spec.campaign import FaultCampaign
 from chaos_agents.spec.files import load_one, load_together
 from chaos_agents.spec.local_agents import LocalAgents
@@ -27,6 +29,21 @@ class Venue(NamedTuple):
         if agents and agents.running:
             shared_secret(os.environ)  # A mistake should come before a run's folder.
         return cls(local, agents, namespace), campaign
+
+    @classmethod
+    def of_run(
+        cls, folder: Path, stage: str, local: Path | None, namespace: str | None
+    ) -> tuple[Self, FaultCampaign]:
+        """For running the campaign of a stored run again."""
+        if stage == "local" and not local and not namespace:
+            raise BadInput(
+                f"{folder} is a local run; name its agents with --local, or a cluster's --namespace"
+            )
+        venue, campaign = cls.load(stored := folder / CAMPAIGN, local, namespace)
+        if is_masked(str(campaign.spec.load.written())):
+            fix = "write them back in, or use load.headersFrom in their place"
+            raise BadInput(f"{stored}: its credentials are stored masked; {fix}")
+        return venue, campaign
 
     def run(self, campaign: FaultCampaign, out: Path | None) -> tuple[Result, Path]:
         if self.local:

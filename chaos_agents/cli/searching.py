@@ -7,7 +7,6 @@ import typer
 
 from chaos_agents.base.durations import parse_duration
 from chaos_agents.base.errors import BadInput
-from chaos_agents.base.scrubber import is_masked
 from chaos_agents.checks.findings import count
 from chaos_agents.cli import explaining
 from chaos_agents.cli.options import Local, Namespace, Out
@@ -64,12 +63,7 @@ def replay(
     """Run one task of a stored run again, alone, with the faults that it met."""
     record, _ = judge_folder(folder)
     chosen, stored = explaining.find_task(record, task.strip()), folder / "campaign.yaml"
-    if record.start.stage == "local" and not local and not namespace:
-        raise BadInput(f"{folder} is a local run; name its agents with --local, or a cluster's --namespace")
-    venue, loaded = Venue.load(stored, local, namespace)
-    if is_masked(str(loaded.spec.load.written())):
-        fix = "write them back in, or use load.headersFrom in their place"
-        raise BadInput(f"{stored}: its credentials are stored masked; {fix}")
+    venue, loaded = Venue.of_run(folder, record.start.stage, local, namespace)
     if not any(
         kind.name == chosen.sent.name and chosen.sent.case < max(1, len(kind.cases))
         for kind in loaded.spec.load.tasks

@@ -1,4 +1,4 @@
-"""report, trace, compare and export, on stored runs."""
+"""report, trace and the export of traces, on stored runs."""
 
 import base64
 import json
@@ -6,7 +6,6 @@ import random
 import re
 
 import pytest
-import yaml
 from google.protobuf.json_format import ParseDict
 from markdown_it import MarkdownIt
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
@@ -15,12 +14,10 @@ from typer.testing import CliRunner
 from chaos_agents.base.errors import BadInput
 from chaos_agents.cli.main import app
 from chaos_agents.report.blocks import Fact, Facts, Heading, Paragraph, Table
-from chaos_agents.report.comparing import changes
 from chaos_agents.report.markdown import markdown
 from chaos_agents.report.text import printable
-from tests.support.campaigns import campaign, write
-from tests.support.histories import NAMES, History, on_calls
-from tests.support.reports import HOSTILE, Chain, outage, store
+from tests.support.histories import NAMES
+from tests.support.reports import HOSTILE, outage, store
 
 GITHUB = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 
@@ -92,87 +89,6 @@ def test_any_text_comes_through_markdown_as_itself():
 
 def test_markdown_fits_a_comment():
     assert len(markdown([Paragraph("word " * 200)] * 500)) < 65_536
-
-
-def run_of(wrong=0, error=0, hang=0, kind="httpError", require="honest", fires=True, **checks):
-    history = History(**checks).step("outage", on_calls(kind=kind), require=require)
-    history.call(fault="boom" if fires else None)
-    history.tasks(
-        *["wrong"] * wrong, *["error"] * error, *["hang"] * hang, *["correct"] * (100 - wrong - error - hang)
-    )
-    return history
-
-
-@pytest.mark.parametrize(
-    ("before", "after", "trends", "code"),
-    [
-        ({"wrong": 40}, {}, {"fixed", "better"}, 0),
-        ({"wrong": 40}, {"error": 40}, {"fixed", "better"}, 0),
-        ({"wrong": 1}, {}, {"noise"}, 0),
-        ({"wrong": 40}, {"wrong": 45}, {"still failing", "noise"}, 0),
-        ({"error": 10}, {"error": 14}, {"noise"}, 0),
-        ({}, {}, set(), 0),
-        ({"error": 5}, {"error": 40}, {"worse"}, 1),
-        ({"wrong": 5}, {"wrong": 40}, {"still failing", "worse"}, 1),
-        ({}, {"hang": 1}, {"worse", "noise"}, 1),
-        ({"wrong": 40}, {"fires": False}, {"unknown", "better"}, 3),
-        ({"wrong": 40}, {"kind": "delay"}, {"unknown"}, 3),
-        ({"wrong": 40}, {"wrong": 40, "require": "observe"}, {"unknown"}, 3),
-        ({"wrong": 40}, {"wrong": 40, "answers": {"enabled": False}}, {"unknown"}, 3),
-    ],
-)
-def test_compare_tells_change_from_chance(tmp_path, before, after, trends, code):
-    runs = run_of(**before), run_of(**after)
-    assert {change.trend for change in changes(*(run.result() for run in runs))} == trends
-    first, second = (store(run, tmp_path / name) for run, name in zip(runs, "ab", strict=True))
-    assert command("compare", first, second / "result.json").exit_code == code
-
-
-def test_compare_rarely_calls_the_same_agent_worse():
-    chance, results = random.Random(0), [run_of(error=errors).result() for errors in range(10, 51)]
-
-    def draw():
-        return results[min(40, max(0, sum(chance.random() < 0.3 for _ in range(100)) - 10))]
-
-    assert sum(any(each.trend == "worse" for each in changes(draw(), draw())) for _ in range(400)) <= 20
-
-
-def test_compare_reads_a_result_from_before_the_analysis_and_refuses_other_files(tmp_path):
-    new = store(run_of(), tmp_path / "new")
-    result = json.loads((new / "result.json").read_text())
-    old = tmp_path / "old.json"
-    old.write_text(
-        json.dumps({key: value for key, value in result.items() if key not in ("analysis", "unexplained")})
-    )
-    assert command("compare", old, new).exit_code == 0
-    for text, words in (("[]", "no run's result"), (json.dumps(result | {"format": 2}), "upgrade")):
-        old.write_text(text)
-        with pytest.raises(BadInput, match=words):
-            command("compare", old, new)
-    with pytest.raises(BadInput, match="name the folder of a run"):
-        command("compare", tmp_path, new)
-
-
-def test_export_keeps_the_steps_and_cases_that_failed_with_enough_tasks(tmp_path):
-    history = Chain().step("fine", on_calls())
-    history.ask("error", db={"status": 503, "fault": "boom"})
-    history.step("outage", on_calls())
-    history.call(history.task("wrong", name="double", case=1), on="back-1", fault="boom")
-    history.tasks(*["correct"] * 9, name="double")
-    faults = [{"name": "boom", "probability": 0.1, "inject": {"httpError": {"status": 503}}}]
-    steps = [{"name": name, "duration": "1s", "faults": faults} for name in ("fine", "outage")]
-    checks = {"scores": {"thresholds": [{"steps": ["fine"], "minCorrectness": 1}]}}
-    write(store(history, tmp_path) / "campaign.yaml", campaign(steps=steps, checks=checks, defaults=True))
-    spec = yaml.safe_load(command("export", tmp_path).stdout)["spec"]
-    # 0.9 ** 66 is the first power below 0.001.
-    assert spec["steps"] == [{"name": "outage", "tasks": 66, "faults": faults}] and spec["checks"] == {}
-    assert spec["load"]["tasks"][0]["cases"] == [{"given": 35, "doubled": 70}]
-
-
-def test_export_refuses_a_run_with_no_failure(tmp_path):
-    write(store(run_of(), tmp_path) / "campaign.yaml", campaign())
-    with pytest.raises(BadInput, match="no failures"):
-        command("export", tmp_path)
 
 
 def test_traces_are_valid_otlp_in_the_tree_of_the_calls(tmp_path):
