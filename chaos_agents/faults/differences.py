@@ -1,5 +1,6 @@
 """What an edit changed, short enough for a history."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -34,6 +35,20 @@ def excerpt(before: str, after: str, at: str = "") -> Edit:
         return kept if len(kept) <= _LONGEST else kept[:_LONGEST].rpartition(" ")[0] + " …"
 
     return Edit(clip(before), clip(after), at)
+
+
+def overwrites(later: Edit, earlier: Edit) -> bool:
+    """Whether the later edit of a message took away most of what the earlier one had left in its place."""
+    if earlier.at and later.at and not f"{earlier.at}.".startswith((f"{later.at}.", f"{later.at}[")):
+        return False
+    made = _words(earlier.after) - _words(earlier.before) or _words(earlier.after)
+    # What an excerpt leaves out may have held them.
+    held = made if later.before.endswith(" …") else made & _words(later.before)
+    return len(held - _words(later.after)) > len(made) / 2
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"\w+", text))
 
 
 def _shared(one: str, other: str) -> int:

@@ -5,6 +5,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from chaos_agents.faults.differences import overwrites
 from chaos_agents.faults.interfaces import Call, Effect
 from chaos_agents.history.events import FaultMark
 from chaos_agents.protocols.messages import Chunks, Response
@@ -60,7 +61,8 @@ def why_lost(meeting: Meeting, later: Sequence[Meeting], outcome: Outcome) -> st
         return ""
     if call.edits and call.phase == "request":
         cause = _culprit(later, "request") or outcome.detail
-        return "" if outcome.was_sent else f"the request that it edited was never sent: {cause}"
+        unsent = f"the request that it edited was never sent: {cause}"
+        return _why_overwritten(call, later) if outcome.was_sent else unsent
     if not call.edits and not (meeting.effect == "fails" and meeting.has_replied):
         return ""
     lost = "the caller never got its " + ("edit" if call.edits else "reply")
@@ -73,8 +75,20 @@ def why_lost(meeting: Meeting, later: Sequence[Meeting], outcome: Outcome) -> st
             if passed is not None and passed < meeting.first_edit_end:
                 return f"{lost}: {each.mark.name} kept it back; {_ADVICE}"
     if outcome.delivered >= meeting.first_edit_end:
-        return ""
+        return _why_overwritten(call, outer)
     return f"{lost}: {_culprit(outer, 'response') or outcome.detail or 'the run ended first'}"
+
+
+def _why_overwritten(call: Call, later: Sequence[Meeting]) -> str:
+    """Empty unless later faults replaced what each of the call's edits had made."""
+    edits = [
+        (each.mark.name, edit)
+        for each in later
+        if each.call and each.call.phase == call.phase and not each.is_copy
+        for edit in each.call.edits
+    ]
+    writers = [next((name for name, edit in edits if overwrites(edit, own)), "") for own in call.edits]
+    return f"{writers[0]} overwrote its edit; {_ADVICE}" if writers and all(writers) else ""
 
 
 def why_unanswered(others: Sequence[Meeting], detail: str) -> str:

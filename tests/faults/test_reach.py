@@ -95,6 +95,27 @@ async def test_so_has_one_in_a_stream_that_was_edited_as_a_whole(events):
     assert ("refuse" in fired) == (b"help" in got)
 
 
+@pytest.mark.parametrize("stream", [False, True])
+@pytest.mark.parametrize(
+    ("outer", "fired"),
+    [
+        (fault("refuse"), {"refuse"}),
+        (fault("emptyReply"), {"emptyReply"}),
+        (fault("corrupt", replace={"from": "9999", "to": "7"}) | {"name": "outer"}, {"outer"}),
+        (fault("corrupt", replace={"from": "units", "to": "kg"}) | {"name": "outer"}, {"outer", "corrupt"}),
+    ],
+)
+async def test_an_edit_that_another_overwrites_has_not_fired(outer, fired, stream):
+    got, seen, notes = await outcome(
+        [outer, CORRUPT],
+        upstream=chat_model("We sold 1250 units."),
+        body={"model": "m", "stream": stream, "messages": [{"role": "user", "content": "?"}]},
+        path="/chat/completions",
+    )
+    assert seen == fired
+    assert (b"9999" in got) == ("corrupt" in fired) == ("overwrote its edit" not in notes)
+
+
 async def test_an_edited_event_has_fired_though_the_caller_leaves_the_stream():
     stream = Stream()
     stream.send(b'data: {"n": 1250}\n\n')
