@@ -12,6 +12,7 @@ from chaos_agents.kit.ladder import Action, Effect, Function
 from chaos_agents.kit.ledger import current_key
 from chaos_agents.kit.parameters import Parameters
 from chaos_agents.kit.task import Policy, Task, current_task
+from chaos_agents.kit.threads import task_of_thread
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -100,9 +101,10 @@ def _decorator(type: Any, name: str | None, **settings: Any) -> Decorator:
 
         @functools.wraps(function)
         async def step(*values: P.args, **named: P.kwargs) -> T:
-            # Outside a hardened agent, each call is a task of its own.
-            task = current_task.get() or Task(uuid.uuid4().hex, "agent", "", Policy(), Censor())
-            result: T = await Attempts(task, action, action.parameters.by_name(values, named)).result()
+            with task_of_thread():
+                # Outside a hardened agent, each call is a task of its own.
+                task = current_task.get() or Task(uuid.uuid4().hex, "agent", "", Policy(), Censor())
+                result: T = await Attempts(task, action, action.parameters.by_name(values, named)).result()
             return result
 
         return step

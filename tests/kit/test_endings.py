@@ -2,6 +2,9 @@
 
 import asyncio
 import contextlib
+import queue
+import threading
+from concurrent.futures import Future, ThreadPoolExecutor
 
 import pytest
 
@@ -10,12 +13,35 @@ from tests.kit.scripts import ASK, Status, run, script
 from tests.kit.test_writes import interrupted, noting
 
 
-@pytest.mark.parametrize("way", ["agent", "agent with a table", "agent with an id", "executor"])
+def in_thread(work):
+    result = Future()
+    threading.Thread(target=lambda: result.set_result(work())).start()
+    return result
+
+
+def in_pool(work):
+    pool = ThreadPoolExecutor(1)
+    result = pool.submit(work)
+    pool.shutdown(wait=False)
+    return result
+
+
+THREADS = {
+    "thread": in_thread,
+    "pool": in_pool,
+    "thread of a thread": lambda work: in_thread(lambda: in_thread(work).result()),
+    "pool of a thread": lambda work: in_thread(lambda: in_pool(work).result()),
+}
+
+
+@pytest.mark.parametrize("way", ["agent", "agent with a table", "agent with an id", "executor", *THREADS])
 async def test_a_write_that_is_reached_indirectly_is_the_tasks_own(table, way):
     pay = noting(made := [], "pay")
     inner = kit.Hardened(pay, table=table if "table" in way else None)
 
     async def agent():
+        if way in THREADS:
+            return await asyncio.wrap_future(THREADS[way](lambda: asyncio.run(pay())))
         if way == "executor":
             return await asyncio.get_running_loop().run_in_executor(None, asyncio.run, pay())
         return (await inner("", "inner" if way.endswith("id") else None)).output
@@ -27,6 +53,18 @@ async def test_a_write_that_is_reached_indirectly_is_the_tasks_own(table, way):
         await interrupted(agent, table)
         assert ((await run(agent, table))[0].output, made, len(table.tasks())) == (1, ["pay"], 1)
         assert (await run(broken, table, "other"))[0].status == "manual"
+
+
+async def test_a_thread_that_outlives_a_failed_task_goes_on_working():
+    pay, jobs, results = noting(made := [], "pay"), queue.Queue(), []
+
+    async def agent():
+        results.append(in_thread(lambda: asyncio.run(jobs.get()())))
+        return 1 / 0
+
+    assert (await run(agent))[0].status != "success"
+    jobs.put(pay)
+    assert (await asyncio.wrap_future(results[0]), made) == (1, ["pay"])
 
 
 @pytest.mark.parametrize("breaks", ["inner", "outer"])
