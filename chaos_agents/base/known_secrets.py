@@ -87,7 +87,8 @@ class KnownSecrets:
     def add(self, secret: str, with_encodings: bool) -> None:
         if not is_ordinary(secret):
             self._starts.setdefault(secret[:_SHORTEST_START], []).append(secret)
-        for form in (secret, *(_base64_forms(secret) | _hex_forms(secret) if with_encodings else ())):
+        others = _base64_forms(secret) | _hex_forms(secret) | _other_cases(secret) if with_encodings else ()
+        for form in (secret, *others):
             anchor = max(_STABLE.findall(form), key=len, default="")
             if anchor not in self._forms:
                 tier = next((tier for tier in self._tiers if len(anchor) >= tier.shortest), None)
@@ -180,6 +181,11 @@ def _spellings(character: str) -> str:
         escaped.append(r"[ +]|%20")
     plain = rf"\\{{0,7}}{re.escape(character)}" if character in "\"'/\\" else re.escape(character)
     return f"(?:(?i:{'|'.join(escaped)})|{plain})"
+
+
+def _other_cases(secret: str) -> set[str]:
+    """As a host name, a header's name or a normalised text holds it."""
+    return set() if is_ordinary(secret) else {secret.lower(), secret.upper()} - {secret}
 
 
 def _hex_forms(secret: str) -> set[str]:

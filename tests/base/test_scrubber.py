@@ -273,3 +273,10 @@ def test_a_cut_falls_between_words():
     assert shortened(f"the key {TAIL} is wrong", 20) == "the key …"
     assert shortened("the key is wrong", 7) == "the key…"
     assert shortened("the key", 7) == "the key"
+
+
+@pytest.mark.parametrize("change", [str.lower, str.upper])
+def test_a_secret_in_another_case_is_masked_and_a_plain_word_is_not(change):
+    scrubber = knowing("Zq81mXw-Tt04kP", "Summer")
+    masked = scrubber.placeholder("Zq81mXw-Tt04kP")
+    assert scrubber.scrub(change("Zq81mXw-Tt04kP summer")) == f"{masked} {change('summer')}"
