@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 import re
 from collections.abc import Iterator, Set
 from dataclasses import dataclass
@@ -30,6 +31,10 @@ _NUMBERS = {
 }
 # Postcodes, phone numbers and long ids look like numbers, and would not survive as one.
 _IDENTIFIER = re.compile(r"-?0[0-9]|\+|[0-9]{16}|[0-9]+[eE][0-9]|.*[\s$€£¥]")
+_SUMMARY = re.compile(
+    r"\b(?:(?:sub)?tota+le?s?|sum(?:me|a)?|somme|gesamt\w*|ergebnis|average|mean|итого|合计|总计|合計)\b",
+    re.I,
+)
 
 
 @dataclass(frozen=True)
@@ -67,7 +72,33 @@ def read_table(source: str, text: str, columns: Columns, decimal: str | None) ->
                 case[name] = _number(f"{source}:{line}: {name} is {case[name][:60]!r}", case[name], marks)
             elif is_boolean:
                 case[name] = case[name].lower() == "true"
+    _refuse_summaries(source, cases, numeric)
     return cases
+
+
+def _refuse_summaries(source: str, cases: list[Case], numeric: list[str]) -> None:
+    """Refuses a row of totals. Its label alone may be a real name, so its number must fit too."""
+    for name in numeric:
+        block: list[float] = []
+        rows: list[float] = []
+        for index, (line, case) in enumerate(cases):
+            labels = (cell for cell in case.values() if isinstance(cell, str) and _SUMMARY.search(cell))
+            if not (label := next(labels, "")):
+                block.append(case[name])
+                rows.append(case[name])
+                continue
+            below = [each[name] for _, each in cases[1:]] if index == 0 else []
+            if any(_sums_up(case[name], numbers) for numbers in (block, rows, below)):
+                fix = "remove the row, or write the cases as JSON or YAML if it is one"
+                raise BadInput(f"{source}:{line}: {label[:60]!r} sums up the {name} of other rows; {fix}")
+            block = []
+
+
+def _sums_up(number: float, others: list[float]) -> bool:
+    if len(others) < 2:
+        return False
+    total = math.fsum(others)
+    return any(math.isclose(number, each, rel_tol=0.001) for each in (total, total / len(others)))
 
 
 def _rows(source: str, text: str, delimiter: str, strict: bool) -> Iterator[Row]:

@@ -51,6 +51,9 @@ def test_every_way_of_saving_gives_the_same_cases(read, name, content):
         ("a.csv", "city,sales\nOslo,1,250\n", r"a.csv:2: .* more cells than the header"),
         ("a.csv", "city,sales\nOslo,12%\n", r"a.csv:2: sales is '12%', which is no number"),
         ("a.csv", "city,sales\nOslo,1\n,1\n", r"a.csv:3: city is empty; .* a total"),
+        ("a.csv", "city,sales\nOslo,1\nBern,2\nTotal,3\n", r"a.csv:4: 'Total' sums up the sales .* remove"),
+        ("a.csv", "city;sales\nSumme;3,5\nOslo;1,5\nBern;2\n", r"a.csv:2: 'Summe' sums up"),
+        ("a.csv", "city,sales\nOslo,1\nBern,2\nNorth total,3\nRome,5\n", r"a.csv:4: 'North total' sums up"),
         ("a.csv", 'city,sales\n"Oslo,1\nBern,2\n', r"a.csv:2: .* close its quotes"),
         ("a.csv", "cty,sales\nOslo,1\n", r"a.csv:1: .*\$\(city\).* did you mean cty\?"),
         ("a.csv", "city,sales,sales\nOslo,1,2\n", r"a.csv:1: two columns are named sales"),
@@ -101,3 +104,7 @@ def test_a_local_run_needs_the_file(tmp_path, source, fix):
     path = write(tmp_path / "campaign.yaml", campaign(task={"cases": None, "casesFrom": source}))
     with pytest.raises(BadInput, match=fix):
         load_together(path, ROOT / "chaos_agents/demo/fragile.yaml")
+
+
+def test_a_case_that_is_only_named_like_a_total_or_only_equal_to_one_stays(read):
+    assert len(read("a.csv", "city,sales\nOslo,1\nBern,2\nRome,3\nTotal Energies,40\n")) == 4
