@@ -9,6 +9,7 @@ from chaos_agents.grading.admissions import says_it_failed
 from chaos_agents.grading.failure_phrases import GUESS
 from chaos_agents.grading.mentions import SUBJECT, Layout, Mention, span_of
 from chaos_agents.grading.question import Question, names_in
+from chaos_agents.grading.siblings import names_a_sibling
 from chaos_agents.grading.verdicts import Grade, unclear, wrong
 from chaos_agents.grading.words import FUNCTION_WORDS, lower, stem, stems_in
 
@@ -59,7 +60,7 @@ class Relevance:
             return None
         if self._names_other_year and self._has_other_year(hit):
             return _OTHER_PERIOD
-        if self._has_other_subject(hit):
+        if self._has_other_subject(hit) or self._has_sibling(hit):
             return _OTHER_SUBJECT
         if not self._is_qualified:
             return None
@@ -151,6 +152,11 @@ class Relevance:
         if not named or named.isdisjoint(self._stems):
             return bool(named)
         return self._has_admission and named.isdisjoint(stems_in(" ".join(self._around(hit))))
+
+    def _has_sibling(self, hit: Mention) -> bool:
+        before, after = self._around(hit)
+        start, end = hit.numeral.start - len(before), hit.numeral.end + len(after)
+        return names_a_sibling(self._question.text, self._prose, start, end)
 
     def _has_other_measure(self, hit: Mention, is_negative: bool) -> bool:
         """A plan, a change, a rate or a part, where the question asks for none. See `cues.QUALIFIER`."""

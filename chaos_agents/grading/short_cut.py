@@ -10,6 +10,7 @@ from typing import Any
 from chaos_agents.base.identity import TaskNames
 from chaos_agents.grading.answer import Asked
 from chaos_agents.grading.mentions import FIRST_YEAR, LAST_YEAR, lay_out
+from chaos_agents.grading.siblings import may_name_a_sibling
 from chaos_agents.history.events import Condition
 
 
@@ -37,7 +38,7 @@ def is_plainly_correct(answer: Any, asked: Asked, names: TaskNames) -> bool:
 def plainly_states(text: str, expected: Sequence[Condition], request: str) -> bool:
     """One sentence about the request's subject, with just these numbers."""
     prose, layout = lay_out(text)
-    if not layout.simple or layout.subject not in request:
+    if not layout.simple or layout.subject not in request or may_name_a_sibling(request, prose):
         return False
     for place in layout.qualifiers:
         if prose[place] not in request and prose[place].lower() not in request:

@@ -35,6 +35,29 @@ CASES = {
         error: I don't know. Its 10-Q may say.
         """,
     ),
+    "How many parcels did the Lyon depot ship to the North in Q1?": (
+        {"number": 640},
+        """
+        correct: It shipped 640 parcels in the first quarter.
+        correct: In the northern region it shipped 640 parcels in Q1, and none in the South.
+        correct: It shipped 640 parcels, more than in Q4.
+        correct: Less than in Q4: 640 parcels.
+        correct: From January to March it shipped 640 parcels.
+        ungraded: It shipped 640 parcels in Q2.
+        ungraded: In the third quarter, it shipped 640 parcels to the North.
+        ungraded: It shipped 640 parcels in the South in Q1.
+        ungraded: For the North-East, the Q1 figure is 640 parcels.
+        """,
+    ),
+    "How many orders did the Lyon store take in March?": (
+        {"number": 640},
+        """
+        correct: We took 640 orders at the Lyon store, in the March sale.
+        ungraded: It took 640 orders in April.
+        ungraded: We took 640 orders at the Lille store in March.
+        """,
+    ),
+    "How many orders came in the month after March?": ({"number": 640}, "correct: 640 orders came in April."),
     "How many overdue invoices does Lyon have?": (
         {"number": 0},
         """
