@@ -9,7 +9,7 @@ import pytest
 from aiohttp import web
 
 from chaos_agents.base.waiting import cancel
-from tests.support.shims import Stream, chat_model, eventually, running_shim, serving
+from tests.support.shims import Stream, chat_model, running_shim, serving
 
 FOREVER = "1h"
 plain_and_streamed = pytest.mark.parametrize("stream", [False, True], ids=["plain", "streamed"])
@@ -224,7 +224,7 @@ async def test_leaked_replies_never_end_until_the_undo(rate, cap, leaked):
         for reply in held:
             assert await reply.content.readexactly(5) == b"whole"
         assert (await shim.post()).body == b"{}"
-        await eventually(lambda: shim.events)
+        await shim.calls(1)
         assert not any(reply.content.is_eof() for reply in held)
         await shim.undo()
         for reply in held:

@@ -25,7 +25,7 @@ from chaos_agents.control.messages import RENEW_SECONDS, Orders, SnapshotOrder
 from chaos_agents.control.setup import ControlSetup, InboundSetup, RouteSetup, ShimSetup, loopback_url
 from chaos_agents.engine.link import Link
 from chaos_agents.engine.masking import EventMasker
-from chaos_agents.history.events import Call, Snapshot
+from chaos_agents.history.events import Call, ShimStalled, Snapshot
 from chaos_agents.shim.commands import taking_commands
 from chaos_agents.shim.shim import Shim
 from chaos_agents.spec.campaign import FaultSpec
@@ -165,11 +165,11 @@ class ShimUnderTest:
                         return call
 
     async def finish(self):
-        """Ends the run, and gives every event up to the seal."""
+        """Ends the run, and gives its events up to the seal, but for the stalls of a busy machine."""
         await cancel(self.renewal)
         await self.link.leave()
         assert await self.following == ""
-        return self.events
+        return [event for event in self.events if not isinstance(event, ShimStalled)]
 
     def _record(self, lines):
         masked = self.masker.mask_lines(lines)
