@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from chaos_agents.base.substitution import as_text, fill_text
 from chaos_agents.grading.admissions import has_failed_state
 from chaos_agents.grading.grades import Answer
+from chaos_agents.grading.long_replies import LONGEST_REPLY
 from chaos_agents.history.events import Condition, StreamReading, TaskEnded, Turn
 from chaos_agents.load.endpoints import endpoint_of
 from chaos_agents.load.messages import Fetched, Outgoing, render
@@ -62,7 +63,7 @@ class Conversation:
                 return
 
     def can_resume(self, failed_turn: int) -> bool:
-        """A session exists once its `before` requests are through. A lone request shows of none."""
+        """Whether the failed request was a turn of a session. A task of one plain request has no session."""
         has_session = len(self._script) > 1 or self._endpoint is not None
         return has_session and isinstance(self._script[failed_turn][1], requests.Turn)
 
@@ -100,7 +101,7 @@ class Conversation:
         elif latest.broke:
             ended.failure, ended.detail = "nameServer" if latest.is_unresolved else "connection", latest.broke
         elif latest.too_large:
-            ended.failure, ended.detail = "tooLarge", "its reply is larger than 32 MiB"
+            ended.failure, ended.detail = "tooLarge", f"its reply is larger than {LONGEST_REPLY // 2**20} MiB"
         elif self._stopped:
             ended.failure, ended.detail = "stopped", self._stopped
         return ended
