@@ -3239,6 +3239,9 @@ spec:
                         token:
                           description: Names this run's folder and no other. So whoever may read the campaign may fetch its run.
                           type: string
+                        removed:
+                          description: Why the operator no longer has the folder. Absent while it has.
+                          type: string
               run:
                 description: How `chaos-agents fetch` gets the run's folder.
                 type: object
@@ -3249,6 +3252,9 @@ spec:
                     type: string
                   token:
                     description: Names this run's folder and no other. So whoever may read the campaign may fetch its run.
+                    type: string
+                  removed:
+                    description: Why the operator no longer has the folder. Absent while it has.
                     type: string
               conditions:
                 description: '`Finished` and `Passed`.'

@@ -30,6 +30,23 @@ metadata:
     app.kubernetes.io/version: "0.1.0"
 type: Opaque
 ---
+# Source: chaos-agents/templates/claim.yaml
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata:
+  name: chaos-agents-runs
+  namespace: "chaos-agents"
+  labels:
+    app.kubernetes.io/name: chaos-agents
+    app.kubernetes.io/component: operator
+    app.kubernetes.io/version: "0.1.0"
+  annotations:
+    helm.sh/resource-policy: keep
+spec:
+  accessModes: [ReadWriteOnce]
+  resources:
+    requests: {storage: 10Gi}
+---
 # Source: chaos-agents/templates/rbac-operator.yaml
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -44,6 +61,9 @@ rules:
   - {apiGroups: [chaosagents.dev], resources: [faultcampaigns], verbs: [get, list, watch, patch]}
   - {apiGroups: [chaosagents.dev], resources: [faultcampaigns/status], verbs: [patch]}
   - {apiGroups: [""], resources: [namespaces], verbs: [get]}
+  # To check who asks for the metrics.
+  - {apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create]}
+  - {apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create]}
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations]
     resourceNames: [chaos-agents]
@@ -83,6 +103,19 @@ rules:
     resources: [faultcampaigns]
     verbs: [get, list, watch, create, update, patch, delete, deletecollection]
 ---
+# Source: chaos-agents/templates/rbac-users.yaml
+# For Prometheus's account, where it has no such right yet. It shows every team's campaigns and verdicts.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: chaos-agents-metrics
+  labels:
+    app.kubernetes.io/name: chaos-agents
+    app.kubernetes.io/component: operator
+    app.kubernetes.io/version: "0.1.0"
+rules:
+  - {nonResourceURLs: [/metrics], verbs: [get]}
+---
 # Source: chaos-agents/templates/rbac-operator.yaml
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -120,7 +153,7 @@ metadata:
     app.kubernetes.io/component: operator
     app.kubernetes.io/version: "0.1.0"
 rules:
-  - {apiGroups: [""], resources: [secrets], resourceNames: [chaos-agents], verbs: [get, patch]}
+  - {apiGroups: [""], resources: [secrets], resourceNames: [chaos-agents, chaos-agents-scraper], verbs: [get, patch]}
   - {apiGroups: [""], resources: [configmaps], resourceNames: [chaos-agents-stop], verbs: [list, watch]}
 ---
 # Source: chaos-agents/templates/rbac-users.yaml
@@ -135,7 +168,7 @@ metadata:
     app.kubernetes.io/component: operator
     app.kubernetes.io/version: "0.1.0"
 rules:
-  - {apiGroups: [""], resources: [services/proxy], resourceNames: ["https:chaos-agents:https"], verbs: [get]}
+  - {apiGroups: [""], resources: [services/proxy], resourceNames: ["https:chaos-agents:https"], verbs: [get, create]}
 ---
 # Source: chaos-agents/templates/rbac-operator.yaml
 apiVersion: rbac.authorization.k8s.io/v1
@@ -236,7 +269,7 @@ spec:
           command: [python, -m, chaos_agents.operator]
           env:
             - name: CHAOS_AGENTS_SETUP
-              value: '{"keepDays":30,"load":{"image":"chaos-agents:0.1.0","imagePullPolicy":"IfNotPresent","metrics":false,"resources":{"limits":{"memory":"512Mi"},"requests":{"cpu":"100m","memory":"96Mi"}}},"loadPod":{"annotations":{},"labels":{},"spec":{}},"loadStartWithin":"2m","mostCampaigns":10,"mostInstances":100,"mostTasks":200000,"namespace":"chaos-agents","namespaces":[],"notifyOn":["pass","fail","inconclusive"],"prometheus":"","quotaMebibytes":1024,"runsFolder":"/runs","shim":{"image":"chaos-agents:0.1.0","imagePullPolicy":"IfNotPresent","metrics":false,"resources":{"limits":{"memory":"256Mi"},"requests":{"cpu":"20m","memory":"64Mi"}}}}'
+              value: '{"judges":[],"keepDays":30,"load":{"image":"chaos-agents:0.1.0","imagePullPolicy":"IfNotPresent","metrics":false,"resources":{"limits":{"cpu":"1","memory":"512Mi"},"requests":{"cpu":"100m","memory":"96Mi"}}},"loadPod":{"annotations":{},"labels":{},"spec":{}},"loadStartWithin":"2m","mostCampaigns":10,"mostInstances":100,"mostTasks":200000,"namespace":"chaos-agents","namespaces":[],"notifyOn":["pass","fail","inconclusive"],"prometheus":"","quotaMebibytes":1024,"runsFolder":"/runs","shim":{"image":"chaos-agents:0.1.0","imagePullPolicy":"IfNotPresent","metrics":false,"resources":{"limits":{"memory":"256Mi"},"requests":{"cpu":"20m","memory":"64Mi"}}},"storageAdvice":""}'
             # Without it kopf looks up the user's name, and this uid has none.
             - name: POD_ID
               valueFrom: {fieldRef: {fieldPath: metadata.name}}
@@ -256,7 +289,7 @@ spec:
             - {name: runs, mountPath: /runs}
       volumes:
         - name: runs
-          emptyDir: {}
+          persistentVolumeClaim: {claimName: "chaos-agents-runs"}
 ---
 # Source: chaos-agents/templates/webhook.yaml
 apiVersion: admissionregistration.k8s.io/v1
@@ -273,7 +306,7 @@ webhooks:
     sideEffects: None
     # While the operator is down, pods start without a shim. A campaign then says so.
     failurePolicy: Ignore
-    timeoutSeconds: 5
+    timeoutSeconds: 2
     # The operator adds caBundle.
     clientConfig:
       service: {name: chaos-agents, namespace: "chaos-agents", path: /inject}

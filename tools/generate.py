@@ -43,7 +43,7 @@ def from_chart() -> dict[str, str]:
         sys.exit("operator/ is rendered by helm, which is not on PATH; install it, or pass --without-helm")
     command = ["helm", "template", "chaos-agents", "charts/chaos-agents", "--namespace", NAMESPACE]
     rendered = subprocess.run(
-        [*command, "--kube-version=1.32.0", "--no-hooks"], cwd=ROOT, stdout=subprocess.PIPE, text=True
+        [*command, "--kube-version=1.33.0", "--no-hooks"], cwd=ROOT, stdout=subprocess.PIPE, text=True
     )
     if rendered.returncode:
         sys.exit("helm could not render the chart")

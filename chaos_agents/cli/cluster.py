@@ -164,6 +164,8 @@ async def _download(api: Api, status: CampaignStatus | EarlierRun, out: Path) ->
             status.message if isinstance(status, CampaignStatus) else f"Run {status.number} left no folder."
         )
         raise BadInput(cause) if status.phase == "Invalid" else CannotRun(cause)
+    if status.run.removed:
+        raise CannotRun(f"The verdict is {status.verdict}, but the run is gone. {status.run.removed}")
     path, headers = f"{status.run.proxy}/run", {RUN_TOKEN_HEADER: status.run.token}
     try:
         names = json.loads(b"".join([chunk async for chunk in api.stream(path, headers)]))

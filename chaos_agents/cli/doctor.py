@@ -16,6 +16,7 @@ from chaos_agents.stages.kubernetes.names import (
     ENABLED,
     INBOUND_PORT,
     INJECT,
+    RUNS_CLAIM,
     SHIM,
     Manifest,
     annotations_of,
@@ -24,6 +25,10 @@ from chaos_agents.stages.kubernetes.names import (
 
 Line = tuple[Literal["ok", "note", "problem"], str]
 
+_UNSERVED_CLAIM = (
+    f"No storage class serves the operator's claim {RUNS_CLAIM}. Delete it, and set the chart's "
+    "runs.storageClass to one that `kubectl get storageclasses` shows, or runs.existingClaim if none does."
+)
 _RIGHTS = {
     "create campaigns": {"group": GROUP, "resource": PLURAL},
     "evict pods": {"resource": "pods", "subresource": "eviction"},
@@ -54,15 +59,30 @@ async def _lines(api: Api, namespace: str, home: str, pod: str | None) -> AsyncI
         is_absent = error.status in (403, 404)
         fix = "install it, or give --operator-namespace" if is_absent else f"see `kubectl get pods -n {home}`"
         yield "problem", f"No operator answers in the namespace {home}; {fix}."
+        for claim in await _visible(api, "persistentvolumeclaims", home):
+            if claim["metadata"]["name"] == RUNS_CLAIM and claim["status"].get("phase") == "Pending":
+                yield "problem", _UNSERVED_CLAIM
     for line in _about_the_namespace(found, operator):
         yield line
     if lacking := [right for right, what in _RIGHTS.items() if not await _may_create(api, namespace, what)]:
         yield "problem", f"You may not {' or '.join(lacking)} here; ask for the role edit."
+    for line in about_refused_pods(await _visible(api, "deployments", namespace)):
+        yield line
     for line in about_pods([each async for each in api.items(path_of("pods", namespace))], pod, operator):
         yield line
     if (await api.get(path_of("networkpolicies", namespace), limit="1"))["items"]:
         ports = f"the operator reach port {CONTROL_PORT}, and callers port {INBOUND_PORT}"
         yield "note", f"It has NetworkPolicies. They must let {ports}; a dry run tests the first."
+
+
+async def _visible(api: Api, plural: str, namespace: str) -> list[Manifest]:
+    """None where the user may not list them."""
+    try:
+        return [each async for each in api.items(path_of(plural, namespace))]
+    except ApiError as error:
+        if error.status != 403:
+            raise
+        return []
 
 
 async def _may_create(api: Api, namespace: str, what: dict[str, str]) -> bool:
@@ -77,12 +97,24 @@ def _about_the_namespace(namespace: Manifest, operator: Manifest) -> Iterator[Li
         yield "ok", "The operator is ready."
     if operator.get("halted"):
         yield "problem", "The cluster's stop switch is on; `chaos-agents halt --lift` turns it off."
+    if advice := operator.get("storageAdvice"):
+        yield "note", advice
     if not operator.get("serves", True):
         yield "problem", f"The operator may not act here; add {name} to the chart's rbac.namespaces."
     if pods.labels_of(namespace).get(ENABLED) == "true":
         yield "ok", f"The namespace {name} has opted in."
     else:
         yield "problem", pods.not_opted_in(name)
+
+
+def about_refused_pods(deployments: list[Manifest]) -> Iterator[Line]:
+    """A pod that a ResourceQuota refuses is never made, so only its Deployment shows the cause."""
+    for deployment in deployments:
+        is_wired = INJECT in pods.labels_of(deployment["spec"]["template"])
+        for each in deployment["status"].get("conditions", []) if is_wired else ():
+            if (each["type"], each["status"]) == ("ReplicaFailure", "True"):
+                name = deployment["metadata"]["name"]
+                yield "problem", f"{name}: its pods, whose shims count too, are refused: {each['message']}"
 
 
 def about_pods(present: list[Manifest], wanted: str | None, operator: Manifest) -> Iterator[Line]:

@@ -106,7 +106,11 @@ class ShimSetup(Setup):
     """Where the agent listens on loopback. `inbound` and `health` need it."""
     inbound: InboundSetup | None = None
     health: str | None = None
+    health_headers: list[list[str]] | None = None
+    """The names and values that the readiness probe sends."""
     metrics_port: int | None = None
+    metrics_client: str | None = None
+    """A PEM certificate. The metrics port speaks TLS, and only to the holder of its key."""
     config: MirrorSetup | None = None
     process: ProcessSetup | None = None
     probe_folder: str | None = None

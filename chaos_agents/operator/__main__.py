@@ -17,7 +17,6 @@ from chaos_agents.base.limits import allow_many_sockets
 from chaos_agents.base.waiting import cancel
 from chaos_agents.control.certificates import Identity, engine_tls, operator_tls
 from chaos_agents.control.client import Credentials
-from chaos_agents.engine.steering import Radius
 from chaos_agents.operator import authority, housekeeping, metrics, server
 from chaos_agents.operator.campaigns import Campaigns
 from chaos_agents.operator.context import OperatorContext
@@ -29,10 +28,11 @@ from chaos_agents.operator.validator import Validator
 from chaos_agents.operator.watching import watch
 from chaos_agents.spec.crd import PLURAL
 from chaos_agents.stages.kubernetes.api import Api, path_of
+from chaos_agents.stages.kubernetes.names import SCRAPER
 from chaos_agents.stages.kubernetes.stage import Cluster
 
 _RESYNC_SECONDS = 30
-_QUOTA_SECONDS = 2
+_STORE_SECONDS = 2
 # Together within the pod's grace period.
 _STOP_SECONDS, _FLUSH_SECONDS = 20, 3
 
@@ -44,11 +44,10 @@ def _context(api: Api, settings: Settings, ca: Identity) -> OperatorContext:
         Cluster(
             api, ca.certificate, credentials, settings.load, settings.load_start_within, settings.load_pod
         ),
-        RunStore(Path(settings.runs_folder), ca.key),
+        RunStore(Path(settings.runs_folder), ca.key, settings.quota_mebibytes * 2**20),
         EventRecorder(api, os.environ.get(NOTIFY_VARIABLE, "").strip(), settings.notify_on),
-        Validator(api, settings.most_tasks),
-        RunQueue(settings.most_campaigns),
-        Radius(settings.most_instances),
+        Validator(api, settings.most_tasks, settings.judges),
+        RunQueue(settings.most_campaigns, settings.most_instances),
     )
 
 
@@ -59,6 +58,10 @@ async def serve(api: Api, settings: Settings) -> None:
             "the cluster has no FaultCampaign resource; run `kubectl apply --server-side -f crds/`"
         )
     ca = await authority.load_or_create(api, settings.namespace)
+    shim = settings.shim
+    if shim.metrics:
+        scraper = await authority.load_or_create(api, settings.namespace, SCRAPER)
+        shim = shim.model_copy(update={"scraper": scraper.certificate})
     context = _context(api, settings, ca)
     campaigns, ready, switch_is_known = Campaigns(context), asyncio.Event(), asyncio.Event()
 
@@ -74,20 +77,24 @@ async def serve(api: Api, settings: Settings) -> None:
             "halted": context.is_halted,
             "serves": not settings.namespaces or namespace in settings.namespaces,
             "image": settings.shim.image,
+            "storageAdvice": settings.storage_advice,
             "ca": ca.certificate,
         }
         return dict(facts) if ready.is_set() else None
 
-    app = server.application(settings.shim, ca.certificate, context.store, health)
+    app = server.application(shim, ca.certificate, context.store, health)
+    app.add_routes([metrics.guarded_route(context, campaigns.statuses)])
     work = [
         context.events.serve(),
         housekeeping.repeat(resync, _RESYNC_SECONDS),
         housekeeping.repeat(partial(housekeeping.watch_stop_switch, context, switch_is_known), 0),
-        housekeeping.repeat(partial(housekeeping.enforce_quota, context), _QUOTA_SECONDS),
+        housekeeping.repeat(
+            partial(housekeeping.maintain_store, context, campaigns.statuses), _STORE_SECONDS
+        ),
     ]
     async with (
         _listening(app, PORT, operator_tls(ca, [settings.host])),
-        _listening(metrics.application(context, campaigns), METRICS_PORT),
+        _listening(metrics.open_application(context), METRICS_PORT),
     ):
         background = [asyncio.create_task(each) for each in work]
         try:

@@ -7,9 +7,9 @@ from chaos_agents.stages.kubernetes.api import Api, path_of, unchanged
 from chaos_agents.stages.kubernetes.names import OPERATOR
 
 
-async def load_or_create(api: Api, namespace: str) -> Identity:
+async def load_or_create(api: Api, namespace: str, name: str = OPERATOR) -> Identity:
     """The chart makes the Secret empty, so the operator needs no right to any other."""
-    path = path_of("secrets", namespace, OPERATOR)
+    path = path_of("secrets", namespace, name)
     secret = await api.get(path)
     if not secret.get("data"):
         made = new_authority()

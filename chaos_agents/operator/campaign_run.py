@@ -11,7 +11,7 @@ from chaos_agents.engine.run import INTERRUPTED
 from chaos_agents.engine.steering import Steering
 from chaos_agents.history.events import CycleEnded, CycleStarted, Event, Notice
 from chaos_agents.operator import statuses
-from chaos_agents.operator.call_graph import callee_at
+from chaos_agents.operator.call_graph import callee_at, survey
 from chaos_agents.operator.context import HALTED, OperatorContext
 from chaos_agents.operator.events import event_for
 from chaos_agents.operator.resource import Resource
@@ -21,8 +21,7 @@ from chaos_agents.search.run import run_or_explore
 from chaos_agents.spec.campaign import FaultCampaign
 from chaos_agents.spec.repetition import Repetition
 from chaos_agents.spec.status import CampaignStatus, Phase, RunAccess
-from chaos_agents.stages.kubernetes import pods
-from chaos_agents.stages.kubernetes.api import ApiError, path_of
+from chaos_agents.stages.kubernetes.api import ApiError
 from chaos_agents.stages.kubernetes.names import APPROVE, PAUSE, STOP, annotations_of
 from chaos_agents.stages.kubernetes.stage import KubernetesStage, remove_leftovers
 
@@ -51,7 +50,9 @@ class CampaignRun:
         self._schedule = schedule
         self._key = run_key(self._owner.uid, status.number)
         self._steering = Steering(
-            radius=context.radius, prometheus=context.settings.prometheus, on_event=self._on_event
+            radius=context.queue.radius(self._owner.namespace),
+            prometheus=context.settings.prometheus,
+            on_event=self._on_event,
         )
         self._progress: Progress | None = None
         self._plan: list[str] = []
@@ -66,7 +67,7 @@ class CampaignRun:
         try:
             if context.is_halted:
                 self._steering.stop(HALTED)
-            with context.queue.enqueued(entry):
+            with context.queue.enqueued(entry), context.store.open_run(self._owner, self._key):
                 await self._read_requests()
                 listening = asyncio.create_task(self._watch_requests(changed))
                 if await self._wait_for_turn(entry):
@@ -84,13 +85,8 @@ class CampaignRun:
         await self._close("Interrupted")
 
     async def _wait_for_turn(self, entry: QueueEntry) -> bool:
-        path, told = path_of("pods", self._owner.namespace), ""
-        try:
-            selected = await self._context.cluster.api.get(path, labelSelector=str(entry.target.selector))
-            entry.pods = [pods.labels_of(pod) for pod in selected["items"] if pods.is_target(pod)]
-        except ApiError as error:
-            if error.is_temporary:  # The preflight explains any other.
-                raise
+        api, told = self._context.cluster.api, ""
+        entry.pods, entry.callees = await survey(api, self._owner.namespace, entry.target.selector)
         while not self._steering.stop_cause and not self._context.is_closing:
             if not (cause := self._context.queue.take(entry)):
                 # Nothing is injected until this is stored, and from then on the run is never begun again.
@@ -198,4 +194,6 @@ class CampaignRun:
     async def _update(self, status: CampaignStatus) -> bool:
         is_taken = await self._resource.update(status)
         self._status = status
+        if self._entry:
+            self._entry.is_paused = status.phase == "Paused"
         return is_taken

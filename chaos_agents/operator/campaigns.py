@@ -67,7 +67,8 @@ class Campaigns:
 
     def _forget(self, uid: str) -> None:
         self._requests.pop(uid, None)
-        self.statuses = {owner: status for owner, status in self.statuses.items() if owner.uid != uid}
+        for owner in [owner for owner in self.statuses if owner.uid == uid]:
+            del self.statuses[owner]
         if uid not in self._reconcilers or (task := self._reconcilers[uid][1]).done():
             self._context.store.remove_runs_of(uid)
         elif not task.cancelling():

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from chaos_agents.engine.run import INTERRUPTED
-from chaos_agents.engine.steering import Radius, Steering
+from chaos_agents.engine.steering import Steering
 from chaos_agents.operator.events import EventRecorder
 from chaos_agents.operator.run_queue import RunQueue
 from chaos_agents.operator.settings import Settings
@@ -22,10 +22,8 @@ class OperatorContext:
     events: EventRecorder
     validator: Validator
     queue: RunQueue
-    radius: Radius
     live: dict[str, Steering] = field(default_factory=dict)
     """The runs that wait, go on or are being judged, by their keys."""
-    stored_bytes: int = 0
     is_halted: bool = False
     is_closing: bool = False
 

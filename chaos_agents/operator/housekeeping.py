@@ -3,11 +3,14 @@
 import asyncio
 import logging
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 
 from chaos_agents.operator.context import HALTED, OperatorContext
-from chaos_agents.operator.retention import surplus
+from chaos_agents.operator.resource import Resource
+from chaos_agents.operator.run_access import corrections
+from chaos_agents.spec.status import CampaignStatus
 from chaos_agents.stages.kubernetes.api import ApiError, path_of
+from chaos_agents.stages.kubernetes.manifests import Owner
 from chaos_agents.stages.kubernetes.names import HALT
 
 _log = logging.getLogger(__name__)
@@ -32,15 +35,23 @@ async def watch_stop_switch(context: OperatorContext, is_known: asyncio.Event) -
             context.stop_all(HALTED)
 
 
-async def enforce_quota(context: OperatorContext) -> None:
-    settings, runs = context.settings, await asyncio.to_thread(context.store.inventory)
-    context.stored_bytes = sum(run.size for run in runs)
-    oldest = time.time() - settings.keep_days * 86_400
-    for key in surplus(runs, context.live, settings.quota_mebibytes * 2**20, oldest):
-        if key in context.live:
-            quota = f"{settings.quota_mebibytes} MiB"
-            context.live[key].stop(
-                f"The run was stopped: the runs fill their quota of {quota}; see runs.quota."
-            )
-        else:
-            context.store.remove(key)
+async def maintain_store(context: OperatorContext, statuses: Mapping[Owner, CampaignStatus | None]) -> None:
+    """Removes the runs that are too old, and tells each campaign of the runs that it has lost."""
+    store, settings = context.store, context.settings
+    store.adopt(statuses)
+    store.expire(time.time() - settings.keep_days * 86_400)
+    for key, run in store.open_runs.items():
+        run.measure()
+        if run.stop_cause:
+            context.live[key].stop(run.stop_cause)
+    # A run that is under way writes the whole status, and would undo a correction.
+    due = [
+        (owner, each)
+        for owner, status in statuses.items()
+        if status and status.is_final
+        for each in corrections(owner.uid, status, store, settings.proxy)
+    ]
+    for owner, (path, number, stated, true) in due:
+        is_taken = await Resource(context.cluster.api, owner).correct_access(path, stated, true)
+        if is_taken and true.removed and not stated.removed:
+            context.events.record(owner, "RunRemoved", f"Run {number} is gone. {true.removed}", True)

@@ -3,7 +3,7 @@
 import logging
 
 from chaos_agents.spec.crd import PLURAL
-from chaos_agents.spec.status import CampaignStatus
+from chaos_agents.spec.status import CampaignStatus, RunAccess
 from chaos_agents.stages.kubernetes.api import Api, ApiError, path_of, unchanged
 from chaos_agents.stages.kubernetes.manifests import Owner
 from chaos_agents.stages.kubernetes.names import Manifest
@@ -35,6 +35,11 @@ class Resource:
     async def update(self, status: CampaignStatus) -> bool:
         """A run's status that is final stays."""
         return await self._write(_test("/status/conditions/0/status", "False"), status)
+
+    async def correct_access(self, path: str, stated: RunAccess, true: RunAccess) -> bool:
+        """Replaces one `run` in the status, unless that has changed since it was read."""
+        change = {"op": "replace", "path": path, "value": true.written()}
+        return await self._patch(f"{self._path}/status", _test(path, stated.written()), change)
 
     async def consume(self, annotation: str, value: str) -> bool:
         """Removes a request, unless someone has made another in its place."""

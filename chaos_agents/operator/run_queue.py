@@ -1,12 +1,19 @@
-"""Campaigns that would disturb each other run one after the other, in the order in which they came."""
+"""Campaigns that would disturb each other run one after the other, in the order in which they came.
+
+Each namespace has its own slots and its own blast radius, so no team can use up another's.
+"""
 
 import contextlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from chaos_agents.engine.steering import Radius
 from chaos_agents.operator.call_graph import Callee
 from chaos_agents.spec.campaign import Target
 from chaos_agents.stages.kubernetes.manifests import Owner
+
+_BEHIND_ANOTHER_TEAM = "It waits for a campaign in another namespace, on agents that ours call."
 
 
 @dataclass(eq=False)
@@ -16,6 +23,7 @@ class QueueEntry:
     pods: Sequence[Mapping[str, str]] = ()
     """The labels of those that it selects."""
     is_running: bool = False
+    is_paused: bool = False
     has_faults: bool = False
     """From the start of a cycle with faults until it has settled."""
     callees: dict[str, Callee | None] = field(default_factory=dict)
@@ -35,24 +43,47 @@ class QueueEntry:
             or any(map(other.target.selector.selects, self.pods))
         )
 
+    def must_wait_for(self, other: "QueueEntry") -> str:
+        """Says why this one cannot run beside the other, or nothing."""
+        if self.owner.namespace != other.owner.namespace:
+            # Anyone can claim to call a Service, so only a caller waits, and never for another team's pause.
+            is_behind = not other.is_paused and self.calls(other)
+            return _BEHIND_ANOTHER_TEAM if is_behind else ""
+        why = {
+            "uses the same pods": self.overlaps(other),
+            "is on agents that ours call": self.calls(other),
+            "is on agents that call ours": other.calls(self),
+        }
+        return next((f"It waits for the campaign {other.owner.name}, which {w}." for w in why if why[w]), "")
+
 
 class RunQueue:
-    def __init__(self, most: int) -> None:
-        self._most = most
-        self._entries: list[QueueEntry] = []
+    def __init__(self, most_campaigns: int, most_instances: int) -> None:
+        self.radii: dict[str, Radius] = {}
+        """By namespace."""
+        self._most_campaigns = most_campaigns
+        self._most_instances = most_instances
+        self._entries: defaultdict[str, list[QueueEntry]] = defaultdict(list)
+        """By namespace."""
+        self._running: list[QueueEntry] = []
+
+    def radius(self, namespace: str) -> Radius:
+        return self.radii.setdefault(namespace, Radius(self._most_instances))
 
     @contextlib.contextmanager
     def enqueued(self, entry: QueueEntry) -> Iterator[None]:
-        self._entries.append(entry)
+        self._entries[entry.owner.namespace].append(entry)
         try:
             yield
         finally:
-            self._entries.remove(entry)
+            self._entries[entry.owner.namespace].remove(entry)
+            if entry.is_running:
+                self._running.remove(entry)
 
     def faults_behind(self, entry: QueueEntry) -> set[str]:
         """Describes each other campaign that has faults on agents which this one's agents call."""
         others = (
-            each for each in self._entries if each is not entry and each.has_faults and entry.calls(each)
+            each for each in self._running if each is not entry and each.has_faults and entry.calls(each)
         )
         # Another team's names are not ours to show.
         names = (
@@ -65,11 +96,30 @@ class RunQueue:
 
     def take(self, entry: QueueEntry) -> str:
         """Gives the entry its turn, or says what it waits for."""
-        ahead = self._entries[: self._entries.index(entry)]
-        if first := next(filter(entry.overlaps, ahead), None):
-            return f"It waits for the campaign {first.owner.name}, which uses the same pods."
-        free = (each for at, each in enumerate(ahead) if not any(map(each.overlaps, ahead[:at])))
-        if len({*free, *(each for each in self._entries if each.is_running)}) >= self._most:
-            return f"It waits for its turn: the cluster runs at most {self._most} campaigns at once."
+        own = self._entries[entry.owner.namespace]
+        # Every waiting campaign asks often, so the answers that cost least come first.
+        if cause := _first_cause(entry, self._running):
+            return cause
+        full = f"It waits for its turn: a namespace runs at most {self._most_campaigns} campaigns at once."
+        free = self._most_campaigns - sum(
+            each.owner.namespace == entry.owner.namespace for each in self._running
+        )
+        if free <= 0:
+            return full
+        ahead = own[: own.index(entry)]
+        if cause := _first_cause(entry, ahead):
+            return cause
+        for at, each in enumerate(ahead):
+            # One that came earlier, and waits for nothing else, gets the next slot.
+            free -= not (
+                each.is_running or _first_cause(each, self._running) or _first_cause(each, ahead[:at])
+            )
+            if not free:
+                return full
         entry.is_running = True
+        self._running.append(entry)
         return ""
+
+
+def _first_cause(entry: QueueEntry, others: Iterable[QueueEntry]) -> str:
+    return next(filter(None, map(entry.must_wait_for, others)), "")

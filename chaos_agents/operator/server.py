@@ -11,10 +11,7 @@ from chaos_agents.stages.kubernetes.names import RUN_TOKEN_HEADER
 
 # The API server takes an object of 3 MiB at most.
 _LARGEST_REVIEW = 4 * 2**20
-_GONE = (
-    "The operator no longer has this run: its pod was replaced, or the run had to make room. "
-    "See the chart's runs.existingClaim, runs.quota and runs.keepDays."
-)
+_GONE = "The operator does not have this run, or the token is not its own. See the campaign's status.run."
 
 Health = Callable[[str], dict[str, object] | None]
 """What `doctor` needs to know for a namespace, or None until the operator is ready."""
@@ -28,7 +25,9 @@ def application(shim: Workload, client_ca: str, store: RunStore, health: Health)
             return web.Response(status=400, text="Send an AdmissionReview of a pod.")
 
     async def run(request: web.Request) -> web.StreamResponse:
-        files = store.files(request.headers.get(RUN_TOKEN_HEADER, ""))
+        # kubectl can send no header, but it can send a body.
+        token = request.headers.get(RUN_TOKEN_HEADER) or (await request.read()).decode("latin-1").strip()
+        files = store.files(token)
         name = request.match_info.get("file")
         if not files or (name and name not in files):
             return web.Response(status=404, text=_GONE)
@@ -47,6 +46,7 @@ def application(shim: Workload, client_ca: str, store: RunStore, health: Health)
             web.post("/inject", inject),
             web.get("/run", run),
             web.get("/run/{file}", run),
+            web.post("/run/{file}", run),
             web.get("/ready", readiness),
         ]
     )

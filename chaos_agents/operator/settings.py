@@ -19,6 +19,9 @@ class Settings(Setup):
     runs_folder: str
     quota_mebibytes: int
     keep_days: int
+    storage_advice: str
+    """What to set so that runs outlast the operator's pod. Empty where they do."""
+    judges: list[str]
     most_instances: int
     most_campaigns: int
     most_tasks: int

@@ -2,10 +2,13 @@
 
 import asyncio
 import json
+from collections import defaultdict
+from collections.abc import Sequence
 
 from chaos_agents.base.errors import BadInput, CannotRun
 from chaos_agents.base.lookup import set_regexes_aside
 from chaos_agents.operator.limited import run_limited
+from chaos_agents.operator.reach import check_judge
 from chaos_agents.spec.campaign import FaultCampaign
 from chaos_agents.spec.files import parse_campaign
 from chaos_agents.stages.kubernetes.api import Api
@@ -26,13 +29,20 @@ for pattern in json.load(sys.stdin):
 
 
 class Validator:
-    def __init__(self, api: Api, most_tasks: int) -> None:
+    def __init__(self, api: Api, most_tasks: int, judges: Sequence[str]) -> None:
         self._api = api
         self._most_tasks = most_tasks
+        self._judges = judges
         self._one_at_a_time = asyncio.Lock()
+        self._namespaces: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     async def campaign(self, owner: Owner, manifest: Manifest) -> FaultCampaign:
         """Raises `BadInput`. From here on the calling task compiles no regex: that can take gigabytes."""
+        # Namespaces take turns, so that one with many campaigns holds another up by one at most.
+        async with self._namespaces[owner.namespace]:
+            return await self._validated(owner, manifest)
+
+    async def _validated(self, owner: Owner, manifest: Manifest) -> FaultCampaign:
         patterns = set_regexes_aside()
         async with self._one_at_a_time:
             campaign = await asyncio.to_thread(parse_campaign, owner.name, manifest)
@@ -41,6 +51,8 @@ class Validator:
                     f"It plans {planned:,} tasks, and the cluster allows {self._most_tasks:,}; plan fewer"
                 )
             campaign = await resolve_sources(self._api, owner.namespace, campaign)
+        if judge := campaign.spec.load.judge:
+            await check_judge(self._api, owner.namespace, judge, self._judges)
         if patterns:
             await _try_regexes(patterns)
         return campaign

@@ -19,11 +19,11 @@ from chaos_agents.shim.shim import Shim
 
 
 def _metrics(shim: Shim, setup: ShimSetup) -> contextlib.AbstractAsyncContextManager[None]:
-    if setup.metrics_port is None:
+    if setup.metrics_port is None or setup.metrics_client is None:
         return contextlib.nullcontext()
     from chaos_agents.shim.metrics import showing_metrics  # Its library costs memory in every pod.
 
-    return showing_metrics(shim, setup.control.host, setup.metrics_port)
+    return showing_metrics(shim, setup.control.host, setup.metrics_port, setup.metrics_client)
 
 
 async def serve(setup: ShimSetup) -> None:

@@ -48,7 +48,9 @@ class Agent:
     async def close(self) -> None:
         await self._http.close()
 
-    async def ask(self, method: str, path: str, seconds: float = 2) -> tuple[int, bytes]:
+    async def ask(
+        self, method: str, path: str, seconds: float = 2, headers: Sequence[tuple[str, str]] = ()
+    ) -> tuple[int, bytes]:
         """Straight to the agent, past every fault. The status is 0 where there is no reply."""
         if self.setup.agent_port is None:
             return 0, b""
@@ -56,7 +58,7 @@ class Agent:
         try:
             async with (
                 asyncio.timeout(seconds),
-                self._http.request(method, url, allow_redirects=False) as reply,
+                self._http.request(method, url, headers=headers, allow_redirects=False) as reply,
             ):
                 while len(body) < BODY_LIMIT and (chunk := await reply.content.readany()):
                     body += chunk
@@ -67,7 +69,8 @@ class Agent:
     async def is_healthy(self, seconds: float = 2) -> bool | None:
         if "health" not in self.abilities:
             return None
-        status, _ = await self.ask("GET", self.setup.health or "/", seconds)
+        headers = [(name, value) for name, value in self.setup.health_headers or ()]
+        status, _ = await self.ask("GET", self.setup.health or "/", seconds, headers)
         return 200 <= status < 400
 
     async def resources(self) -> dict[str, float]:

@@ -1,6 +1,7 @@
 """The shim's metrics: counts alone, labelled only by the wiring's routes and the kinds of fault."""
 
 import contextlib
+import ssl
 from collections import Counter
 from collections.abc import AsyncIterator, Iterator
 
@@ -10,6 +11,7 @@ from prometheus_client.aiohttp import make_aiohttp_handler
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.registry import Collector
 
+from chaos_agents.control.certificates import load_throwaway_identity
 from chaos_agents.shim.shim import Shim
 
 
@@ -33,7 +35,12 @@ class _Figures(Collector):
 
 
 @contextlib.asynccontextmanager
-async def showing_metrics(shim: Shim, host: str, port: int) -> AsyncIterator[None]:
+async def showing_metrics(shim: Shim, host: str, port: int, client: str) -> AsyncIterator[None]:
+    """Serves only the holder of the certificate `client`. A token would be given away to each pod scraped."""
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.verify_mode = ssl.CERT_REQUIRED
+    tls.load_verify_locations(cadata=client)
+    load_throwaway_identity(tls)
     registry = CollectorRegistry()
     registry.register(_Figures(shim))
     app = web.Application()
@@ -41,7 +48,7 @@ async def showing_metrics(shim: Shim, host: str, port: int) -> AsyncIterator[Non
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=0)
     await runner.setup()
     try:
-        await web.TCPSite(runner, host or None, port).start()
+        await web.TCPSite(runner, host or None, port, ssl_context=tls).start()
         yield
     finally:
         await runner.cleanup()

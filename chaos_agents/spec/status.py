@@ -75,6 +75,8 @@ class RunAccess(_Reported):
     """The API server's path to the operator."""
     token: str
     """Names this run's folder and no other. So whoever may read the campaign may fetch its run."""
+    removed: str | None = None
+    """Why the operator no longer has the folder. Absent while it has."""
 
 
 class StatusCondition(_Reported):

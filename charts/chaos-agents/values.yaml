@@ -17,7 +17,8 @@ operator:
   # On OpenShift, set the three ids to null.
   podSecurityContext: {runAsUser: 65532, runAsGroup: 65532, fsGroup: 65532}
 
-# The sidecar in each agent's pod. A CPU limit would add latency to every call.
+# The sidecar in each agent's pod. A CPU limit would add latency to every call, so it gets one only where
+# its agent has one: the same, up to 500m.
 shim:
   resources:
     requests: {cpu: 20m, memory: 64Mi}
@@ -27,7 +28,7 @@ shim:
 load:
   resources:
     requests: {cpu: 100m, memory: 96Mi}
-    limits: {memory: 512Mi}
+    limits: {cpu: "1", memory: 512Mi}
   # A load whose pod is not running by then makes the run inconclusive.
   startWithin: 2m
   # For its pods, such as `labels: {sidecar.istio.io/inject: "false"}` or `spec: {nodeSelector: ...}`.
@@ -36,29 +37,39 @@ load:
     annotations: {}
     spec: {}
 
-# What no campaign can exceed.
+# What no team can exceed.
 limits:
-  # Pods with a fault at one time, in all campaigns together.
+  # Pods with a fault at one time, in all campaigns of a namespace together.
   instances: 100
-  # Campaigns that run at one time. Others wait.
+  # Campaigns that run or pause at one time, in each namespace. Others wait.
   campaigns: 10
   # The tasks that one campaign plans.
   tasks: 200000
 
+# The judge models that campaigns may call outside their own namespace, such as https://api.openai.com/v1.
+# An address with no path allows the whole server.
+judges: []
+
 runs:
-  # A PersistentVolumeClaim for the runs' folders. Without one, they go with the operator's pod.
+  # Of the claim chaos-agents-runs, which `helm uninstall` keeps. Allow one quota for each namespace.
+  size: 10Gi
+  # Default: the cluster's default class.
+  storageClass: ""
+  # A PersistentVolumeClaim of your own, in place of that one.
   existingClaim: ""
+  # With any setting here, such as `sizeLimit: 2Gi`, there is no claim, and runs go with the operator's pod.
   emptyDir: {}
-  # For all runs together, in Mi or Gi. The oldest make room, and then the largest live one is stopped.
+  # For each namespace, in Mi or Gi. Its oldest runs make room, and then its largest live one is stopped.
   quota: 1Gi
   keepDays: 30
 
 prometheus:
   # The server that abortWhen.prometheus asks, such as http://prometheus.monitoring:9090.
+  # Each run asks it from its own namespace, so teams can see this address. Put no credential in it.
   url: ""
 
 metrics:
-  # Each shim shows its counts on port 21703, to whoever can reach it.
+  # Each shim shows its counts on port 21703, to the holder of the Secret chaos-agents-scraper.
   shims: false
   # These two need the Prometheus Operator. With `shims`, the first also makes a PodMonitor.
   serviceMonitor: false

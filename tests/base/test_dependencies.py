@@ -2,6 +2,7 @@
 
 import ast
 import re
+import ssl
 import subprocess
 import sys
 import tomllib
@@ -10,8 +11,9 @@ from importlib.metadata import packages_distributions
 import aiohttp
 import pytest
 
+from chaos_agents.control.certificates import new_authority
 from chaos_agents.shim.metrics import showing_metrics
-from chaos_agents.stages.local.ports import LOOPBACK, free_port, url_of
+from chaos_agents.stages.local.ports import LOOPBACK, free_port
 from tests.support.campaigns import ROOT
 from tests.support.shims import running_shim
 
@@ -52,12 +54,23 @@ def test_every_module_can_be_imported(is_load):
     assert finished.returncode == 0, finished.stderr
 
 
-async def test_a_shim_serves_its_metrics():
-    port = free_port()
+async def test_a_shim_serves_its_metrics_to_the_scraper_alone(tmp_path):
+    def tls_of(identity):
+        tls = ssl.create_default_context()
+        tls.check_hostname, tls.verify_mode = False, ssl.CERT_NONE
+        (tmp_path / "client.pem").write_text(identity.certificate + identity.key)
+        tls.load_cert_chain(tmp_path / "client.pem")
+        return tls
+
+    port, scraper = free_port(), new_authority()
+    url = f"https://{LOOPBACK}:{port}/metrics"
     async with (
         running_shim(join=False) as shim,
-        showing_metrics(shim.inside, LOOPBACK, port),
+        showing_metrics(shim.inside, LOOPBACK, port, scraper.certificate),
         aiohttp.ClientSession() as http,
-        http.get(f"{url_of(port)}/metrics") as reply,
+        http.get(url, ssl=tls_of(scraper)) as reply,
     ):
+        for other in (False, tls_of(new_authority())):
+            with pytest.raises(aiohttp.ClientError):
+                await http.get(url, ssl=other)
         assert "# TYPE chaos_agents_" in await reply.text()

@@ -101,5 +101,5 @@ def test_while_the_operator_is_down_pods_start_and_deletions_complete(hardened, 
         hardened.kubectl("annotate", "pod", *bare, "controller.kubernetes.io/pod-deletion-cost=-1")
         hardened.kubectl("scale", "deployment/analyst", "--replicas=1")
     assert hardened.status("outage") == status
-    lost = hardened.command(tmp_path, "fetch", "outage")
-    assert (lost.code, "runs.existingClaim" in lost.output) == (3, True), lost.output
+    kept = hardened.command(tmp_path, "fetch", "outage")
+    assert (kept.code, bool(kept.events("taskEnded"))) == (3, True), kept.output

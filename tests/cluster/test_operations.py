@@ -1,5 +1,6 @@
-"""What the chart's values switch on: caps, the quota, notifications and metrics."""
+"""What the chart's values switch on: caps, notifications and metrics."""
 
+import base64
 import contextlib
 import json
 import re
@@ -11,7 +12,7 @@ import yaml
 from tests.support import doublers
 from tests.support.campaigns import ROOT, write
 from tests.support.cluster import eventually
-from tests.support.doublers import ERRORS, answers, begin_outage, doubling, errors, wait_until_clean
+from tests.support.doublers import ERRORS, answers, begin_outage, doubling, errors, wait_until_clean, wordy
 from tests.support.prometheus import needs_prometheus, running_prometheus
 
 pytestmark = [pytest.mark.cluster, pytest.mark.slow]
@@ -32,12 +33,7 @@ ThreadingHTTPServer(("", 8080), Handler).serve_forever()
 """
 
 
-def wordy(name, duration):
-    request = {"path": "/ask", "json": {"number": "$(given)", "notes": "lorem ipsum " * 2000}}
-    return doubling(name, errors(duration=duration), task={"request": request})
-
-
-def test_the_cluster_caps_instances_and_campaigns(empty, operator):
+def test_a_namespace_has_a_cap_on_instances_and_campaigns(empty, operator):
     def on(name, agent, instances):
         return doubling(name, errors("down", "10m", faults=[ERRORS | {"instances": instances}]), agent=agent)
 
@@ -54,21 +50,11 @@ def test_the_cluster_caps_instances_and_campaigns(empty, operator):
         empty.status_when("second", lambda status: status.get("fired"))
 
 
-def test_old_runs_make_room_and_a_run_that_fills_the_quota_is_stopped(doubler, operator, tmp_path):
-    with operator.with_values({"runs.quota": "2Mi"}):
-        doubler.apply(doubling("old"))
-        assert doubler.command(tmp_path / "kept", "fetch", "old").code == 0
-        doubler.apply(wordy("large", "10m"))
-        assert "fill their quota of 2 MiB" in doubler.finished("large")["message"]
-        assert "had to make room" in doubler.command(tmp_path / "gone", "fetch", "old").output
-        wait_until_clean(doubler)
-
-
 def test_a_full_disk_ends_the_run_and_says_so(doubler, operator):
-    with operator.with_values({"runs.emptyDir": {"medium": "Memory", "sizeLimit": "2Mi"}}):
+    with operator.with_values({"runs.emptyDir": {"medium": "Memory", "sizeLimit": "8Mi"}}):
         doubler.apply(wordy("large", "10m"))
         status = doubler.finished("large")
-        assert (status["verdict"], "No space left" in status["message"]) == ("inconclusive", True), status
+        assert (status["verdict"], "no space is left" in status["message"]) == ("inconclusive", True), status
         wait_until_clean(doubler)
 
 
@@ -103,24 +89,50 @@ def test_prometheus_scrapes_the_metrics_and_runs_the_dashboard_and_the_alerts(em
     def alerts():
         return {alert["labels"]["alertname"] for alert in prometheus.api("alerts")["alerts"]}
 
+    def saved(key):
+        path = tmp_path / f"{key['name']}-{key['key']}"
+        path.write_bytes(base64.b64decode(operator.get("secret", key["name"])["data"][key["key"]]))
+        return str(path)
+
     switches = "--set=metrics.shims=true,metrics.serviceMonitor=true,metrics.alerts=true"
     rendered = list(yaml.safe_load_all(operator.call("helm", "template", CHART, switches).stdout))
     made = {each["kind"]: each for each in rendered if each}
     rules = write(tmp_path / "rules.yaml", made["PrometheusRule"]["spec"])
-    (service_port,) = (each["port"] for each in made["ServiceMonitor"]["spec"]["endpoints"])
-    (pod_port,) = (each["port"] for each in made["PodMonitor"]["spec"]["podMetricsEndpoints"])
+    (endpoint,) = made["ServiceMonitor"]["spec"]["endpoints"]
+    (pod_endpoint,) = made["PodMonitor"]["spec"]["podMetricsEndpoints"]
 
     with (
         operator.with_values({"metrics": {"shims": True, "dashboard": True}}),
         contextlib.ExitStack() as stack,
     ):
         doublers.deploy(empty)
-        targets = [stack.enter_context(forwarded(operator, "service/chaos-agents", service_port))]
+        address = stack.enter_context(forwarded(operator, "service/chaos-agents", endpoint["port"]))
+        operators = {
+            "scheme": endpoint["scheme"],
+            "authorization": {"credentials": operator.scraper_token()},
+            "tls_config": {
+                "server_name": endpoint["tlsConfig"]["serverName"],
+                "ca_file": saved(endpoint["tlsConfig"]["ca"]["secret"]),
+            },
+            "static_configs": [{"targets": [address]}],
+        }
+        targets = []
         for pod in empty.pods("agent"):
             (shim,) = pod["spec"]["initContainers"]
-            (port,) = (each["containerPort"] for each in shim["ports"] if each["name"] == pod_port)
+            (port,) = (
+                each["containerPort"] for each in shim["ports"] if each["name"] == pod_endpoint["port"]
+            )
             targets.append(stack.enter_context(forwarded(empty, pod["metadata"]["name"], port)))
-        prometheus = stack.enter_context(running_prometheus(tmp_path, targets, [rules]))
+        shims = {
+            "scheme": pod_endpoint["scheme"],
+            "tls_config": {
+                "insecure_skip_verify": pod_endpoint["tlsConfig"]["insecureSkipVerify"],
+                "cert_file": saved(pod_endpoint["tlsConfig"]["cert"]["secret"]),
+                "key_file": saved(pod_endpoint["tlsConfig"]["keySecret"]),
+            },
+            "static_configs": [{"targets": targets}],
+        }
+        prometheus = stack.enter_context(running_prometheus(tmp_path, [operators, shims], [rules]))
         empty.apply(doubling("strict", errors(require="correct")))
         empty.finished("strict")
         begin_outage(empty)

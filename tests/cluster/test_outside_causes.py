@@ -12,10 +12,20 @@ DOUBLE = {"path": "/double", "json": {"number": "$(given)"}}
 DELAY = {"match": {"route": "tool"}, "inject": {"delay": {"duration": "50ms"}}}
 
 
-def test_another_campaigns_fault_on_a_callee_fails_nothing(empty, tmp_path):
-    doublers.workload(empty, "tool", wiring="{inbound: http}")
-    doublers.workload(empty, "agent", wiring="{inbound: http, routes: {tool: TOOL_URL}}")
+@pytest.fixture
+def callees(operator):
+    """Another team's namespace, whose campaigns do not wait for ours."""
+    with operator.scratch("callees") as cluster:
+        doublers.opt_in(cluster)
+        yield cluster
+
+
+def test_another_campaigns_fault_on_a_callee_fails_nothing(empty, callees, tmp_path):
+    doublers.workload(callees, "tool", wiring="{inbound: http}")
+    url = {"TOOL_URL": f"http://tool.{callees.namespace}:8080"}
+    doublers.workload(empty, "agent", env=url, wiring="{inbound: http, routes: {tool: TOOL_URL}}")
     empty.wait_until_whole()
+    callees.wait_until_whole()
     wrong = {
         "match": {"route": "inbound", "traffic": "all"},
         "inject": {"corrupt": {"replace": {"from": "42", "to": "43"}}},
@@ -23,11 +33,11 @@ def test_another_campaigns_fault_on_a_callee_fails_nothing(empty, tmp_path):
     empty.apply(doublers.doubling("ours", {"name": "s", "duration": "25s", "faults": [DELAY]}))
     empty.status_when("ours", lambda status: status.get("fired"))
     theirs = {"name": "s", "duration": "3s", "faults": [wrong]}
-    empty.apply(doublers.doubling("theirs", theirs, agent="tool", task={"request": DOUBLE}))
+    callees.apply(doublers.doubling("theirs", theirs, agent="tool", task={"request": DOUBLE}))
     run = empty.command(tmp_path, "fetch", "ours")
     assert any("43" in ended["body"] for ended in run.events("taskEnded")), "their fault reached our tasks"
     assert not run.failures(), run.output
-    assert "the campaign theirs had faults on" in " ".join(run.output.split()), run.output
+    assert "a campaign in another namespace had faults on" in " ".join(run.output.split()), run.output
 
 
 def test_a_scale_down_is_no_failure_to_recover(empty, tmp_path):

@@ -1,6 +1,5 @@
 """What the operator decides, apart from any cluster: what is due, whose turn it is, and what is kept."""
 
-import contextlib
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -8,12 +7,8 @@ from pydantic import ValidationError
 
 from chaos_agents.operator import statuses
 from chaos_agents.operator.actions import next_action
-from chaos_agents.operator.retention import StoredRun, surplus
-from chaos_agents.operator.run_queue import QueueEntry, RunQueue
-from chaos_agents.spec.campaign import Target
 from chaos_agents.spec.repetition import Repetition
 from chaos_agents.spec.safety import count_of
-from chaos_agents.stages.kubernetes.manifests import Owner
 
 NOW = datetime(2030, 3, 1, 12, tzinfo=UTC)
 WAITING = statuses.queued(None, 5)
@@ -49,50 +44,6 @@ def test_a_new_run_keeps_only_the_latest_earlier_ones():
     for _ in range(4):
         status = statuses.unjudged(statuses.queued(status, 2), "Interrupted", "stopped", None)
     assert (status.number, [run.number for run in status.history]) == (5, [4, 3])
-
-
-def turns_of(most, *campaigns):
-    """Each campaign is a namespace, the label that it selects, and its Service."""
-    queue, entries = RunQueue(most), []
-    for number, (namespace, app, service) in enumerate(campaigns):
-        target = Target.model_validate(
-            {"selector": {"matchLabels": {"app": app}}, "service": {"name": service}}
-        )
-        entries.append(QueueEntry(Owner(namespace, f"c{number}", str(number)), target, [{"app": app}]))
-    with contextlib.ExitStack() as line:
-        for entry in entries:
-            line.enter_context(queue.enqueued(entry))
-        return [queue.take(entry) for entry in reversed(entries)][::-1]
-
-
-def test_campaigns_on_the_same_pods_or_service_wait_and_others_do_not():
-    first, pods, service, other, elsewhere = turns_of(9, "axs", "axt", "ays", "azu", "bxs")
-    assert (first, other, elsewhere) == ("", "", "")
-    assert pods == service == "It waits for the campaign c0, which uses the same pods."
-
-
-def test_a_latecomer_does_not_take_the_last_place():
-    assert [bool(cause) for cause in turns_of(2, "axs", "axs", "bxs", "cxs")] == [False, True, False, True]
-
-
-@pytest.mark.parametrize(
-    ("quota", "oldest", "gone"),
-    [
-        (100, 0, []),
-        (100, 2, ["old"]),
-        (90, 0, ["old"]),
-        (70, 0, ["old", "new"]),
-        (60, 0, ["old", "new", "big"]),
-    ],
-)
-def test_finished_runs_make_room_before_a_live_one_is_stopped(quota, oldest, gone):
-    runs = [
-        StoredRun("new", 20, 3),
-        StoredRun("small", 30, 0),
-        StoredRun("old", 10, 1),
-        StoredRun("big", 40, 4),
-    ]
-    assert surplus(runs, {"small", "big"}, quota, oldest) == gone
 
 
 def test_a_schedule_keeps_to_its_time_zone():

@@ -6,10 +6,12 @@ import pytest
 
 from chaos_agents.control.setup import ShimSetup
 from chaos_agents.operator.admission import review
+from chaos_agents.shim.agent import Agent
 from chaos_agents.stages.kubernetes.containers import Workload
 from chaos_agents.stages.kubernetes.injection import inject
 from chaos_agents.stages.kubernetes.names import INBOUND_PORT, UNWIRED
 from chaos_agents.stages.kubernetes.variables import PREFIX
+from tests.support.shims import serving
 
 SHIM = Workload(image="chaos-agents:test")
 DESK = {"name": "CHAOS_AGENTS_SHIM_URL", "value": "http://127.0.0.1:21702"}
@@ -112,6 +114,26 @@ def test_the_named_port_moves_to_the_shim_and_probes_stay_with_the_agent():
     assert {"name": "http", "containerPort": INBOUND_PORT} in shim["ports"]
     assert (agent["ports"], agent["readinessProbe"]["httpGet"]["port"]) == ([{"containerPort": 8080}], 8080)
     assert (setup_of(shim).agent_port, setup_of(shim).health) == (8080, "/healthz")
+
+
+async def test_the_shim_asks_for_health_with_the_headers_of_the_probe():
+    headers = [{"name": "Host", "value": "agent.example"}, {"name": "X-Probe", "value": "$(kept)"}]
+    async with serving() as server:
+        probe = {"port": int(server.url.rpartition(":")[2]), "path": "/healthz", "httpHeaders": headers}
+        _, shim = wired("{}", readinessProbe={"httpGet": probe})
+        agent = Agent(setup_of(shim))
+        assert await agent.is_healthy()
+        await agent.close()
+    (asked,) = server.received
+    assert (asked.headers.getall("Host"), asked.headers["X-Probe"]) == (["agent.example"], "$(kept)")
+
+
+@pytest.mark.parametrize(("agents", "ours"), [(None, None), ("2", "500m"), ("250m", "250m"), ("10m", "20m")])
+def test_our_containers_have_a_cpu_limit_where_the_agent_has_one(agents, ours):
+    workload = Workload(image="image", resources={"requests": {"cpu": "20m"}, "limits": {"memory": "1Gi"}})
+    given = pod("{pythonProbe: true, runAsUser: 1}", resources={"limits": {"cpu": agents} if agents else {}})
+    added = inject(given, workload, "CA")["spec"]["initContainers"]
+    assert [each["resources"]["limits"].get("cpu") for each in added] == [ours] * 3
 
 
 def test_the_agent_gets_the_mirror_and_the_shim_the_config():

@@ -25,7 +25,7 @@ STARTED = statuses.started(statuses.queued(None, 5))
 
 @pytest.fixture
 def store(tmp_path):
-    store = RunStore(tmp_path, "secret")
+    store = RunStore(tmp_path, "secret", 2**20)
     for uid in ("mine", "theirs"):
         store.folder(uid).mkdir()
         (store.folder(uid) / "history.jsonl").write_text(uid)
@@ -66,6 +66,8 @@ async def test_a_token_opens_its_own_run_and_no_other(store):
         assert await get("/run/..%2Ftheirs%2Fhistory.jsonl", token) == 404
         for wrong in ("", "theirs", token.replace("mine", "theirs"), "é"):
             assert await get("/run/history.jsonl", wrong) == 404
+        for given, reply in ((f"{token}\n", 200), ("theirs", 404), ("é", 404)):
+            assert (await client.post("/run/history.jsonl", data=given)).status == reply
         assert (await client.post("/inject", data="{}")).status == 400
 
 

@@ -141,14 +141,28 @@ class Cluster:
         subject = f"--serviceaccount={self.namespace}:{account}"
         self.kubectl("create", "rolebinding", f"{account}-{role}", f"--{kind}={role}", subject)
 
+    def scraper_token(self):
+        """That of a new account which may read the metrics. Its binding goes with the chart's role."""
+        name = f"scraper-{secrets.token_hex(2)}"
+        self.kubectl("create", "serviceaccount", name)
+        role = self.get("clusterrole/chaos-agents-metrics")
+        named = {"kind": "ClusterRole", "name": role["metadata"]["name"]}
+        owner = named | {"apiVersion": role["apiVersion"], "uid": role["metadata"]["uid"]}
+        binding = {
+            "metadata": {"name": f"chaos-test-{name}", "ownerReferences": [owner]},
+            "roleRef": named | {"apiGroup": "rbac.authorization.k8s.io"},
+            "subjects": [{"kind": "ServiceAccount", "name": name, "namespace": self.namespace}],
+        }
+        self.apply({"apiVersion": role["apiVersion"], "kind": "ClusterRoleBinding", **binding})
+        return self.kubectl("create", "token", name).strip()
+
     def python(self, where, script, *arguments, container=None):
         chosen = ("-c", container) if container else ()
         return self.kubectl("exec", where, *chosen, "--", "python", "-c", script, *arguments)
 
-    def helm_install(self, *options):
+    def helm_install(self, *options, chart=ROOT / "charts/chaos-agents"):
         repository, _, tag = self.image.rpartition(":")
         values = f"--set-string=image.repository={repository},image.tag={tag}"
-        chart = ROOT / "charts/chaos-agents"
         self.call(
             "helm",
             "upgrade",

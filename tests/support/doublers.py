@@ -22,7 +22,7 @@ def opt_in(cluster):
     )
 
 
-def workload(cluster, name, replicas=1, env=None, wiring=None, source=SOURCE, config=None):
+def workload(cluster, name, replicas=1, env=None, wiring=None, source=SOURCE, config=None, cpu=None):
     labels = {"app.kubernetes.io/name": name}
     variables = {"PORT": "8080", "DOUBLER_HOST": "0.0.0.0", "TOOL_URL": "http://tool:8080", **(env or {})}
     probe = {"httpGet": {"path": "/healthz", "port": "http"}, "periodSeconds": 1, "timeoutSeconds": 10}
@@ -35,6 +35,7 @@ def workload(cluster, name, replicas=1, env=None, wiring=None, source=SOURCE, co
         "readinessProbe": probe,
         "livenessProbe": probe | {"initialDelaySeconds": 5, "failureThreshold": 5},
         "securityContext": RESTRICTED,
+        "resources": {"limits": {"cpu": cpu}, "requests": {"cpu": "10m"}} if cpu else {},
     }
     metadata = {"labels": labels}
     if wiring:
@@ -72,6 +73,12 @@ def doubling(name, *steps, agent="agent", load=None, **spec):
 
 def errors(name="errors", duration="1s", **more):
     return {"name": name, "duration": duration, "faults": [ERRORS], **more}
+
+
+def wordy(name, duration):
+    """A campaign whose history grows fast."""
+    request = {"path": "/ask", "json": {"number": "$(given)", "notes": "lorem ipsum " * 2000}}
+    return doubling(name, errors(duration=duration), task={"request": request})
 
 
 def outage(name="outage", **spec):

@@ -33,11 +33,11 @@ class Prometheus:
 
 
 @contextlib.contextmanager
-def running_prometheus(folder, targets=(), rules=()):
+def running_prometheus(folder, jobs=(), rules=()):
     config = {
         "global": {"scrape_interval": "1s", "evaluation_interval": "1s"},
         "rule_files": list(map(str, rules)),
-        "scrape_configs": [{"job_name": "all", "static_configs": [{"targets": list(targets)}]}],
+        "scrape_configs": [{"job_name": str(number), **job} for number, job in enumerate(jobs)],
     }
     port = free_port()
     command = [

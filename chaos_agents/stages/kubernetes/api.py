@@ -26,6 +26,8 @@ _PREFIXES = {
     PLURAL: f"/apis/{GROUP}/{VERSION}",
     "customresourcedefinitions": "/apis/apiextensions.k8s.io/v1",
     "selfsubjectaccessreviews": "/apis/authorization.k8s.io/v1",
+    "subjectaccessreviews": "/apis/authorization.k8s.io/v1",
+    "tokenreviews": "/apis/authentication.k8s.io/v1",
     "deployments": "/apis/apps/v1",
     "networkpolicies": "/apis/networking.k8s.io/v1",
     "jobs": "/apis/batch/v1",

@@ -2,6 +2,7 @@
 
 from typing import Any, Literal
 
+from kubernetes.utils.quantity import parse_quantity
 from pydantic import Field
 
 from chaos_agents.base.model import SETUP_VARIABLE, Model
@@ -11,6 +12,8 @@ from chaos_agents.stages.kubernetes.names import CONTROL_PORT, Manifest
 # Every address of the pod, IPv4 or IPv6.
 ANY_HOST = ""
 
+_MOST_MILLICORES = 500
+
 
 class Workload(Model):
     """The chart's choices for a container that the operator puts in a user's namespace."""
@@ -19,6 +22,8 @@ class Workload(Model):
     image_pull_policy: Literal["Always", "IfNotPresent", "Never"] = "IfNotPresent"
     resources: dict[str, Any] = Field(default={})
     metrics: bool = False
+    scraper: str | None = None
+    """The client certificate that may read those metrics. The operator fills it in."""
 
 
 class LoadPod(Model):
@@ -27,6 +32,24 @@ class LoadPod(Model):
     labels: dict[str, str] = Field(default={})
     annotations: dict[str, str] = Field(default={})
     spec: dict[str, Any] = Field(default={})
+
+
+def with_cpu_limit(workload: Workload, agent: Manifest) -> Workload:
+    """Adds a CPU limit where the agent has one, since a ResourceQuota on them refuses a container without.
+
+    It is no higher than the agent's, which a LimitRange has already allowed.
+    """
+    limits, wanted = workload.resources.get("limits", {}), agent.get("resources", {}).get("limits", {})
+    if "cpu" in limits or "cpu" not in wanted:
+        return workload
+    request = _millicores(workload.resources.get("requests", {}).get("cpu", 0))
+    limit = max(request, min(_millicores(wanted["cpu"]), _MOST_MILLICORES))
+    resources = workload.resources | {"limits": limits | {"cpu": f"{limit}m"}}
+    return workload.model_copy(update={"resources": resources})
+
+
+def _millicores(quantity: object) -> int:
+    return int(parse_quantity(quantity) * 1000)  # type: ignore[no-untyped-call]
 
 
 def control_setup(client_ca: str) -> ControlSetup:

@@ -10,7 +10,13 @@ from chaos_agents.spec.files import parse_pod_wiring
 from chaos_agents.spec.own_urls import AWS_KEY_VARIABLES, with_urls_kept
 from chaos_agents.spec.wiring import ANNOTATION, PodWiring
 from chaos_agents.stages.kubernetes import image_reader, variables
-from chaos_agents.stages.kubernetes.containers import ANY_HOST, Workload, container, control_setup
+from chaos_agents.stages.kubernetes.containers import (
+    ANY_HOST,
+    Workload,
+    container,
+    control_setup,
+    with_cpu_limit,
+)
 from chaos_agents.stages.kubernetes.credential_variables import credential_variables
 from chaos_agents.stages.kubernetes.names import (
     CONTROL_PORT,
@@ -61,6 +67,7 @@ def _wire(pod: Manifest, workload: Workload, client_ca: str) -> None:
     spec, wiring = pod["spec"], _wiring(pod)
     agent = _agent(spec, wiring)
     _check_room(spec, wiring)
+    workload = with_cpu_limit(workload, agent)
     wiring, host_variables = variables.leave_unseen_alone(agent, wiring)
     wiring = with_urls_kept(wiring, lambda name: variables.seen_value(agent, name))
     own_urls = variables.give_defaults(agent, wiring.routes)
@@ -78,7 +85,9 @@ def _wire(pod: Manifest, workload: Workload, client_ca: str) -> None:
             "routes": variables.redirect(agent, wiring.routes),
             "agentPort": agent_port,
             "health": health,
+            "healthHeaders": _probe_headers(agent) if health else None,
             "metricsPort": METRICS_PORT if workload.metrics else None,
+            "metricsClient": workload.scraper,
             "inbound": {"host": ANY_HOST, "port": INBOUND_PORT} if inbound else None,
             "config": {"source": _CONFIG_SOURCE, "mirror": _CONFIG_MIRROR, "signs": _CONFIG_SIGNS}
             if wiring.config
@@ -224,6 +233,12 @@ def _health(agent: Manifest, wiring: PodWiring, inbound: int | None) -> tuple[in
     if wiring.health or probed is None or probed != port:
         return port, wiring.health
     return port, "/" + probe.get("path", "").removeprefix("/")
+
+
+def _probe_headers(agent: Manifest) -> list[list[str]] | None:
+    """A server may answer only to a certain Host or token, also on the path that the wiring names."""
+    headers = agent.get("readinessProbe", {}).get("httpGet", {}).get("httpHeaders", [])
+    return [[header["name"], header.get("value", "")] for header in headers] or None
 
 
 def _take_over(agent: Manifest, number: int) -> Manifest:

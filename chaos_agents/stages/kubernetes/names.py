@@ -32,6 +32,9 @@ CAMPAIGN_UID = f"{GROUP}/campaign-uid"
 
 # Of the operator's Service, Secret and webhook configuration. A cluster has one operator.
 OPERATOR = "chaos-agents"
+# The Secret with the client certificate that may read the shims' metrics, and do nothing else.
+SCRAPER = "chaos-agents-scraper"
+RUNS_CLAIM = "chaos-agents-runs"
 SHIM = "chaos-agents-shim"
 
 # The same in every pod, so that one Service can lead to all shims. They are below the ephemeral range.

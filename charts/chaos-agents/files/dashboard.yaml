@@ -17,19 +17,19 @@ panels:
     type: stat
     datasource: *source
     gridPos: {x: 6, "y": 0, w: 6, h: 4}
-    targets: [{refId: A, expr: max(chaos_agents_faulted_instances)}]
+    targets: [{refId: A, expr: sum(chaos_agents_faulted_instances) or vector(0)}]
   - title: Stop switch
     type: stat
     datasource: *source
     gridPos: {x: 12, "y": 0, w: 6, h: 4}
     fieldConfig: {defaults: {unit: bool_on_off}}
     targets: [{refId: A, expr: max(chaos_agents_halted)}]
-  - title: Quota in use
+  - title: Quota in use, in the fullest namespace
     type: stat
     datasource: *source
     gridPos: {x: 18, "y": 0, w: 6, h: 4}
     fieldConfig: {defaults: {unit: percentunit}}
-    targets: [{refId: A, expr: max(chaos_agents_runs_bytes / chaos_agents_runs_quota_bytes)}]
+    targets: [{refId: A, expr: max(chaos_agents_runs_bytes) / max(chaos_agents_runs_quota_bytes)}]
   - title: Tasks of the latest runs
     type: timeseries
     datasource: *source

@@ -51,6 +51,8 @@ runsFolder: /runs
 {{- $quota := .Values.runs.quota }}
 quotaMebibytes: {{ mul (regexFind "[0-9]+" $quota) (ternary 1024 1 (hasSuffix "Gi" $quota)) }}
 keepDays: {{ int .Values.runs.keepDays }}
+storageAdvice: {{ (include "chaos-agents.storage" . | fromYaml).advice | default "" | quote }}
+judges: {{ .Values.judges | default list | toJson }}
 mostInstances: {{ int .Values.limits.instances }}
 mostCampaigns: {{ int .Values.limits.campaigns }}
 mostTasks: {{ int .Values.limits.tasks }}

@@ -46,8 +46,8 @@ spec:
             - {name: runs, mountPath: /runs}
       volumes:
         - name: runs
-          {{- with .Values.runs.existingClaim }}
+          {{- with (include "chaos-agents.storage" . | fromYaml).claim }}
           persistentVolumeClaim: {claimName: {{ quote . }}}
           {{- else }}
-          emptyDir: {{ toJson .Values.runs.emptyDir }}
+          emptyDir: {{ .Values.runs.emptyDir | default dict | toJson }}
           {{- end }}

@@ -17,7 +17,13 @@ spec:
   selector:
     matchLabels: {{- include "chaos-agents.selector" . | nindent 6 }}
   endpoints:
-    - {port: metrics, interval: 15s}
+    - port: https
+      interval: 15s
+      scheme: https
+      bearerTokenFile: /var/run/secrets/kubernetes.io/serviceaccount/token
+      tlsConfig:
+        serverName: chaos-agents.{{ .Release.Namespace }}.svc
+        ca: {secret: {name: chaos-agents, key: ca.crt}}
 {{- if .Values.metrics.shims }}
 ---
 apiVersion: monitoring.coreos.com/v1
@@ -30,7 +36,14 @@ spec:
   selector:
     matchLabels: {chaosagents.dev/inject: "true"}
   podMetricsEndpoints:
-    - {port: chaos-metrics, interval: 15s}
+    - port: chaos-metrics
+      interval: 15s
+      scheme: https
+      tlsConfig:
+        # A shim's own certificate is a throwaway. Its address comes from the API server.
+        insecureSkipVerify: true
+        cert: {secret: {name: chaos-agents-scraper, key: ca.crt}}
+        keySecret: {name: chaos-agents-scraper, key: ca.key}
 {{- end }}
 {{- end }}
 {{- if .Values.metrics.alerts }}

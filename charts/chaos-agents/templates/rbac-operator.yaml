@@ -12,7 +12,7 @@ metadata:
   namespace: {{ .Release.Namespace | quote }}
   labels: {{- include "chaos-agents.labels" . | nindent 4 }}
 rules:
-  - {apiGroups: [""], resources: [secrets], resourceNames: [chaos-agents], verbs: [get, patch]}
+  - {apiGroups: [""], resources: [secrets], resourceNames: [chaos-agents, chaos-agents-scraper], verbs: [get, patch]}
   - {apiGroups: [""], resources: [configmaps], resourceNames: [chaos-agents-stop], verbs: [list, watch]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -34,6 +34,9 @@ rules:
   - {apiGroups: [chaosagents.dev], resources: [faultcampaigns], verbs: [get, list, watch, patch]}
   - {apiGroups: [chaosagents.dev], resources: [faultcampaigns/status], verbs: [patch]}
   - {apiGroups: [""], resources: [namespaces], verbs: [get]}
+  # To check who asks for the metrics.
+  - {apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create]}
+  - {apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create]}
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations]
     resourceNames: [chaos-agents]

@@ -6,3 +6,14 @@ metadata:
   namespace: {{ .Release.Namespace | quote }}
   labels: {{- include "chaos-agents.labels" . | nindent 4 }}
 type: Opaque
+{{- if .Values.metrics.shims }}
+---
+# The operator puts the client certificate here with which Prometheus reads the shims' metrics.
+apiVersion: v1
+kind: Secret
+metadata:
+  name: chaos-agents-scraper
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{- include "chaos-agents.labels" . | nindent 4 }}
+type: Opaque
+{{- end }}

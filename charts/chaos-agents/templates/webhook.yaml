@@ -9,7 +9,7 @@ webhooks:
     sideEffects: None
     # While the operator is down, pods start without a shim. A campaign then says so.
     failurePolicy: Ignore
-    timeoutSeconds: 5
+    timeoutSeconds: 2
     # The operator adds caBundle.
     clientConfig:
       service: {name: chaos-agents, namespace: {{ .Release.Namespace | quote }}, path: /inject}
