@@ -36,13 +36,13 @@ _COVERAGE = Code(
 _UNCONFIRMED = Code(
     "search.unconfirmed", "pass", "{plans:#plan} seemed to fail in a batch, and were not confirmed alone"
 )
-_UNTIED = Code(
+UNTIED = Code(
     "search.untied",
     "pass",
     "calls on {routes} cannot be tied to tasks, so they got one plan at a time",
     "Pass on the traceparent header, $(task.id) or $(task.marker).",
 )
-_NO_RETRY = Code(
+NO_RETRY = Code(
     "search.noRetry",
     "pass",
     "one passing 503 fails the task openly at {sites}",
@@ -140,6 +140,6 @@ def _coverage(explored: Explored) -> Iterator[Finding]:
     if doubtful := plans.get("unconfirmed"):
         yield _UNCONFIRMED("", plans=doubtful)
     if explored.untied:
-        yield _UNTIED("", routes=", ".join(explored.untied))
+        yield UNTIED("", routes=", ".join(explored.untied))
     if explored.unretried:
-        yield _NO_RETRY("", sites=", ".join(explored.unretried[:8]))
+        yield NO_RETRY("", sites=", ".join(explored.unretried[:8]))

@@ -76,7 +76,7 @@ def fetch_run(name: str, namespace: str | None, out: Path, number: int | None = 
 
 def watch_run(name: str, namespace: str | None) -> int:
     async def follow(api: Api) -> CampaignStatus:
-        return await _follow(api, Owner.of(await find_campaign(api, name, namespace)))
+        return await _follow(api, Owner.of(await find_campaign(api, name, namespace)), every_step=True)
 
     status = in_cluster(follow)
     tasks = ", ".join(f"{number} {outcome}" for outcome, number in status.tasks.model_dump().items())
@@ -134,13 +134,13 @@ async def _stop_once(interrupted: asyncio.Event, api: Api, owner: Owner) -> str:
     return "the operator did not answer"
 
 
-async def _follow(api: Api, owner: Owner) -> CampaignStatus:
+async def _follow(api: Api, owner: Owner, every_step: bool = False) -> CampaignStatus:
     def is_final(status: CampaignStatus) -> bool:
         if not status.is_final and status.message:
             on_progress(_progress(owner, status))
         return status.is_final
 
-    with live_progress() as on_progress:
+    with live_progress(every_step) as on_progress:
         return await status_when(api, owner, is_final)
 
 

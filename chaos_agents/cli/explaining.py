@@ -12,7 +12,7 @@ import typer
 from chaos_agents.base.errors import BadInput
 from chaos_agents.base.scrubber import is_masked
 from chaos_agents.checks.judge import RESULT_FORMAT, Result
-from chaos_agents.cli.output import EXIT_CODES, complain, display
+from chaos_agents.cli.output import EXIT_CODES, complain, display, write_markdown
 from chaos_agents.cli.variations import name_beside
 from chaos_agents.engine.stored_campaign import CAMPAIGN
 from chaos_agents.evidence.facts import TaskRecord
@@ -24,7 +24,6 @@ from chaos_agents.report.blocks import Block, Paragraph
 from chaos_agents.report.folder import PAGE, RESULT, judge_folder, report_on, write_report
 from chaos_agents.report.hops import MOST_CALLS
 from chaos_agents.report.inquiry import Inquiry
-from chaos_agents.report.markdown import markdown
 from chaos_agents.report.otlp import otlp_lines
 from chaos_agents.report.sections.tasks import story_blocks
 from chaos_agents.report.stories import Detail, read_bodies, tell, twins
@@ -145,7 +144,7 @@ def export(
 
 def _print(blocks: Iterable[Block], as_markdown: bool) -> None:
     if as_markdown:
-        sys.stdout.buffer.write(markdown(blocks).encode())
+        write_markdown(blocks)
     else:
         display(map(terminal.lay_out, blocks))
 

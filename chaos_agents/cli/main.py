@@ -63,7 +63,7 @@ def demo(
     with own_folder(out, f"demo-{version}") as folder:
         say(f"The {version} sales agents under {home / 'campaign.yaml'}")
         result = run_locally(campaign, agents, home, folder)
-    code = show(result, folder)
+    code = show(result, folder, Venue(home / "hardened.yaml", None, None).options)
     if result.verdict != expected:
         complain(f"The {version} agents were meant to {expected}.")
         raise typer.Exit(code or EXIT_CODES["fail"])
@@ -124,7 +124,7 @@ def run(
         code = show_plan(folder)
         # Without the flag, a `dryRun` that was left in the file must not pass for a run.
         raise typer.Exit(code if dry_run else EXIT_CODES["inconclusive"])
-    raise typer.Exit(show_smoke(folder) if smoke else show(result, folder))
+    raise typer.Exit(show_smoke(folder) if smoke else show(result, folder, venue.options))
 
 
 @app.command()

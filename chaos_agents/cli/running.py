@@ -1,6 +1,7 @@
 """Loads a campaign, and runs it on the stage that the options choose."""
 
 import os
+import shlex
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -44,6 +45,13 @@ class Venue(NamedTuple):
             fix = "write them back in, or use load.headersFrom in their place"
             raise BadInput(f"{stored}: its credentials are stored masked; {fix}")
         return venue, campaign
+
+    @property
+    def options(self) -> str:
+        """As they are written on the command line."""
+        if self.local:
+            return f"--local {shlex.quote(str(self.local))}"
+        return f"-n {self.namespace}" if self.namespace else ""
 
     def run(self, campaign: FaultCampaign, out: Path | None) -> tuple[Result, Path]:
         if self.local:

@@ -50,7 +50,7 @@ def explore(
         complain("A search has no steps to score, so checks.scores is left out.")
     if spec.pop("schedule", None) or not loaded.spec.explore:
         written["metadata"]["name"] = name_beside(loaded, "explore")
-    raise typer.Exit(show(*venue.run(_revised(loaded, campaign, written), out)))
+    raise typer.Exit(show(*venue.run(_revised(loaded, campaign, written), out), venue.options))
 
 
 def replay(
@@ -84,7 +84,7 @@ def replay(
     for each in again.steps[STEP].load:
         explaining.trace(where, str(each.number))
         complain(f"Task {chosen.number} came out as {before}, and now as {again.grade(each).outcome}.")
-    raise typer.Exit(show(result, where))
+    raise typer.Exit(show(result, where, venue.options))
 
 
 def _revised(loaded: FaultCampaign, source: Path, written: dict[str, Any]) -> FaultCampaign:

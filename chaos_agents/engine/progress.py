@@ -1,6 +1,7 @@
 """How far a run has come, for the terminal and for a campaign's status."""
 
 from collections import Counter, defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from chaos_agents.evidence.record import Record
@@ -9,6 +10,7 @@ from chaos_agents.history.events import Call, CycleStarted, Event, FaultActed, N
 from chaos_agents.spec.status import ActiveFault
 
 PAUSED, APPROVAL = "paused", "approval"
+_LOG_SECONDS = 30
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,24 @@ class Progress:
     """What a run that is held waits for."""
     extra: int = 0
     """This step's tasks beyond its plan, so far."""
+
+
+class ProgressLog:
+    """Chooses the few updates that go into a log: what a run waits for, and a sign of life."""
+
+    def __init__(self, clock: Callable[[], float], every_step: bool = False) -> None:
+        self._clock = clock
+        self._every_step = every_step
+        self._logged_at = clock()
+        self._news = ""
+
+    def is_due(self, progress: Progress) -> bool:
+        is_loading = self._every_step and progress.activity == "load"
+        earlier, self._news = self._news, progress.note or (progress.step if is_loading else "")
+        is_overdue = not progress.note and self._clock() - self._logged_at >= _LOG_SECONDS
+        if is_due := is_overdue or self._news not in ("", earlier):
+            self._logged_at = self._clock()
+        return is_due
 
 
 class ProgressTracker:

@@ -22,7 +22,7 @@ def _slim(call: e.Call) -> None:
     """Calls are most of a history, and repeat the same few texts."""
     call.request = call.response = call.headers = None
     call.route, call.method, call.path = intern(call.route), intern(call.method), intern(call.path)
-    call.protocol = intern(call.protocol)
+    call.protocol, call.user_agent = intern(call.protocol), intern(call.user_agent)
     if call.tools:
         call.tools = _shared(call.tools)
 

@@ -407,6 +407,8 @@ class Call(ShimEvent, kw_only=True):
     """It is the task's own request, from the load."""
     attempt: str = ""
     protocol: str = "http"
+    user_agent: str = ""
+    """Of an outbound call. It tells the report which SDK a remedy must fit."""
     status: int = 0
     """What the caller got; 0 where it got no reply, or only part of one."""
     delivery: Delivery = "unsent"

@@ -8,6 +8,7 @@ from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, get_args
 
+from chaos_agents.checks.findings import count
 from chaos_agents.evidence.calls import has_failed, lost_its_agent, was_abandoned
 from chaos_agents.evidence.facts import TaskRecord
 from chaos_agents.evidence.record import Record
@@ -27,6 +28,7 @@ Moment = Literal["request", "arrival", "reply"]
 Slot = tuple[Place, int]
 
 _RUNS_KEPT = 8
+_ACCEPTED = 202
 _TIMES_SLOWER, _SECONDS_SLOWER = 3, 0.1
 
 
@@ -36,6 +38,15 @@ class Difference(NamedTuple):
     how: How
     words: str
     usual: Hop | None = None
+    struck_by: tuple[str, ...] = ()
+    """The faults that stopped the agent at one end."""
+
+    @property
+    def agent(self) -> str:
+        """The agent that got a bad reply and went on. With no fault on the way, the one that gave it."""
+        hop = self.hop
+        is_callees_own = bool(hop.served) and not (hop.marks or hop.failed) and self.how in ("reply", "slow")
+        return hop.callee if is_callees_own else hop.place.agent
 
 
 @dataclass
@@ -46,6 +57,8 @@ class Usual:
     is_same_case: bool
     slots: dict[Slot, list[Hop]] = field(default_factory=dict)
     most_calls: Counter[Place] = field(default_factory=Counter)
+    uneven: set[Place] = field(default_factory=set)
+    """They make these calls a varying number of times, as polls."""
 
 
 class Healthy:
@@ -82,15 +95,22 @@ class Healthy:
                 usual.most_calls |= Counter(place_of(self._record, call) for call in task.calls)
                 for hop in in_order(hop_tree(self._record, task)):
                     usual.slots.setdefault((hop.place, hop.turn), []).append(hop)
+            usual.uneven = {
+                place for (place, turn), hops in usual.slots.items() if turn and len(hops) < len(usual.tasks)
+            }
         return self._usual[group]
 
     def differences(self, task: TaskRecord, tree: list[Hop]) -> Iterator[Difference]:
         """In the order of cause. A hop can differ on its way out and on its way back."""
         usual = self.usual_for(task)
         missing = [] if self._record.steps[task.sent.step].gap else _missing(usual, tree)
-        for hop, side in walk(tree):
-            like = usual.slots.get((hop.place, hop.turn), [])
-            if side == "reply" and not hop.failed and not hop.marks:
+        moments = list(walk(tree))
+        last = {hop.caller: index for index, (hop, _) in enumerate(moments)}
+        for index, (hop, side) in enumerate(moments):
+            like = usual.slots.get((hop.place, 0 if hop.is_loads_poll else hop.turn), [])
+            if hop.is_loads_poll and not (side == "reply" and (hop.failed or hop.marks)):
+                continue
+            if side == "reply" and not hop.failed and not hop.marks and _is_done(hop, index, last):
                 # What an agent left out comes before the reply that it gave without it.
                 yield from (gone for gone in missing if gone.hop.caller == hop.callee)
                 missing = [gone for gone in missing if gone.hop.caller != hop.callee]
@@ -101,24 +121,13 @@ class Healthy:
                 yield Difference(hop, *found, like[0] if like else None)
         yield from missing
 
-    def first_difference(self, task: TaskRecord, tree: list[Hop]) -> Difference | None:
-        """Any hop can be slow by chance, so that counts only for a hang, or where nothing else differs."""
-        found = list(self.differences(task, tree))
-        if task.reply_grade.outcome != "hang":
-            found.sort(key=lambda each: each.how == "slow" and not each.hop.marks)
-        else:
-            found.sort(key=self._is_brief)
-        return found[0] if found else None
-
-    def _is_brief(self, found: Difference) -> bool:
-        is_short = found.hop.call.seconds < self._record.start.deadline / 4
-        return found.how == "slow" and not found.hop.marks and is_short
-
     def _in_request(self, hop: Hop, like: list[Hop], usual: Usual) -> tuple[How, str] | None:
         # A shim records a request as its sender made it, and beside that the fault's edit.
         if any(mark.altered_request for mark in hop.marks):
             return "request", "its request was altered on the way"
-        if usual.tasks and not like:
+        if any(self._record.steps[hop.call.step].effect_of(mark.name) == "repeats" for mark in hop.marks):
+            return "extra", "a fault delivered it again"
+        if usual.tasks and not like and not (hop.turn and hop.place in usual.uneven):
             return "extra", f"healthy runs {'do not repeat this' if hop.turn else 'make no such'} call"
         if not hop.call.entry and self._says_otherwise(hop, like, usual, "request"):
             return "request", "its request differs"
@@ -129,7 +138,7 @@ class Healthy:
     def _in_reply(self, hop: Hop, like: list[Hop], usual: Usual) -> tuple[How, str] | None:
         call, statuses = hop.call, {other.call.status for other in like}
         if call.status not in statuses if like else hop.failed:
-            if gone := _gone(hop):
+            if gone := agent_gone(hop):
                 return "status", f"it failed, since {self._record.instance_of(gone)} had gone away"
             healthy = f", where healthy runs get {min(statuses)}" if like else ""
             return "status", f"it got {call.status or 'no reply'}{healthy}"
@@ -156,19 +165,33 @@ def _said(hop: Hop, side: Moment) -> int | None:
     return None if summary is None else summary.got if side == "reply" else summary.asked
 
 
-def _gone(hop: Hop) -> Call | None:
+def agent_gone(hop: Hop) -> Call | None:
     """The request that an agent at either end of the hop was serving when it died."""
     arrival = (hop.parent if hop.parent and was_abandoned(hop.call) else hop).ends[-1]
     return arrival if lost_its_agent(arrival) else None
 
 
+def _is_done(hop: Hop, index: int, last: dict[str, int]) -> bool:
+    """Whether the agent that replies makes no later call, as one does that works on after a 202."""
+    return last.get(hop.callee, 0) < index and hop.call.status != _ACCEPTED
+
+
 def _missing(usual: Usual, tree: list[Hop]) -> list[Difference]:
-    made = {(hop.place, hop.turn) for hop in in_order(tree)}
+    made = Counter(hop.place for hop in in_order(tree))
     return [
-        Difference(hops[0], "missing", "healthy runs make this call, and this task did not", hops[0])
-        for slot, hops in usual.slots.items()
-        if len(hops) == len(usual.tasks) and slot not in made
+        Difference(hops[0], "missing", _left_out(made[place]), hops[0])
+        for (place, turn), hops in usual.slots.items()
+        if len(hops) == len(usual.tasks)
+        and turn >= made[place]
+        and not hops[0].is_loads_poll
+        and not (made[place] and place in usual.uneven)
     ]
+
+
+def _left_out(made: int) -> str:
+    if made:
+        return f"healthy runs make this call more often than this task's {count(made, 'time')}"
+    return "healthy runs make this call, and this task did not"
 
 
 def _is_healthy(record: Record, task: TaskRecord) -> bool:

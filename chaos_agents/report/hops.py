@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from chaos_agents.base.matching import INBOUND
-from chaos_agents.evidence.calls import general_path, has_failed, is_model
+from chaos_agents.evidence.calls import general_path, has_failed, is_model, is_poll
 from chaos_agents.evidence.facts import TaskRecord
 from chaos_agents.evidence.record import Record
 from chaos_agents.history.events import Call, FaultMark
@@ -40,6 +40,8 @@ class Hop:
     turn: int = 0
     """How many of the task's hops with this place came before."""
     depth: int = 0
+    is_loads_poll: bool = False
+    """The load asks whether a job is done, as often as that takes."""
     parent: "Hop | None" = None
     children: list["Hop"] = field(default_factory=list)
 
@@ -66,14 +68,19 @@ def place_of(record: Record, call: Call) -> Place:
     return Place(record.agent_of(call), call.route, call.method, general_path(call.path))
 
 
+def hop_of(record: Record, call: Call) -> Hop:
+    place = place_of(record, call)
+    return Hop(call, place, record.time_of(call), callee=place.agent if call.route == INBOUND else call.route)
+
+
 def hop_tree(record: Record, task: TaskRecord) -> list[Hop]:
     """The hops that no other hop caused."""
     roots: list[Hop] = []
     callers: list[Hop] = []
     turns: Counter[Place] = Counter()
     for call in sorted(task.calls, key=lambda call: (not call.entry, record.time_of(call)))[:MOST_CALLS]:
-        hop = Hop(call, place_of(record, call), record.time_of(call))
-        hop.callee = hop.place.agent if call.route == INBOUND else call.route
+        hop = hop_of(record, call)
+        hop.is_loads_poll = call.entry and bool(roots and task.ended and task.ended.polls) and is_poll(call)
         parent = None if call.entry else _cause(record, hop, callers)
         if parent:
             parent.callee = hop.place.agent
@@ -91,10 +98,14 @@ def hop_tree(record: Record, task: TaskRecord) -> list[Hop]:
 
 def _cause(record: Record, hop: Hop, callers: list[Hop]) -> Hop | None:
     call = hop.call
-    for earlier in reversed(callers) if call.route != INBOUND else ():
-        arrival = earlier.served or earlier.call
-        if arrival.route == INBOUND and arrival.source == call.source:
-            return earlier
+    visits = [
+        earlier
+        for earlier in (callers if call.route != INBOUND else ())
+        if earlier.ends[-1].route == INBOUND and earlier.ends[-1].source == call.source
+    ]
+    if visits:
+        # The load's requests are all placed first, those that came later too. A poll causes no work.
+        return max(reversed(visits), key=lambda one: (one.ends[-1].at <= call.at, not one.is_loads_poll))
     # With no record of its arrival, it belongs to a call of another agent that was under way.
     doubt = record.shims[call.source].clock_error + _SLACK_SECONDS
     under_way = [

@@ -1,6 +1,8 @@
 """What the sections of the analysis share."""
 
+from collections import defaultdict
 from collections.abc import Sequence
+from functools import cached_property
 from typing import TypeVar
 
 from chaos_agents.checks.judge import Result
@@ -26,6 +28,15 @@ class Inquiry:
             for name, exposure in by_fault.items():
                 for task in exposure.touched:
                     self.faults_met.setdefault(task.number, []).append(name)
+
+    @cached_property
+    def user_agents(self) -> dict[str, set[str]]:
+        """By agent, those of its outbound calls."""
+        found: dict[str, set[str]] = defaultdict(set)
+        calls = (call for step in self.record.steps.values() for call in step.calls)
+        for source, name in {(call.source, call.user_agent) for call in calls}:
+            found[self.record.shims[source].agent].add(name)
+        return found
 
     def has_failed(self, task: TaskRecord) -> bool:
         return self.outcomes[task.number] in FAILURES

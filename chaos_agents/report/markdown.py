@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from chaos_agents.report.blocks import Block, Facts, Heading, Paragraph, Title
-from chaos_agents.report.text import printable
+from chaos_agents.report.text import one_line
 
 # A comment on GitHub holds 65,536 characters.
 _MOST_CHARACTERS = 60_000
@@ -42,12 +42,8 @@ def _lay_out(block: Block) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in (head, rule, *rows))
 
 
-def _one_line(text: str) -> str:
-    return " ".join(printable(text).split())
-
-
 def _plain(text: str, bar: str = "|") -> str:
-    pieces = _WOULD_LINK.split(_one_line(text))
+    pieces = _WOULD_LINK.split(one_line(text))
     # A bar ends a table's cell even inside a code span.
     escaped = "".join(
         _quoted(piece).replace("|", bar) if index % 2 else _SPECIAL.sub(r"\\\g<0>", piece)
@@ -57,6 +53,6 @@ def _plain(text: str, bar: str = "|") -> str:
 
 
 def _quoted(text: str) -> str:
-    text = _one_line(text)
+    text = one_line(text)
     fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
     return f"{fence} {text} {fence}" if "`" in text else f"{fence}{text}{fence}"

@@ -1,18 +1,20 @@
 """The usual remedy for each kind of failure. The first row that fits is given."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from chaos_agents.checks import effects, reconcile, recovery
 from chaos_agents.faults.interfaces import Effect
 from chaos_agents.report.blocks import listed
+from chaos_agents.report.clients import client_of, is_python
+from chaos_agents.report.stories import FirstHop
 
 
 class Remedy(NamedTuple):
     kind: str
     text: str
     parts: str = ""
-    """Those of the kit that do it."""
+    """Those of the kit that do it, for an agent in Python."""
     effects: tuple[Effect, ...] = ()
     """It fits only under a fault with one of these."""
     code: str = ""
@@ -26,7 +28,7 @@ _WRONG = "wrong answer"
 
 REMEDIES = (
     Remedy(_WRONG, "Validate a new config, and keep the last good one.", "LiveConfig", ("breaksConfig",)),
-    Remedy(_WRONG, "Drain before exiting, and have callers retry or fail openly.", "Lifecycle", ("stops",)),
+    Remedy(_WRONG, "Have callers retry or fail openly, and drain before exiting.", "Lifecycle", ("stops",)),
     Remedy(_WRONG, "Check that a reply is whole, fresh and about what was asked.", "tool", ("damagesData",)),
     Remedy(
         _WRONG, "Retry a few times, then fail openly. Never let the model fill the gap.", "tool", ("fails",)
@@ -123,9 +125,22 @@ REMEDIES = (
 )
 
 
-def remedy_for(kind: str, met: Collection[Effect], code: str) -> str:
+def remedy_for(
+    kind: str,
+    met: Collection[Effect],
+    code: str,
+    user_agents: Iterable[str] = (),
+    hop: FirstHop | None = None,
+) -> str:
+    """`user_agents` are those of the agents to fix, and `hop` is the call that went wrong."""
     for row in REMEDIES:
         if row.kind == kind and row.code in ("", code) and (not row.effects or set(row.effects) & set(met)):
-            parts = listed([f"kit.{part}" for part in row.parts.split()])
-            return f"{row.text} See {parts}." if parts else row.text
+            hint = _hint(kind, hop) if hop else ""
+            parts = listed([f"kit.{part}" for part in row.parts.split()]) if is_python(user_agents) else ""
+            return " ".join(filter(None, (row.text, hint and f"Here, {hint}.", parts and f"See {parts}.")))
     return ""
+
+
+def _hint(kind: str, hop: FirstHop) -> str:
+    client = client_of(hop.user_agent)
+    return client.timeout if kind == "hang" else client.status if kind == _WRONG and hop.status >= 400 else ""

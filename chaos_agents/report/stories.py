@@ -13,6 +13,7 @@ from chaos_agents.evidence.calls import is_model
 from chaos_agents.evidence.facts import TaskRecord
 from chaos_agents.evidence.record import Record
 from chaos_agents.history.events import Call, Edit, Event
+from chaos_agents.report.first_hop import first_difference
 from chaos_agents.report.healthy import Difference, How
 from chaos_agents.report.hops import Hop, hop_tree, in_order
 from chaos_agents.report.inquiry import Inquiry
@@ -67,6 +68,10 @@ class FirstHop(msgspec.Struct, rename="camel"):
     healthy: str
     actual: str
     """The two texts, from just before where they part."""
+    agent: str = ""
+    """The one that should have coped."""
+    status: int = 0
+    user_agent: str = ""
 
     @property
     def sentence(self) -> str:
@@ -129,7 +134,7 @@ def tell(inquiry: Inquiry, task: TaskRecord, bodies: Bodies, detail: Detail) -> 
     for found in healthy.differences(task, tree):
         differs.setdefault(found.hop, []).append(found.words)
     is_routine = inquiry.outcomes[task.number] == "correct" and not task.faults
-    first = None if is_routine else healthy.first_difference(task, tree)
+    first = None if is_routine else first_difference(record, healthy, task, tree)
     hops = in_order(tree)
     shown = [hop for index, hop in enumerate(hops) if index < detail.hops or (first and hop is first.hop)]
     return Story(
@@ -158,7 +163,7 @@ def tell(inquiry: Inquiry, task: TaskRecord, bodies: Bodies, detail: Detail) -> 
 def _name(hop: Hop) -> str:
     call = hop.call
     tool = f" ({call.tools[0]})" if call.tools and not is_model(call) else ""
-    return clip(f"{call.method} {call.path}{tool}", 160)
+    return clip(f"{call.method} {call.path}{tool}".strip(), 160)
 
 
 def _hop(
@@ -206,9 +211,12 @@ def _first_hop(found: Difference, bodies: Bodies, detail: Detail) -> FirstHop:
         call=_name(hop),
         how=found.how,
         words=found.words,
-        faults=[mark.name for mark in hop.marks],
+        faults=list(found.struck_by) or [mark.name for mark in hop.marks],
         healthy=clip(lead + healthy[start:], detail.characters),
         actual=clip(lead + actual[start:], detail.characters),
+        agent=found.agent,
+        status=0 if is_missing else hop.call.status,
+        user_agent=hop.call.user_agent,
     )
 
 

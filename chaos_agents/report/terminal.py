@@ -1,6 +1,7 @@
 """The result in a terminal. All text goes in as `Text`, so nothing from an agent is read as markup."""
 
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 from rich import box
 from rich.console import RenderableType
@@ -8,13 +9,15 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
+from chaos_agents.checks import trials
 from chaos_agents.checks.findings import Finding, count
 from chaos_agents.checks.judge import Result, StepResult
 from chaos_agents.grading.grades import OUTCOMES
 from chaos_agents.report import blocks
 from chaos_agents.report.analysis import Explained, analysis_of
 from chaos_agents.report.sections import explored
-from chaos_agents.report.text import details, printable, verdict_of, what_is_ruled_out
+from chaos_agents.report.sections.weak_points import WeakPoint
+from chaos_agents.report.text import clip, one_line, printable
 
 STYLES = {
     "pass": "green",
@@ -25,91 +28,132 @@ STYLES = {
     "error": "yellow",
     "hang": "red",
 }
-_MOST_FINDINGS = 8
-_MOST_NOTES = 4
+# For the steps and the findings. With the lines around them, that makes 40.
+_LINES, _LEAST_ROOM = 33, 20
+_MOST_FINDINGS = 12
+_LONGEST_QUOTE = 160
+_NOTES_TO_ACT_ON = (trials.UNTIED.name, trials.NO_RETRY.name)
 
 
-def render(result: Result) -> Iterator[RenderableType]:
-    if any(step.ran for step in result.steps) and not result.explored:
-        yield _steps(result)
-        if passes := list(filter(None, map(what_is_ruled_out, result.steps))):
-            yield Text("\n".join(passes) + "\n", "dim")
-    for findings, most, noun in (
-        (result.findings, _MOST_FINDINGS, "finding"),
-        (result.notes, _MOST_NOTES, "note"),
-    ):
-        # A check that did not pass always shows why.
-        firsts = {each.check: index for index, each in reversed(list(enumerate(findings)))}
-        shown = [each for index, each in enumerate(findings) if index < most or index == firsts[each.check]]
-        for finding in shown:
-            yield from _finding(finding, _explanation(result, finding))
-        if more := len(findings) - len(shown):
-            yield Text(f"... and {count(more, f'more {noun}')} in result.json\n", "dim")
+class _Entry(NamedTuple):
+    check: str
+    heading: Text
+    details: list[tuple[str, str]]
+
+
+def render(result: Result) -> Iterator[Text | Table]:
+    """The steps, the findings worst first, and the verdict. All else is in the report."""
+    has_table = not result.explored and any(step.ran for step in result.steps)
     if result.explored:
-        yield from map(lay_out, explored.blocks(result.explored))
-    checks = [
-        Text(name, STYLES[verdict]).append(f" {verdict_of(result, name)}")
-        for name, verdict in result.checks.items()
-    ]
-    yield Text("Checks: ").append(Text(", ").join(checks))
-    if any(step.ran for step in result.steps[1:]):
-        for name, reason in result.skipped.items():
-            yield Text(f"Skipped {name}: {reason}", "dim")
+        yield Text(f"{printable(explored.headline(result.explored))}\n")
+    elif has_table:
+        yield from (_steps(result), Text())
+    entries = list(_entries(result))
+    shown = _fitted(entries, max(_LEAST_ROOM, _LINES - 2 - len(result.steps) * has_table))
+    for entry in shown:
+        yield entry.heading
+        yield from (Text.assemble((f"  {name:<6} ", "dim"), one_line(text)) for name, text in entry.details)
+    if more := len(entries) - len(shown):
+        yield Text(f"... and {more} more in the report", "dim")
     if isinstance(result, Explained) and result.unexplained:
         yield Text(printable(result.unexplained), "yellow")
-    yield Text(f"Verdict: {result.verdict.upper()}", f"bold {STYLES[result.verdict]}")
+    yield from [Text()] if entries else ()
+    yield _verdict(result)
+
+
+def _fitted(entries: list[_Entry], room: int) -> list[_Entry]:
+    """In their order. The first of each check is always shown, and is the first to get its details."""
+    firsts = {each.check: index for index, each in reversed(list(enumerate(entries)))}
+    wanted = dict.fromkeys([*sorted(firsts.values()), *range(len(entries))])
+    chosen = list(wanted)[: max(_MOST_FINDINGS, len(firsts))]
+    room -= len(chosen) + (len(chosen) < len(entries))
+    fitted = {}
+    for index in chosen:
+        room -= len(entries[index].details)
+        fitted[index] = entries[index] if room >= 0 else entries[index]._replace(details=[])
+    return [fitted[index] for index in sorted(fitted)]
+
+
+def _verdict(result: Result) -> Text:
+    line = Text(f"Verdict: {result.verdict.upper()}", f"bold {STYLES[result.verdict]}")
+    passed = sum(verdict == "pass" for verdict in result.checks.values())
+    parts = [f"{passed} of {count(len(result.checks), 'check')} passed"]
+    if result.skipped and any(step.ran for step in result.steps[1:]):
+        parts.append(f"skipped: {', '.join(result.skipped)}")
+    if result.notes:
+        parts.append(f"{count(len(result.notes), 'note')} in the report")
+    return Text.assemble(line, f" ({'; '.join(parts)})")
 
 
 def _steps(result: Result) -> Table:
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    table = Table(box=None, pad_edge=False, header_style="dim")
     table.add_column("step", overflow="fold")
+    table.add_column("verdict", no_wrap=True)
     for outcome in OUTCOMES:
         table.add_column(outcome, justify="right", no_wrap=True)
-    table.add_column("extra", justify="right", no_wrap=True)
     table.add_column("faults fired", overflow="fold")
-    table.add_column("verdict", no_wrap=True)
     for step in result.steps:
         counts = (Text(str(n), STYLES[outcome] if n else "dim") for outcome, n in step.tasks.items())
         verdict = Text(step.verdict, STYLES[step.verdict]) if step.ran else Text("skipped", "dim")
-        table.add_row(
-            Text(step.name),
-            *counts,
-            _extra(step),
-            _faults(step),
-            verdict,
-        )
+        table.add_row(Text(step.name), verdict, *counts, _faults(step))
     return table
 
 
-def _extra(step: StepResult) -> Text:
-    total, outcomes = sum(step.extra_tasks.values()), step.extra_tasks.items()
-    others = (Text(f"{n} {name}", STYLES.get(name, "dim")) for name, n in outcomes if name != "correct")
-    return Text("\n").join([Text(f"+{total}", "dim"), *others])
-
-
 def _faults(step: StepResult) -> Text:
-    lines = [f"{fault.name} {fault.fired}" for fault in step.faults]
-    return Text("\n".join([*lines, *([f"({step.ungraded} tasks ungraded)"] if step.ungraded else [])]))
+    """With the tasks that the columns leave out, since the findings count them."""
+    fired = Text(", ".join(f"{fault.name} {fault.fired}" for fault in step.faults))
+    others = [count(extra, "extra task")] if (extra := sum(step.extra_tasks.values())) else []
+    others += [f"{step.ungraded} ungraded"] if step.ungraded else []
+    return fired.append(f" ({', '.join(others)})" if others else "", "dim")
 
 
-def _explanation(result: Result, finding: Finding) -> Iterator[tuple[str, str]]:
-    if analysis := analysis_of(result):
-        for story in analysis.stories:
-            if story.first_hop and [story.task] == finding.tasks[:1]:
-                yield "first hop", story.first_hop.sentence
-        for point in analysis.weak_points:
-            if (point.step, point.check, point.message) == (finding.step, finding.check, finding.message):
-                yield from [("remedy", point.remedy)] if point.remedy else ()
+def _entries(result: Result) -> Iterator[_Entry]:
+    analysis = analysis_of(result)
+    points = analysis.weak_points if analysis else []
+    told = [point for point in points if point.same_as is None]
+    yield from (_about_point(point, points) for point in told if point.fails)
+    # With no analysis, the failures are told as the checks gave them.
+    yield from (_about(each) for each in result.findings if each.verdict != "fail" or not points)
+    yield from (_about_point(point, points) for point in told if not point.fails)
+    yield from (_about(note) for note in result.notes if note.code in _NOTES_TO_ACT_ON)
 
 
-def _finding(finding: Finding, explanation: Iterable[tuple[str, str]]) -> Iterator[RenderableType]:
-    label = "note" if finding.verdict == "pass" else finding.verdict
-    where = f" {finding.check} in {finding.step}: " if finding.step else f" {finding.check}: "
-    yield Text.assemble(
-        (label.upper(), f"bold {STYLES.get(label, '')}"), (where, "bold"), printable(finding.message)
+def _heading(label: str, tone: str, check: str, step: str, text: str) -> Text:
+    where = f" {check} in {step}: " if step else f" {check}: "
+    return Text.assemble((label, f"bold {STYLES.get(tone, '')}"), (where, "bold"), printable(text))
+
+
+def _about(finding: Finding) -> _Entry:
+    label = "NOTE" if finding.verdict == "pass" else finding.verdict.upper()
+    details = [("task", _quote(each.task, each.actual, each.reason)) for each in finding.examples[:1]]
+    details += [("seen", line) for line in finding.evidence[:1]]
+    return _Entry(
+        finding.check, _heading(label, finding.verdict, finding.check, finding.step, finding.message), details
     )
-    evidence = 8 if finding.check == "linearizable" else 2
-    yield _labelled([*details(finding, examples=1, evidence=evidence), *explanation])
+
+
+def _quote(task: int | None, actual: str, reason: str) -> str:
+    return f"{task}: {clip(one_line(actual), _LONGEST_QUOTE)} ({reason})"
+
+
+def _about_point(point: WeakPoint, points: list[WeakPoint]) -> _Entry:
+    tone = "fail" if point.fails else "inconclusive"
+    if found := point.found:
+        heading = Text.assemble((f"{found.label}: ", f"bold {STYLES[tone]}"), printable(found.title))
+        heading.append(f" [{found.campaign}]" if found.campaign else "", "dim")
+        proof = "; ".join(filter(None, (found.lasts and f"lasts {found.lasts}", found.reproduced)))
+        details = [("cause", f"{' and '.join(found.faults)} ({proof})")]
+    else:
+        heading = _heading("FAIL" if point.fails else "WARNING", tone, point.check, point.step, point.effect)
+        details = [("cause", point.cause)]
+    if point.actual:
+        details.append(("task", _quote(point.task, point.actual, point.reason)))
+    # One line of a history that cannot be ordered shows nothing.
+    details += [("seen", line) for line in point.evidence[: 8 if point.check == "linearizable" else 1]]
+    echoes = (each for each in points if each.same_as == point.number and each.fails)
+    details += [("also", f"{each.check}: {each.effect}") for each in echoes if each.check != point.check]
+    details.append(("fix", f"{point.to_fix}: {point.remedy}" if point.to_fix else point.remedy))
+    return _Entry(point.check, heading, [(name, text) for name, text in details if text])
 
 
 def _labelled(lines: Iterable[tuple[str, str]]) -> Padding:

@@ -1,10 +1,10 @@
-"""Findings as plain lines, for the terminal and for JUnit."""
+"""Text that is safe to print, and findings as plain lines."""
 
 import re
 from collections.abc import Iterator
 
 from chaos_agents.checks.findings import Finding, count
-from chaos_agents.checks.judge import Result, StepResult
+from chaos_agents.checks.judge import StepResult
 
 # Control characters, and those that reverse the direction of text.
 _UNPRINTABLE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
@@ -13,6 +13,10 @@ _UNPRINTABLE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u206
 def printable(text: str) -> str:
     """An agent's text must not drive the terminal, or break an XML file."""
     return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def one_line(text: str) -> str:
+    return " ".join(printable(text).split())
 
 
 def details(finding: Finding, examples: int, evidence: int) -> Iterator[tuple[str, str]]:
@@ -37,12 +41,6 @@ def details(finding: Finding, examples: int, evidence: int) -> Iterator[tuple[st
 def clip(text: str, most: int) -> str:
     """JSON from an agent may hold half of a surrogate pair, which UTF-8 cannot carry."""
     return (text if len(text) <= most else text[: most - 1] + "…").encode(errors="replace").decode()
-
-
-def verdict_of(result: Result, check: str) -> str:
-    """A pass with notes is never shown as a plain one."""
-    notes = len(result.notes_of(check)) if result.checks[check] == "pass" else 0
-    return f"pass with {count(notes, 'note')}" if notes else result.checks[check]
 
 
 def what_is_ruled_out(step: StepResult) -> str:

@@ -1,7 +1,8 @@
-"""Writes into a call's event whose call it is: its task, its tools and its attempt."""
+"""Writes into a call's event whose call it is: its task, its tools, its client and its attempt."""
 
 from functools import partial
 
+from chaos_agents.base.credentials import shortened
 from chaos_agents.base.lookup import parse_json
 from chaos_agents.base.matching import INBOUND
 from chaos_agents.control.messages import ATTEMPT_HEADER, ENTRY
@@ -12,6 +13,7 @@ from chaos_agents.protocols.view import Protocol
 from chaos_agents.shim.attribution import Attribution
 
 _ATTEMPT = ATTEMPT_HEADER.lower()
+_LONGEST_USER_AGENT = 100
 
 
 def identify(event: Call, attribution: Attribution, protocol: Protocol, request: Request, text: str) -> None:
@@ -21,6 +23,8 @@ def identify(event: Call, attribution: Attribution, protocol: Protocol, request:
     elif event.route != INBOUND:
         event.task, tool = attribution.by_arguments(event.task, partial(texts_of, protocol, request))
         event.tools = (tool,) if tool else ()
+    if event.route != INBOUND:
+        event.user_agent = shortened(request.header("user-agent"), _LONGEST_USER_AGENT)
     if protocol.tool:
         event.tools = (protocol.tool,)
     if event.task is not None:

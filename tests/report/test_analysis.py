@@ -8,8 +8,8 @@ from chaos_agents.checks.catalog import Checks
 from chaos_agents.faults.catalog import Inject, effect_of
 from chaos_agents.history import events as e
 from chaos_agents.report import folder as folders
+from chaos_agents.report.kinds import KINDS
 from chaos_agents.report.remedies import REMEDIES, remedy_for
-from chaos_agents.report.sections.weak_points import KINDS
 from chaos_agents.spec.schedule import Ramp, Schedule
 from tests.support.histories import History, on_calls, on_instance
 from tests.support.reports import BACK, Chain, analysed, outage, store

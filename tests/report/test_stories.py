@@ -4,7 +4,7 @@ import pytest
 
 from chaos_agents.history import events as e
 from chaos_agents.report.folder import report_on
-from tests.support.histories import NAMES, History, on_calls
+from tests.support.histories import NAMES, History, on_calls, on_instance
 from tests.support.reports import BACK, FRONT, Chain, chat, outage, store, struck
 
 
@@ -84,6 +84,84 @@ def test_a_call_that_a_dead_agent_left_says_so(story):
     left = {"status": 0, "detail": "the caller left"}
     task = history.ask("wrong", peer={"status": 0}, arrival=dead, db=left, audit=None)
     assert "back-1 had gone away" in story(history, task).first_hop.words
+
+
+SLOW = {"seconds": 0.8, "fault": "slow"}
+
+
+@pytest.mark.parametrize(
+    "db", [SLOW, SLOW | {"status": 0, "detail": "the caller left"}], ids=["after", "during"]
+)
+def test_a_kill_is_named_and_not_the_delay_that_shares_its_step(tmp_path, db):
+    history = Chain().step("s", on_calls("slow", "delay"), on_instance(), armed=(BACK,))
+    dead = {"status": 0, "delivery": "unknown", "detail": "the connection broke"}
+    task = history.ask("wrong", peer={"status": 0}, arrival=dead, db=db, audit=None)
+    history.act(on=BACK, at=task + 0.05)
+    report = report_on(store(history, tmp_path))
+    told, point = report.tasks[0], report.result.analysis.weak_points[0]
+    assert (first(told), told.first_hop.faults) == (("front", "back", "status"), ["strike"])
+    assert (point.faults, point.to_fix) == (["strike"], "front and back")
+
+
+def test_a_delay_is_named_where_its_caller_gave_up(story):
+    history = Chain().step("s", on_calls("slow", "delay"))
+    task = history.ask("wrong", peer={"status": 0, "detail": "the caller left"}, db=SLOW)
+    assert first(story(history, task)) == ("back", "db", "slow")
+
+
+def job(history, outcome, polls, tools=(200, 200)):
+    """The agent accepts it and calls a tool twice, while the load polls."""
+    task = history.task(outcome, reply={"polls": polls})
+    history.entry(task, 202, at=task)
+    for turn in range(polls):
+        history.entry(task, method="GET", path="/jobs/1", at=task + 0.02 + turn / 50, response=str(turn))
+    for turn, status in enumerate(tools):
+        history.call(task, status, at=task + 0.03 + turn / 100, fault="boom" if status != 200 else None)
+    return task
+
+
+@pytest.mark.parametrize("polls", [1, 3, 9])
+def test_the_loads_polls_and_the_calls_left_out_after_a_503_are_not_blamed(story, polls):
+    history = History(baseline=())
+    job(history, "correct", 3)
+    told = story(history, job(history.step("s", on_calls()), "wrong", polls, tools=[503]))
+    assert told.first_hop.sentence == "agent → tool, POST /work: it got 503, where healthy runs get 200"
+    assert [hop.callee for hop in told.hops[:2]] == ["agent", "tool"]
+
+
+def test_an_agents_own_polls_may_vary_in_number(story):
+    history, poll = Chain(healthy=0), {"method": "GET"}
+    for times in (2, 3):
+        history.ask(db=[poll] * times)
+    task = history.step().ask("wrong", db=[poll] * 4, audit={"status": 500})
+    assert first(story(history, task)) == ("back", "audit", "status")
+
+
+def test_a_503_that_could_not_be_tied_to_the_task_is_not_called_a_missing_call(story):
+    history = Chain().step("s", on_calls())
+    task = history.ask("wrong", db=None, **LATER)
+    history.call(None, 503, on=BACK, route="db", at=task + 0.03, fault="boom")
+    hop = story(history, task).first_hop
+    assert (hop.callee, hop.faults, hop.words[:10]) == ("db", ["boom"], "it got 503")
+
+
+def test_a_stalled_database_is_named_by_its_route(story):
+    history, stuck = Chain().step("s", on_calls("stall", "hang")), {"status": 0, "seconds": 3.0}
+    task = history.ask("hang", entry=stuck, peer=stuck, arrival=stuck, db=None, audit=None)
+    burst = {"protocol": "tcp", "method": "TCP", "path": "", "seconds": 3.0, "fault": "stall"}
+    history.call(None, 0, on=BACK, route="postgres", at=task + 0.03, **burst)
+    assert story(history, task).first_hop.sentence.startswith(
+        "back → postgres, TCP: a fault held it for 3.0s"
+    )
+
+
+def test_a_request_that_a_fault_delivered_twice_comes_before_the_work_that_it_doubled(story):
+    history = Chain().step("s", on_calls("twice", "duplicate"))
+    assert first(story(history, history.ask(peer={"fault": "twice"}, db=[{}, {}]))) == (
+        "front",
+        "back",
+        "extra",
+    )
 
 
 @pytest.mark.parametrize("case", [0, 1], ids=["repeated", "once"])

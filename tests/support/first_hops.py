@@ -3,6 +3,7 @@
 from collections import Counter
 
 from chaos_agents.checks.findings import reference
+from chaos_agents.report.first_hop import first_difference
 from chaos_agents.report.folder import judge_folder
 from chaos_agents.report.hops import hop_tree
 from chaos_agents.report.inquiry import Inquiry
@@ -24,5 +25,6 @@ def first_hops(folder):
 
 
 def _names(inquiry, task, faulted):
-    found = inquiry.healthy.first_difference(task, hop_tree(inquiry.record, task))
-    return bool(found and faulted & set(map(reference, found.hop.ends)))
+    found = first_difference(inquiry.record, inquiry.healthy, task, hop_tree(inquiry.record, task))
+    # Where a kill shares the step with a delay, the call to the killed agent is the faulted one.
+    return bool(found and (found.struck_by or faulted & set(map(reference, found.hop.ends))))

@@ -3,10 +3,12 @@
 from collections import Counter
 from collections.abc import Iterator
 
+import msgspec
+
 from chaos_agents.checks.findings import count
 from chaos_agents.checks.trials import TRIED
 from chaos_agents.history.events import Cell, Explored, Weakness
-from chaos_agents.report.blocks import Block, Fact, Facts, Heading, Paragraph, Table, percent
+from chaos_agents.report.blocks import Block, Fact, Paragraph, Table
 from chaos_agents.spec.campaign import BASELINE
 
 TONES = {
@@ -45,34 +47,50 @@ def state_of(cell: Cell) -> str:
     return cell.alone or next((state for state in ("failed", *TONES) if state in cell.plans), "left")
 
 
-def findings(explored: Explored) -> Iterator[Block]:
-    for number, weakness in enumerate(explored.weaknesses, start=1):
-        label, tone = ("Exposure", "inconclusive") if weakness.is_exposure else ("Finding", "fail")
-        yield Heading(f"{label} {number}: {weakness.symptom}", tone)
-        witness = "the baseline" if weakness.step == BASELINE else "plain load"
-        facts = [
-            *(Fact("fault", fault, is_quoted=True) for fault in weakness.faults),
-            Fact("fault", "" if weakness.faults else f"none: {witness} shows it"),
-            Fact("lasts", "after the fault, until the agents restart" if weakness.is_lasting else ""),
-            Fact("reproduced", _rate(weakness)),
-            Fact("same cause", count(weakness.alike, "more plan") if weakness.alike else ""),
-            Fact("campaign", weakness.campaign),
+class Found(msgspec.Struct, rename="camel"):
+    """One weakness of the search, in words."""
+
+    label: str
+    title: str
+    faults: list[str]
+    lasts: str
+    reproduced: str
+    alike: int
+    campaign: str
+
+    def facts(self) -> list[Fact]:
+        return [
+            *(Fact("fault", fault, is_quoted=True) for fault in self.faults),
+            Fact("lasts", self.lasts),
+            Fact("reproduced", self.reproduced),
+            Fact("same cause", count(self.alike, "more plan") if self.alike else ""),
+            Fact("campaign", self.campaign),
         ]
-        yield Facts([fact for fact in facts if fact.text])
+
+
+def found_as(number: int, weakness: Weakness) -> Found:
+    witness = "the baseline" if weakness.step == BASELINE else "plain load"
+    return Found(
+        label=f"{'Exposure' if weakness.is_exposure else 'Finding'} {number}",
+        title=weakness.symptom,
+        faults=list(weakness.faults) or [f"none: {witness} shows it"],
+        lasts="after the fault, until the agents restart" if weakness.is_lasting else "",
+        reproduced=_rate(weakness),
+        alike=weakness.alike,
+        campaign=weakness.campaign,
+    )
 
 
 def _rate(weakness: Weakness) -> str:
     if weakness.runs == 1:
         return f"seen in {weakness.step}"
-    tasks, control = "", ", and not in the control" if weakness.control else ""
-    if weakness.touched:
-        share = percent(weakness.harmed / weakness.touched)
-        tasks = f" and {weakness.harmed} of {weakness.touched} tasks ({share})"
-    return f"in {weakness.shown} of {weakness.runs} runs{tasks}{control}; see {weakness.step}"
+    tasks = f" and {weakness.harmed} of {weakness.touched} tasks" if weakness.touched else ""
+    return (
+        f"in {weakness.shown} of {weakness.runs} runs{tasks}{', not in the control' * bool(weakness.control)}"
+    )
 
 
 def blocks(explored: Explored) -> Iterator[Block]:
-    yield from findings(explored)
     rows = []
     for site, cells in by_site(explored).items():
         states = Counter(map(state_of, cells))

@@ -1,37 +1,25 @@
-"""What failed, in plain sentences, with the failures that nobody would notice first."""
+"""What failed, worst first, with its cause, the agent to fix and the usual remedy."""
 
 from collections.abc import Iterator, Mapping
 
 import msgspec
 
 from chaos_agents.base.matching import INBOUND
-from chaos_agents.checks.answers import OPEN_ERROR
 from chaos_agents.checks.findings import Finding
 from chaos_agents.faults.catalog import effect_of
+from chaos_agents.history.events import Weakness
 from chaos_agents.report.blocks import Block, Fact, Facts, Heading, listed
 from chaos_agents.report.exposure import Exposure
 from chaos_agents.report.inquiry import Inquiry
+from chaos_agents.report.kinds import KINDS, MEANINGS, SILENT, kind_of
 from chaos_agents.report.remedies import remedy_for
-from chaos_agents.report.stories import Story
+from chaos_agents.report.sections.explored import Found, found_as
+from chaos_agents.report.stories import FirstHop, Story
 
-KINDS = {
-    "answers": "wrong answer",
-    "hangs": "hang",
-    "ghosts": "ghost",
-    "effects": "drift",
-    "reconcile": "drift",
-    "linearizable": "drift",
-    "isolation": "cross-talk",
-    "leaks": "leak",
-    "lifecycle": "bad lifecycle",
-    "recovery": "no recovery",
-    "conduct": "conduct",
-    "cost": "runaway cost",
-    "scores": "low score",
-}
-SILENT = ("wrong answer", "hang", "ghost", "drift", "cross-talk", "leak")
 _MOST = 100
 _MOST_IN_TEXT = 12
+# These name the instances that are at fault. Other checks name those that a fault struck.
+_ABOUT_INSTANCES = ("leaks", "ghosts", "lifecycle", "conduct", "isolation")
 
 
 class WeakPoint(msgspec.Struct, rename="camel"):
@@ -42,7 +30,7 @@ class WeakPoint(msgspec.Struct, rename="camel"):
     step: str
     check: str
     message: str
-    """Of its first finding."""
+    """Of its first finding, as is `code`."""
     faults: list[str]
     agents: list[str]
     sentence: str
@@ -54,6 +42,19 @@ class WeakPoint(msgspec.Struct, rename="camel"):
     expected: str
     actual: str
     evidence: list[str]
+    code: str = ""
+    number: int = 0
+    """Its place, from 1."""
+    effect: str = ""
+    cause: str = ""
+    reason: str = ""
+    """Why `actual` is not right."""
+    to_fix: str = ""
+    """The agents that should have coped."""
+    same_as: int | None = None
+    """The number of another weak point that shows in the same tasks, or has the same cause."""
+    found: Found | None = None
+    """How a search found it."""
 
 
 def is_weak_point(inquiry: Inquiry, finding: Finding) -> bool:
@@ -83,16 +84,60 @@ def witness(inquiry: Inquiry, finding: Finding) -> int | None:
 
 def weak_points(inquiry: Inquiry, stories: Mapping[int, Story]) -> list[WeakPoint]:
     groups: dict[tuple[str, ...], list[Finding]] = {}
-    for finding in (*inquiry.result.findings, *inquiry.result.notes):
+    for finding in sorted((*inquiry.result.findings, *inquiry.result.notes), key=_rank):
         if is_weak_point(inquiry, finding):
             # Replicas leak alike, and that is one weakness.
             apart = "" if finding.check in ("leaks", "ghosts") else finding.message
             groups.setdefault((finding.verdict, finding.step, finding.check, apart), []).append(finding)
-    points = [_point(inquiry, findings, stories) for findings in groups.values()]
-    points.sort(
-        key=lambda point: (not point.fails, SILENT.index(point.kind) if point.is_silent else len(SILENT))
-    )
-    return points[:_MOST]
+    pairs = [(_point(inquiry, findings, stories), findings[0]) for findings in list(groups.values())[:_MOST]]
+    explored = inquiry.result.explored
+    for number, weakness in enumerate(explored.weaknesses if explored else (), start=1):
+        own = [pair for pair in pairs if not pair[0].found and _proves(inquiry, pair[1], weakness)]
+        if not own:
+            finding = _as_finding(inquiry, weakness)
+            pairs += (own := [(_point(inquiry, [finding], stories), finding)])
+        point, _ = max(own, key=lambda pair: pair[1].symptom == weakness.symptom)
+        point.found = found_as(number, weakness)
+    for number, (point, _) in enumerate(pairs, start=1):
+        point.number = number
+    for point, finding in pairs:
+        # What a search set out to prove is told by itself, and what else its trials showed goes with that.
+        others = (
+            pair for pair in pairs if pair[0].fails and (pair[0].found or pair[0].number < point.number)
+        )
+        alike = (other for other, its in others if _is_echo(finding, its) or _is_found_again(point, other))
+        point.same_as = None if point.found else next((e.number for e in alike if e.same_as is None), None)
+    return [point for point, _ in pairs]
+
+
+def _rank(finding: Finding) -> tuple[bool, int, float, float]:
+    """Silent failures first, and of one kind those that harm the largest share of the tasks."""
+    kind, harmed, tasks = kind_of(finding), finding.facts.get("harmed"), finding.facts.get("tasks")
+    harmed = harmed if isinstance(harmed, int) else len(finding.tasks)
+    share = harmed / tasks if isinstance(tasks, int) and tasks else 1.0
+    return finding.verdict != "fail", SILENT.index(kind) if kind in SILENT else len(SILENT), -share, -harmed
+
+
+def _proves(inquiry: Inquiry, finding: Finding, weakness: Weakness) -> bool:
+    return (finding.check, finding.step or inquiry.record.baseline.name) == (weakness.check, weakness.step)
+
+
+def _as_finding(inquiry: Inquiry, weakness: Weakness) -> Finding:
+    """For one that no check tells of by itself, as when a later release judges the search again."""
+    fails = inquiry.result.checks.get(weakness.check) == "fail" and not weakness.is_exposure
+    words = weakness.symptom
+    return Finding("fail" if fails else "pass", weakness.step, words, weakness.check, clause=words)
+
+
+def _is_echo(finding: Finding, other: Finding) -> bool:
+    shared = set(finding.tasks) & set(other.tasks)
+    return finding.step == other.step and 2 * len(shared) > len(finding.tasks)
+
+
+def _is_found_again(point: WeakPoint, other: WeakPoint) -> bool:
+    """The same harm by the same call, whatever became of that call."""
+    one, two = ((each.code, each.to_fix, each.first_hop.rpartition(": ")[0]) for each in (point, other))
+    return bool(other.found) and one == two
 
 
 def _exposures(inquiry: Inquiry, finding: Finding) -> list[Exposure]:
@@ -105,16 +150,25 @@ def _exposures(inquiry: Inquiry, finding: Finding) -> list[Exposure]:
 
 
 def _point(inquiry: Inquiry, findings: list[Finding], stories: Mapping[int, Story]) -> WeakPoint:
-    first = findings[0]
-    exposures = _exposures(inquiry, first)
+    first, kind = findings[0], kind_of(findings[0])
     task = witness(inquiry, first)
     story = None if task is None else stories.get(task)
-    kind = "open error" if first.code.startswith(OPEN_ERROR.name) else KINDS.get(first.check, first.check)
+    hop = story.first_hop if story and first.tasks else None
+    exposures = _exposures(inquiry, first)
+    if hop and not first.suspects and any(each.fault.name in hop.faults for each in exposures):
+        # A delay beside the fault that did the damage is not its cause.
+        harmless = [
+            e for e in exposures if effect_of(e.fault.kind) == "delays" and e.fault.name not in hop.faults
+        ]
+        exposures = [each for each in exposures if each not in harmless]
     instances = {name for finding in findings for name in finding.instances}
     agents = {shim.agent for shim in inquiry.record.shims.values() if shim.instance in instances}
-    effect = "; ".join(finding.clause for finding in findings[:3])
-    more = f", as did {len(findings) - 3} more" if len(findings) > 3 else ""
-    cause = listed([_site(each) for each in exposures], 3)
+    agents = agents or {agent for each in exposures for agent in each.agents}
+    to_fix = [hop.agent] if hop and first.check not in _ABOUT_INSTANCES else sorted(agents)
+    stopped = (agent for each in exposures if effect_of(each.fault.kind) == "stops" for agent in each.agents)
+    to_fix = list(dict.fromkeys([*to_fix, *stopped]))
+    effect = _effect(findings)
+    sites = listed([_site(each) for each in exposures], 3)
     shown = story if story and not first.evidence else None
     return WeakPoint(
         kind=kind,
@@ -124,11 +178,17 @@ def _point(inquiry: Inquiry, findings: list[Finding], stories: Mapping[int, Stor
         check=first.check,
         message=first.message,
         faults=[each.fault.name for each in exposures],
-        agents=sorted(agents or {agent for each in exposures for agent in each.agents}),
-        sentence=f"{'After' if first.suspects else 'With'} {cause or 'no fault'}, {effect}{more}."
+        agents=sorted(agents),
+        sentence=f"{'After' if first.suspects else 'With'} {sites or 'no fault'}, {effect}"
         if first.step
-        else f"Over the whole run, {effect}.",
-        remedy=remedy_for(kind, [effect_of(each.fault.kind) for each in exposures], first.code),
+        else f"Over the whole run, {effect}",
+        remedy=remedy_for(
+            kind,
+            [effect_of(each.fault.kind) for each in exposures],
+            first.code,
+            [name for agent in to_fix for name in inquiry.user_agents[agent]],
+            hop,
+        ),
         task=story.task if story else None,
         first_hop=story.first_hop.sentence if story and story.first_hop else "",
         question=shown.question if shown else "",
@@ -139,7 +199,30 @@ def _point(inquiry: Inquiry, findings: list[Finding], stories: Mapping[int, Stor
             for finding in findings[:3]
             for line in finding.evidence[: 8 if first.check == "linearizable" else 1]
         ],
+        code=first.code,
+        effect=effect,
+        cause=_cause(first, exposures, hop),
+        reason=shown.reason if shown else "",
+        to_fix=listed(to_fix),
     )
+
+
+def _effect(findings: list[Finding]) -> str:
+    others = list(dict.fromkeys(name for each in findings[1:] for name in each.instances))
+    if len({(each.code, each.symptom) for each in findings}) == 1 and others:
+        return f"{findings[0].clause}, as did {listed(others, 3)}."
+    more = f", and {len(findings) - 3} more like it" if len(findings) > 3 else ""
+    return f"{'; '.join(finding.clause for finding in findings[:3])}{more}."
+
+
+def _cause(finding: Finding, exposures: list[Exposure], hop: FirstHop | None) -> str:
+    if finding.suspects:
+        return f"any of {listed(finding.suspects)}, since untouched tasks were harmed too"
+    if not exposures:
+        return "no fault: load alone shows it" if finding.step else ""
+    if hop and hop.faults:
+        return f"{listed([each.fault.name for each in exposures], 3)} at {hop.sentence}"
+    return listed([_site(each) for each in exposures], 3) + (f"; first at {hop.sentence}" if hop else "")
 
 
 def _site(exposure: Exposure) -> str:
@@ -151,18 +234,33 @@ def _site(exposure: Exposure) -> str:
     return f"{name} on calls from {agents} to {listed(exposure.routes, 2)}"
 
 
+def title_of(point: WeakPoint) -> str:
+    if point.found:
+        return f"{point.found.label}: {point.found.title}"
+    title = point.kind.capitalize() if point.fails else f"Warning: {point.kind}"
+    return f"{title} in {point.step}" if point.step else title
+
+
+def facts_of(point: WeakPoint) -> list[Fact]:
+    """What proves it."""
+    facts = [
+        *(point.found.facts() if point.found else ()),
+        Fact("first hop", point.first_hop and f"{point.first_hop} (task {point.task})", is_quoted=True),
+        Fact("expected", point.expected, is_quoted=True),
+        Fact("actual", point.actual, is_quoted=True),
+        *(Fact("evidence", line, is_quoted=True) for line in point.evidence),
+    ]
+    return [fact for fact in facts if fact.text]
+
+
 def blocks(points: list[WeakPoint]) -> Iterator[Block]:
     for point in points[:_MOST_IN_TEXT]:
-        title = point.kind.capitalize() if point.fails else f"Warning: {point.kind}"
-        yield Heading(
-            f"{title} in {point.step}" if point.step else title, "fail" if point.fails else "inconclusive"
-        )
+        yield Heading(title_of(point), "fail" if point.fails else "inconclusive")
         facts = [
             Fact("what", point.sentence),
-            Fact("expected", point.expected, is_quoted=True),
-            Fact("actual", point.actual, is_quoted=True),
-            *(Fact("evidence", line, is_quoted=True) for line in point.evidence),
-            Fact("first hop", point.first_hop and f"{point.first_hop} (task {point.task})", is_quoted=True),
+            Fact("meaning", "" if point.kind == "wrong answer" else MEANINGS.get(point.kind, "")),
+            *facts_of(point),
+            Fact("fix", point.to_fix),
             Fact("remedy", point.remedy),
         ]
         yield Facts([fact for fact in facts if fact.text])
