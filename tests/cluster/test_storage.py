@@ -63,7 +63,7 @@ def test_runs_on_an_existing_claim_are_fetched_whole_after_an_upgrade(operator, 
             operator.python("deploy/chaos-agents", HASH_THE_RUNS, f"/runs/{uid}{end}") for end in ("", "_2")
         ]
 
-        operator.helm_install("--set=runs.existingClaim=own")
+        operator.helm_install(values_from="--reset-then-reuse-values")
         for number, hashes in enumerate(stored, start=1):
             run = empty.command(tmp_path / str(number), "fetch", "earlier", "--run", number)
             fetched = subprocess.check_output([sys.executable, "-c", HASH_THE_RUNS, run.folder], text=True)

@@ -160,7 +160,7 @@ class Cluster:
         chosen = ("-c", container) if container else ()
         return self.kubectl("exec", where, *chosen, "--", "python", "-c", script, *arguments)
 
-    def helm_install(self, *options, chart=ROOT / "charts/chaos-agents"):
+    def helm_install(self, *options, chart=ROOT / "charts/chaos-agents", values_from="--reset-values"):
         repository, _, tag = self.image.rpartition(":")
         values = f"--set-string=image.repository={repository},image.tag={tag}"
         self.call(
@@ -171,7 +171,7 @@ class Cluster:
             chart,
             values,
             "--wait",
-            "--reset-values",
+            values_from,
             *options,
         )
 
