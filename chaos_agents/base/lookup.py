@@ -74,12 +74,16 @@ def places(path: str, document: Any) -> list[tuple[Any, str | int]]:
 
 
 def search(pattern: str, text: str) -> bool:
+    return first_match(pattern, text) is not None
+
+
+def first_match(pattern: str, text: str) -> Any:
     """Raises TimeoutError where the pattern backtracks without end, or a saved value has made it unusable."""
     try:
         compiled = _regex(pattern)
     except ValueError as error:
         raise TimeoutError from error
-    return compiled.search(text, timeout=REGEX_SECONDS) is not None
+    return compiled.search(text, timeout=REGEX_SECONDS)
 
 
 @lru_cache(maxsize=128)

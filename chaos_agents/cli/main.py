@@ -13,7 +13,16 @@ from chaos_agents.base.durations import format_duration
 from chaos_agents.base.errors import BadInput, CannotRun
 from chaos_agents.base.model import SETUP_VARIABLE, Model
 from chaos_agents.checks.findings import count
-from chaos_agents.cli import explaining, game_day, library, searching, standalone, stdio, verifying
+from chaos_agents.cli import (
+    explaining,
+    game_day,
+    library,
+    scripted_model,
+    searching,
+    standalone,
+    stdio,
+    verifying,
+)
 from chaos_agents.cli.folders import own_folder
 from chaos_agents.cli.init import initialise
 from chaos_agents.cli.local import run_locally
@@ -208,6 +217,7 @@ for command in (
     searching.explore,
     searching.replay,
     verifying.verify,
+    scripted_model.model,
     *explaining.COMMANDS,
     *game_day.COMMANDS,
 ):

@@ -413,7 +413,7 @@ class Call(ShimEvent, kw_only=True):
     """What the caller got; 0 where it got no reply, or only part of one."""
     delivery: Delivery = "unsent"
     upstream_status: int = 0
-    served: Literal["recording", "stub", "miss"] | None = None
+    served: Literal["recording", "stub", "script", "miss"] | None = None
     """What stood in for the upstream. On a miss nothing could, and the caller got an error."""
     detail: str = ""
     tools: tuple[str, ...] = ()

@@ -14,9 +14,12 @@ from chaos_agents.protocols.model import (
     ModelProtocol,
     Reply,
     Role,
+    Split,
     ToolCall,
     count_at,
     extend,
+    pieces_of,
+    unsplit,
     with_texts,
 )
 from chaos_agents.protocols.view import Allowance, Cause, Part, member, objects, text_parts
@@ -107,8 +110,10 @@ class Anthropic(ModelProtocol):
 
     def blank_reply(self, name: str, at: int) -> Document:
         envelope = {"id": f"msg_{name}", "type": "message", "role": "assistant", "model": self.model_name}
-        usage = {"input_tokens": 0, "output_tokens": 0}
-        return envelope | {"content": [], "stop_reason": "end_turn", "usage": usage}
+        return envelope | {"content": [], "stop_reason": "end_turn"}
+
+    def usage(self, read: int, written: int) -> Document:
+        return {"usage": {"input_tokens": read, "output_tokens": written}}
 
     def tokens(self, document: Document) -> tuple[int, int]:
         usage = document.get("usage")
@@ -154,8 +159,8 @@ class Anthropic(ModelProtocol):
                 block["input"] = parse_json(str(block.pop("partial_json"))) or {}
         return member(state, "message") | {"content": blocks}
 
-    def events_of(self, document: Document) -> Iterator[bytes]:
-        for kind, fields in _story(document):
+    def events_of(self, document: Document, split: Split = unsplit) -> Iterator[bytes]:
+        for kind, fields in _story(document, split):
             yield sse.event({"type": kind, **fields}, kind)
 
 
@@ -182,17 +187,20 @@ def _extend(block: Document, delta: Document) -> None:
         block["citations"] = [*objects(block, "citations"), delta["citation"]]
 
 
-def _story(document: Document) -> Iterator[tuple[str, Document]]:
+def _story(document: Document, split: Split) -> Iterator[tuple[str, Document]]:
     stop = {key: value for key, value in document.items() if key.startswith("stop_")}
     yield "message_start", {"message": document | dict.fromkeys(stop) | {"content": []}}
     for index, block in enumerate(objects(document, "content")):
-        deltas = [{"type": f"{key}_delta", key: block[key]} for key in _STREAMED_TEXTS if key in block]
+        deltas = [
+            {"type": f"{key}_delta", key: piece}
+            for key in _STREAMED_TEXTS
+            if key in block
+            for piece in pieces_of(block[key], split if key == "text" else unsplit)
+        ]
         blank: Document = {key: "" for key in _STREAMED_TEXTS if key in block}
         if "input" in block:
-            deltas, blank = (
-                [{"type": "input_json_delta", "partial_json": as_text(block["input"])}],
-                {"input": {}},
-            )
+            deltas = [{"type": "input_json_delta", "partial_json": p} for p in split(as_text(block["input"]))]
+            blank = {"input": {}}
         yield "content_block_start", {"index": index, "content_block": block | blank}
         for delta in deltas:
             yield "content_block_delta", {"index": index, "delta": delta}

@@ -16,9 +16,12 @@ from chaos_agents.protocols.model import (
     ModelProtocol,
     Reply,
     Role,
+    Split,
     ToolCall,
     count_at,
     extend,
+    pieces_of,
+    unsplit,
     with_texts,
 )
 from chaos_agents.protocols.view import Allowance, Cause, Offer, Part, member, objects, text_parts
@@ -138,8 +141,10 @@ class BedrockConverse(_Bedrock):
         document["inferenceConfig"] = config
 
     def blank_reply(self, name: str, at: int) -> Document:
-        usage = {"inputTokens": 0, "outputTokens": 0, "totalTokens": 0}
-        return {"stopReason": "end_turn", "usage": usage, "metrics": {"latencyMs": 0}}
+        return {"stopReason": "end_turn", "metrics": {"latencyMs": 0}}
+
+    def usage(self, read: int, written: int) -> Document:
+        return {"usage": {"inputTokens": read, "outputTokens": written, "totalTokens": read + written}}
 
     def tokens(self, document: Document) -> tuple[int, int]:
         usage = document.get("usage")
@@ -187,14 +192,14 @@ class BedrockConverse(_Bedrock):
         content = [_whole(kind, with_texts(fields)) for block in blocks for kind, fields in block.items()]
         return {**state.get("envelope", {}), "output": {"message": {"role": "assistant", "content": content}}}
 
-    def events_of(self, document: Document) -> Iterator[bytes]:
+    def events_of(self, document: Document, split: Split = unsplit) -> Iterator[bytes]:
         yield sse.event({"messageStart": {"role": "assistant"}})
         for index, block in enumerate(objects(_message(document), "content")):
             place = {"contentBlockIndex": index}
             if use := member(block, "toolUse"):
                 start = {key: value for key, value in use.items() if key != "input"}
                 yield sse.event({"contentBlockStart": place | {"start": {"toolUse": start}}})
-            for delta in _deltas(block):
+            for delta in _deltas(block, split):
                 yield sse.event({"contentBlockDelta": place | {"delta": delta}})
             yield sse.event({"contentBlockStop": place})
         ending = ("stopReason", "additionalModelResponseFields")
@@ -218,10 +223,10 @@ def _whole(kind: str, fields: Document) -> Document:
     return fields
 
 
-def _deltas(block: Document) -> list[Document]:
+def _deltas(block: Document, split: Split) -> list[Document]:
     if use := member(block, "toolUse"):
-        return [{"toolUse": {"input": as_text(use.get("input"))}}]
+        return [{"toolUse": {"input": piece}} for piece in pieces_of(as_text(use.get("input")), split)]
     if reasoning := member(block, "reasoningContent"):
         fields = member(reasoning, "reasoningText") or reasoning
         return [{"reasoningContent": {key: value}} for key, value in fields.items()]
-    return [block]
+    return [block | {"text": p} for p in pieces_of(block["text"], split)] if "text" in block else [block]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from copy import deepcopy
 from typing import Any
 
 from chaos_agents.base.lookup import parse_json
@@ -14,9 +15,12 @@ from chaos_agents.protocols.model import (
     ModelProtocol,
     Reply,
     Role,
+    Split,
     ToolCall,
     count_at,
     extend,
+    pieces_of,
+    unsplit,
     with_texts,
 )
 from chaos_agents.protocols.view import Cause, Offer, Part, member, objects
@@ -134,6 +138,10 @@ class Gemini(ModelProtocol):
         key = _spelled(document, "generationConfig")
         document[key] = member(document, key) | settings
 
+    def usage(self, read: int, written: int) -> Document:
+        counts = {"promptTokenCount": read, "candidatesTokenCount": written}
+        return {"usageMetadata": counts | {"totalTokenCount": read + written}}
+
     def tokens(self, document: Document) -> tuple[int, int]:
         usage = document.get("usageMetadata")
         return count_at(usage, "promptTokenCount"), count_at(
@@ -184,7 +192,14 @@ class Gemini(ModelProtocol):
         ]
         return {**state.get("envelope", {}), "candidates": candidates}
 
-    def events_of(self, document: Document) -> Iterator[bytes]:
+    def events_of(self, document: Document, split: Split = unsplit) -> Iterator[bytes]:
+        reply = self.read_reply(document) or Reply()
+        *early, last = pieces_of(reply.text, split)
+        for piece in early:
+            content = {"role": "model", "parts": [{"text": piece}]}
+            yield sse.event({"candidates": [{"index": 0, "content": content}]})
+        if early:
+            self.write_reply(document := deepcopy(document), Reply(last, reply.calls))
         yield sse.event(document)
 
 

@@ -2,7 +2,7 @@
 
 import re
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -10,6 +10,8 @@ from chaos_agents.protocols.view import Protocol, objects
 
 Role = Literal["system", "user", "assistant", "tool"]
 Document = dict[str, Any]
+# Cuts a text into the pieces in which a stream says it.
+Split = Callable[[str], list[str]]
 
 _LONGEST_TEXT = 32 * 2**20
 
@@ -30,6 +32,15 @@ class Reply:
     calls: list[ToolCall] = field(default_factory=list)
     is_refusal: bool = False
     """The provider flags the text as a refusal."""
+
+
+def unsplit(text: str) -> list[str]:
+    return [text]
+
+
+def pieces_of(value: Any, split: Split) -> list[Any]:
+    """At least one. What is no text stays whole."""
+    return split(value) if isinstance(value, str) and value else [value]
 
 
 class ModelProtocol(Protocol):
@@ -55,7 +66,7 @@ class ModelProtocol(Protocol):
         return self.absorbed(state)
 
     @abstractmethod
-    def events_of(self, document: Document) -> Iterator[bytes]:
+    def events_of(self, document: Document, split: Split = unsplit) -> Iterator[bytes]:
         """The stream that says what this plain reply says, as SSE."""
 
     @abstractmethod
@@ -68,6 +79,10 @@ class ModelProtocol(Protocol):
     @abstractmethod
     def tokens(self, document: Document) -> tuple[int, int]:
         """The input and output tokens that a reply states."""
+
+    @abstractmethod
+    def usage(self, read: int, written: int) -> Document:
+        """The fields in which a reply states its input and output tokens."""
 
     @abstractmethod
     def blank_reply(self, name: str, at: int) -> Document:

@@ -15,9 +15,12 @@ from chaos_agents.protocols.model import (
     ModelProtocol,
     Reply,
     Role,
+    Split,
     ToolCall,
     count_at,
     extend,
+    pieces_of,
+    unsplit,
     with_texts,
 )
 from chaos_agents.protocols.view import Cause, Part, member, objects, text_parts
@@ -101,6 +104,9 @@ class OllamaChat(ModelProtocol):
         created = f"{datetime.fromtimestamp(at, UTC):%Y-%m-%dT%H:%M:%SZ}"
         return {"model": self.model_name, "created_at": created, "done": True, "done_reason": "stop"}
 
+    def usage(self, read: int, written: int) -> Document:
+        return {"prompt_eval_count": read, "eval_count": written}
+
     def tokens(self, document: Document) -> tuple[int, int]:
         return count_at(document, "prompt_eval_count"), count_at(document, "eval_count")
 
@@ -132,10 +138,20 @@ class OllamaChat(ModelProtocol):
         message = {"role": "assistant", "content": ""} | with_texts(state.get("said", {}))
         return {**state.get("envelope", {}), "message": message}
 
-    def events_of(self, document: Document) -> Iterator[bytes]:
+    def events_of(self, document: Document, split: Split = unsplit) -> Iterator[bytes]:
         """Some clients take no text from the line that says `done`."""
-        said = {key: document[key] for key in ("message", "response", "thinking") if key in document}
-        yield sse.event({key: document.get(key) for key in ("model", "created_at")} | said | {"done": False})
+        said: Document = {
+            key: document[key] for key in ("message", "response", "thinking") if key in document
+        }
+        head = {key: document.get(key) for key in ("model", "created_at")} | {"done": False}
+        reply = self.read_reply(document) or Reply()
+        *early, last = pieces_of(reply.text, split)
+        for piece in early:
+            self.write_reply(line := dict(head), Reply(piece))
+            yield sse.event(line)
+        if early:
+            self.write_reply(said, Reply(last, reply.calls))
+        yield sse.event(head | said)
         blanks = {"message": {"role": "assistant", "content": ""}, "response": "", "thinking": ""}
         yield sse.event(document | {key: blanks[key] for key in said})
 

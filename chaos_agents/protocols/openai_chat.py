@@ -6,7 +6,18 @@ from typing import Any, NamedTuple
 
 from chaos_agents.protocols import sse
 from chaos_agents.protocols.messages import Request
-from chaos_agents.protocols.model import Document, Reply, Role, ToolCall, count_at, extend, with_texts
+from chaos_agents.protocols.model import (
+    Document,
+    Reply,
+    Role,
+    Split,
+    ToolCall,
+    count_at,
+    extend,
+    pieces_of,
+    unsplit,
+    with_texts,
+)
 from chaos_agents.protocols.openai_errors import OpenAiProtocol
 from chaos_agents.protocols.view import DeltaProtocol, Part, member, objects, text_parts
 
@@ -61,11 +72,18 @@ class OpenAiChat(OpenAiProtocol, DeltaProtocol):
     def blank_reply(self, name: str, at: int) -> Document:
         choice = {"index": 0, "message": {"role": "assistant"}, "finish_reason": "stop"}
         envelope = {"id": f"chatcmpl-{name}", "object": "chat.completion", "created": at}
-        usage = {"prompt_tokens": 0, "completion_tokens": 0, "total_tokens": 0}
-        return envelope | {"model": self.model_name, "choices": [choice], "usage": usage}
+        return envelope | {"model": self.model_name, "choices": [choice]}
 
     def pin(self, document: Document, settings: Document) -> None:
         document |= settings
+
+    def usage(self, read: int, written: int) -> Document:
+        # In a stream it takes a chunk with no choices, which only a client that asked for it expects.
+        if self.wants_stream and not member(self.asked, "stream_options").get("include_usage"):
+            return {}
+        return {
+            "usage": {"prompt_tokens": read, "completion_tokens": written, "total_tokens": read + written}
+        }
 
     def tokens(self, document: Document) -> tuple[int, int]:
         usage = document.get("usage")
@@ -128,15 +146,13 @@ class OpenAiChat(OpenAiProtocol, DeltaProtocol):
         envelope = {key: value for key, value in state.get("envelope", {}).items() if value is not None}
         return envelope | {"choices": choices}
 
-    def events_of(self, document: Document) -> Iterator[bytes]:
+    def events_of(self, document: Document, split: Split = unsplit) -> Iterator[bytes]:
         if document.get("object") == "chat.completion":
             document = document | {"object": "chat.completion.chunk"}
         envelope = {key: value for key, value in document.items() if key != "usage"}
         for choice in objects(document, "choices"):
-            delta = dict(member(choice, "message"))
-            if calls := objects(delta, "tool_calls"):
-                delta["tool_calls"] = [call | {"index": index} for index, call in enumerate(calls)]
-            for said, reason in ((delta, None), ({}, choice.get("finish_reason"))):
+            deltas = [(delta, None) for delta in _deltas(member(choice, "message"), split)]
+            for said, reason in (*deltas, ({}, choice.get("finish_reason"))):
                 only = {"index": _index(choice), "delta": said, "finish_reason": reason}
                 yield sse.event(envelope | {"choices": [only]})
         if document.get("usage"):
@@ -162,6 +178,21 @@ class OpenAiChat(OpenAiProtocol, DeltaProtocol):
             delta = {"tool_calls": [{"index": channel.tool_call, "function": {"arguments": text}}]}
         envelope = {key: like[key] for key in ("id", "object", "created", "model") if key in like}
         return {**envelope, "choices": [{"index": channel.choice, "delta": delta, "finish_reason": None}]}
+
+
+def _deltas(message: Document, split: Split) -> Iterator[Document]:
+    calls = [call | {"index": index} for index, call in enumerate(objects(message, "tool_calls"))]
+    if split is unsplit:
+        yield message | ({"tool_calls": calls} if calls else {})
+        return
+    yield {key: value for key, value in message.items() if key != "tool_calls"} | {"content": ""}
+    if message.get("content"):
+        yield from ({"content": piece} for piece in pieces_of(message["content"], split))
+    for call in calls:
+        function = member(call, "function")
+        yield {"tool_calls": [call | {"function": function | {"arguments": ""}}]}
+        for piece in pieces_of(function.get("arguments"), split):
+            yield {"tool_calls": [{"index": call["index"], "function": {"arguments": piece}}]}
 
 
 def _index(item: dict[str, Any]) -> int:

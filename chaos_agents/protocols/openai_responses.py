@@ -6,7 +6,7 @@ from typing import Any
 
 from chaos_agents.protocols import sse
 from chaos_agents.protocols.messages import Request
-from chaos_agents.protocols.model import Document, Reply, Role, ToolCall, count_at
+from chaos_agents.protocols.model import Document, Reply, Role, Split, ToolCall, count_at, pieces_of, unsplit
 from chaos_agents.protocols.openai_errors import OpenAiProtocol
 from chaos_agents.protocols.view import Part, objects, text_parts
 
@@ -70,6 +70,14 @@ class OpenAiResponses(OpenAiProtocol):
         tools = {"tools": [], "tool_choice": "auto", "parallel_tool_calls": True}
         return envelope | tools | {"status": "completed", "output": []}
 
+    def usage(self, read: int, written: int) -> Document:
+        counts = {"input_tokens": read, "output_tokens": written, "total_tokens": read + written}
+        details = {
+            "input_tokens_details": {"cached_tokens": 0, "cache_write_tokens": 0},
+            "output_tokens_details": {"reasoning_tokens": 0},
+        }
+        return {"usage": counts | details}
+
     def tokens(self, document: Document) -> tuple[int, int]:
         usage = document.get("usage")
         return count_at(usage, "input_tokens"), count_at(usage, "output_tokens")
@@ -132,13 +140,13 @@ class OpenAiResponses(OpenAiProtocol):
             self.keep_turns(document, [*calls, *turns])
         return True
 
-    def events_of(self, document: Document) -> Iterator[bytes]:
-        for number, (kind, fields) in enumerate(_story(document)):
+    def events_of(self, document: Document, split: Split = unsplit) -> Iterator[bytes]:
+        for number, (kind, fields) in enumerate(_story(document, split)):
             name = f"response.{kind}"
             yield sse.event({"type": name, "sequence_number": number, **fields}, name)
 
 
-def _story(document: Document) -> Iterator[tuple[str, Document]]:
+def _story(document: Document, split: Split) -> Iterator[tuple[str, Document]]:
     begun: Document = document | {"status": "in_progress", "output": [], "usage": None}
     yield "created", {"response": begun}
     yield "in_progress", {"response": begun}
@@ -149,18 +157,20 @@ def _story(document: Document) -> Iterator[tuple[str, Document]]:
         yield "output_item.added", {"output_index": index, "item": item | blank}
         if "arguments" in blank:
             whole = {"name": item.get("name"), "arguments": item.get("arguments")}
-            yield "function_call_arguments.delta", place | {"delta": whole["arguments"]}
+            for piece in pieces_of(whole["arguments"], split):
+                yield "function_call_arguments.delta", place | {"delta": piece}
             yield "function_call_arguments.done", place | whole
         for position, part in enumerate(objects(item, "content") if blank else ()):
-            yield from _content_story(place | {"content_index": position}, part)
+            yield from _content_story(place | {"content_index": position}, part, split)
         yield "output_item.done", {"output_index": index, "item": item}
     status = str(document.get("status"))
     yield status if f"response.{status}" in _ENDS else "completed", {"response": document}
 
 
-def _content_story(place: Document, part: Document) -> Iterator[tuple[str, Document]]:
+def _content_story(place: Document, part: Document, split: Split) -> Iterator[tuple[str, Document]]:
     kind, key = ("refusal", "refusal") if part.get("type") == "refusal" else ("output_text", "text")
     yield "content_part.added", place | {"part": part | {key: ""}}
-    yield f"{kind}.delta", place | {"delta": part.get(key), "logprobs": []}
+    for piece in pieces_of(part.get(key), split):
+        yield f"{kind}.delta", place | {"delta": piece, "logprobs": []}
     yield f"{kind}.done", place | {key: part.get(key), "logprobs": []}
     yield "content_part.done", place | {"part": part}

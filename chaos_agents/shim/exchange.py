@@ -22,6 +22,7 @@ from chaos_agents.protocols.model import ModelProtocol
 from chaos_agents.protocols.outcomes import receipt_of
 from chaos_agents.protocols.reading import fields_in, fields_of
 from chaos_agents.protocols.view import Memory
+from chaos_agents.scripted.serving import HEADER as SCRIPTED
 from chaos_agents.shim import aws_signing
 from chaos_agents.shim.armed import Armed
 from chaos_agents.shim.attribution import Attribution
@@ -269,6 +270,8 @@ class Exchange:
             event.delivery = "unsent"
             raise
         event.delivery, event.upstream_status = "acknowledged", response.status
+        if self._protocol.is_model and response.header(SCRIPTED):
+            event.served = "script"
         if tells_peer:
             self._chains.take_from(response, event.task)
         if event.effects and event.protocol != "tcp":

@@ -1,4 +1,4 @@
-"""Serves calls in place of their upstream, from stubs and from recorded replies."""
+"""Serves calls in place of their upstream, from stubs, recorded replies and the scripted model."""
 
 import asyncio
 import time
@@ -24,6 +24,8 @@ from chaos_agents.protocols.mcp import Mcp
 from chaos_agents.protocols.messages import Chunks, Disconnect, Request, Response, Unreadable
 from chaos_agents.protocols.model import ModelProtocol
 from chaos_agents.protocols.view import Protocol
+from chaos_agents.scripted.script import Script
+from chaos_agents.scripted.serving import respond
 from chaos_agents.shim.matcher import Matcher
 from chaos_agents.spec.routes import Pin, Replay, RouteRule
 
@@ -71,6 +73,9 @@ class StandIns:
                 return partial(
                     _given, protocol, canned(protocol, rule.stub.status, rule.stub.json_body, rule.stub.text)
                 )
+            if rule.scripted and isinstance(protocol, ModelProtocol):
+                event.served = "script"
+                return partial(_scripted, rule.scripted, protocol)
             if rule.replay:
                 forward = partial(self._replay, rule.replay, upstream, event, protocol)
                 break
@@ -208,6 +213,11 @@ async def _given(protocol: Protocol, response: Response, _: Request) -> Response
     if framing := protocol.framing(response):
         return response.with_stream(framing.events(response.chunks()))
     return replace(response)
+
+
+async def _scripted(script: Script, protocol: ModelProtocol, request: Request) -> Response:
+    # The model reads the request as faults have left it.
+    return await _given(protocol, respond(type(protocol)(request, protocol.memory), script), request)
 
 
 def _missed(event: Call, protocol: Protocol) -> Response:

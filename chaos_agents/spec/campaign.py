@@ -242,7 +242,7 @@ class CampaignSpec(Model):
     """They run in turn."""
     explore: Explore | None = None
     routes: list[RouteRule] = Field(default=[], max_length=32)
-    """Calls that are replayed, stubbed or pinned."""
+    """Calls that are replayed, stubbed, scripted or pinned."""
     recording_from: RecordingFrom | None = None
     recovery: Recovery = default({})
     checks: Checks = default({})

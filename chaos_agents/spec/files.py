@@ -10,6 +10,7 @@ from pydantic import ValidationError
 from chaos_agents.base.errors import BadInput, suggest
 from chaos_agents.base.model import Model
 from chaos_agents.history.recording import LARGEST_RECORDING
+from chaos_agents.scripted.script import Script
 from chaos_agents.spec import references
 from chaos_agents.spec.campaign import GROUP, FaultCampaign
 from chaos_agents.spec.cases import CaseFile, with_cases
@@ -111,6 +112,14 @@ def load_together(campaign: Path, agents: Path) -> tuple[FaultCampaign, LocalAge
 def parse_campaign(source: str, data: Any) -> FaultCampaign:
     """A campaign as the API server holds it."""
     return _validate(source, Document(data), FaultCampaign)
+
+
+def load_script(path: Path) -> Script:
+    """A file that holds what a route's `scripted` does."""
+    documents = documents_in(path)
+    if len(documents) > 1:
+        raise BadInput(f"{path}: it holds {len(documents)} YAML documents; a script is one")
+    return _validate(str(path), documents[0] if documents else Document({}), Script)
 
 
 def parse_pod_wiring(source: str, text: str, lines_before: int = 0) -> PodWiring:

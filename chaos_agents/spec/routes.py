@@ -1,4 +1,4 @@
-"""What a route does in place of its upstream: replay recorded replies, or give canned ones."""
+"""What a route does in place of its upstream: give recorded, canned or scripted replies."""
 
 from typing import Any, ClassVar, Literal, Self
 
@@ -9,6 +9,7 @@ from chaos_agents.base.lookup import JsonPath
 from chaos_agents.base.matching import INBOUND, CallMatch
 from chaos_agents.base.model import Model, Text, default
 from chaos_agents.history.recording import RecordedReply, parse_recording
+from chaos_agents.scripted.script import Script
 from chaos_agents.spec.sources import KeyOf
 
 
@@ -53,19 +54,23 @@ class Pin(Model):
 class RouteRule(Model):
     """How some calls are served for the whole run. Faults act on top of it."""
 
-    at_most_one_of: ClassVar[tuple[str, ...]] = ("replay", "stub")
+    at_most_one_of: ClassVar[tuple[str, ...]] = ("replay", "stub", "scripted")
 
     match: CallMatch = default({})
     replay: Replay | None = None
     stub: Stub | None = None
+    scripted: Script | None = None
+    """The scripted model answers each call to a model. Other calls are left to later rules."""
     pin: Pin | None = None
 
     @model_validator(mode="after")
     def _has_an_effect(self) -> Self:
-        if not (self.replay or self.stub or self.pin):
-            raise ValueError("add one of: replay, stub, pin")
+        if not (self.replay or self.stub or self.scripted or self.pin):
+            raise ValueError("add one of: replay, stub, scripted, pin")
         if self.stub and self.pin:
             raise ValueError("a stub asks no model; remove pin")
+        if self.scripted and self.pin:
+            raise ValueError("the scripted model has no settings to pin; remove pin")
         if self.match.route == INBOUND:
             raise ValueError("that would stand in for the agent under test; name an outbound route")
         return self

@@ -27,8 +27,10 @@ def conversation(results):
 
 
 def _read_converse(reply, seen):
-    thought, *blocks = reply["output"]["message"]["content"]
-    assert thought["reasoningContent"]["reasoningText"]["signature"] == "signed"
+    blocks = reply["output"]["message"]["content"]
+    assert (
+        not seen.expects_reasoning or blocks[0]["reasoningContent"]["reasoningText"]["signature"] == "signed"
+    )
     seen.text = "".join(block.get("text", "") for block in blocks)
     seen.calls = [(b["toolUse"]["name"], b["toolUse"]["input"]) for b in blocks if "toolUse" in b]
     seen.flagged = reply["stopReason"] == "content_filtered"

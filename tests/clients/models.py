@@ -31,6 +31,8 @@ class Seen:
     """As a refusal, or as a tool's error."""
     tools: list = field(default_factory=list)
     error: Exception | None = None
+    expects_reasoning: bool = True
+    """The tests' own servers send signed reasoning, which must arrive whole."""
 
 
 def strict_client(sdk, url, http):
@@ -122,7 +124,7 @@ async def anthropic_messages(url, is_streamed, results, seen, connect=None):
                 reply = await stream.get_final_message()
         else:
             reply = await client.messages.create(**asked)
-    if reply.stop_reason:
+    if reply.stop_reason and seen.expects_reasoning:
         assert (reply.content[0].thinking, reply.content[0].signature) == ("North America, 1250.", "signed")
     seen.text = "".join(block.text for block in reply.content if block.type == "text")
     seen.calls = [(block.name, block.input) for block in reply.content if block.type == "tool_use"]
@@ -148,7 +150,7 @@ async def gemini(url, is_streamed, results, seen, is_on_vertex=False):
         for part in candidate.content.parts:
             seen.text += part.text or ""
             if call := part.function_call:
-                assert results or part.thought_signature == b"signed"
+                assert results or not seen.expects_reasoning or part.thought_signature == b"signed"
                 seen.calls.append((call.name, call.args))
 
     async with httpx.AsyncClient(verify=NO_ROOTS) as http:

@@ -122,13 +122,8 @@ async def test_passing_errors_and_replies_with_credentials_are_not_recorded():
 @pytest.mark.parametrize("client", MODELS)
 async def test_a_stub_speaks_each_models_format(client, is_streamed):
     async with serving() as server, standing_in(server.url, {"stub": {"text": "Canned."}}) as shim:
-        seen = Seen()
-        # That client insists on the reasoning of the tests' own server, once it has the whole reply.
-        is_claude = client.startswith(("Anthropic", "Claude"))
-        with contextlib.suppress(AttributeError) if is_claude else contextlib.nullcontext():
-            await MODELS[client](shim.url(), is_streamed, [], seen)
-        (call,) = await shim.calls()
-    assert "Canned." in (call.response if is_claude else seen.text) and not server.received
+        await MODELS[client](shim.url(), is_streamed, [], seen := Seen(expects_reasoning=False))
+    assert seen.text == "Canned." and not server.received
 
 
 async def test_a_stub_stands_in_for_one_tool_and_the_first_rule_wins():

@@ -38,6 +38,8 @@ class Scope(msgspec.Struct, rename="camel"):
     notes: list[str] = []
     bypasses: list[str] = []
     """As agent → HOST:PORT. Connections that went around every route, and so met no fault."""
+    scripted_routes: list[str] = []
+    """As agent/route. The scripted model answered calls on them."""
 
 
 def scope(inquiry: Inquiry) -> Scope:
@@ -75,9 +77,15 @@ def scope(inquiry: Inquiry) -> Scope:
             f"{' in '.join(filter(None, (n.check, n.step)))}: {n.message}" for n in result.notes[:_MOST_NAMES]
         ],
         bypasses=sorted({f"{record.agent_of(each)} → {to}" for each in samples for to in each.bypasses}),
+        scripted_routes=scripted_routes(record),
         all_undone=not doubts,
         undo=" ".join(doubts[:4]) or _confirmation(record),
     )
+
+
+def scripted_routes(record: Record) -> list[str]:
+    calls = (call for step in record.steps.values() for call in step.calls if call.served == "script")
+    return sorted({f"{record.shims[call.source].agent}/{call.route}" for call in calls})
 
 
 def _doubts_about_undo(record: Record) -> Iterator[str]:
@@ -98,7 +106,9 @@ def _confirmation(record: Record) -> str:
 
 def blocks(found: Scope) -> Iterator[Block]:
     share = found.unattributed_calls / found.calls if found.calls else None
+    scripted = listed(found.scripted_routes, _MOST_NAMES)
     facts = [
+        Fact("scripted model", scripted and f"it answered on {scripted}; a real model may act otherwise"),
         *(Fact("ruled out", words) for words in found.ruled_out),
         *(Fact("note", words) for words in found.notes),
         Fact(

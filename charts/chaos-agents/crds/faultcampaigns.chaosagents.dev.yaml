@@ -156,7 +156,7 @@ spec:
                   service:
                     description: Where tasks go.
                     type: object
-                    required: &id012
+                    required: &id013
                     - name
                     properties:
                       name:
@@ -2205,15 +2205,15 @@ spec:
                     maximum: 1000
                     minimum: 1
               routes:
-                description: Calls that are replayed, stubbed or pinned.
+                description: Calls that are replayed, stubbed, scripted or pinned.
                 type: array
                 maxItems: 32
                 items:
                   description: How some calls are served for the whole run. Faults act on top of it.
                   type: object
                   x-kubernetes-validations:
-                  - message: 'give at most one of: replay, stub'
-                    rule: '(has(self.replay) ? 1 : 0) + (has(self.stub) ? 1 : 0) <= 1'
+                  - message: 'give at most one of: replay, stub, scripted'
+                    rule: '(has(self.replay) ? 1 : 0) + (has(self.stub) ? 1 : 0) + (has(self.scripted) ? 1 : 0) <= 1'
                   properties:
                     match:
                       description: The calls that are meant. All that is given must hold.
@@ -2287,6 +2287,103 @@ spec:
                           description: What a model says or an MCP tool gives back, or else the body.
                           type: string
                           maxLength: 65536
+                    scripted:
+                      description: The scripted model answers each call to a model. Other calls are left to later rules.
+                      type: object
+                      properties:
+                        values:
+                          description: 'What to read from the question, by name: the regex''s first group, or its whole match. A tool''s argument of the same name gets the value.'
+                          type: object
+                          additionalProperties:
+                            type: string
+                            maxLength: 1024
+                            minLength: 1
+                          maxProperties: 32
+                        calls:
+                          description: Made in this order, in place of the model's own choice, until one fails. With `[]` it calls nothing.
+                          type: array
+                          maxItems: 32
+                          items:
+                            description: A call that is made once for each question, if the tool is offered.
+                            type: object
+                            required:
+                            - tool
+                            properties:
+                              when:
+                                description: When a line of a script applies. All that is given must hold. Named groups become values.
+                                type: object
+                                properties:
+                                  question:
+                                    description: Found in the user's last message.
+                                    type: string
+                                    maxLength: 1024
+                                    minLength: 1
+                                  prompt:
+                                    description: Found in the texts of the whole request, the system prompt included.
+                                    type: string
+                                    maxLength: 1024
+                                    minLength: 1
+                                  result:
+                                    description: Found in the latest result of a tool.
+                                    type: string
+                                    maxLength: 1024
+                                    minLength: 1
+                                  outcome:
+                                    description: 'Of the latest call since the question. `none`: no tool was called.'
+                                    type: string
+                                    enum: &id012
+                                    - none
+                                    - succeeded
+                                    - empty
+                                    - failed
+                              tool:
+                                description: The tool's name.
+                                type: string
+                                maxLength: 4096
+                                minLength: 1
+                              arguments:
+                                description: Texts in them may hold `$(NAME)`. Required arguments that are left out come from the question.
+                                type: object
+                                maxProperties: 64
+                                x-kubernetes-preserve-unknown-fields: true
+                        answers:
+                          description: The first that applies is given.
+                          type: array
+                          maxItems: 32
+                          items:
+                            description: What the model says once it has nothing more to call.
+                            type: object
+                            required:
+                            - say
+                            properties:
+                              when:
+                                description: When a line of a script applies. All that is given must hold. Named groups become values.
+                                type: object
+                                properties:
+                                  question:
+                                    description: Found in the user's last message.
+                                    type: string
+                                    maxLength: 1024
+                                    minLength: 1
+                                  prompt:
+                                    description: Found in the texts of the whole request, the system prompt included.
+                                    type: string
+                                    maxLength: 1024
+                                    minLength: 1
+                                  result:
+                                    description: Found in the latest result of a tool.
+                                    type: string
+                                    maxLength: 1024
+                                    minLength: 1
+                                  outcome:
+                                    description: 'Of the latest call since the question. `none`: no tool was called.'
+                                    type: string
+                                    enum: *id012
+                              say:
+                                description: May hold `$(question)`, `$(result)`, and `$(NAME)` for a value or a field of a result. `$(NAME:,)` groups a number's digits. The answer is passed over where one of them is unknown.
+                                type: string
+                                maxLength: 65536
+                                minLength: 1
                     pin:
                       description: Settings that are put into each request to a model.
                       type: object
@@ -2765,7 +2862,7 @@ spec:
                             service:
                               description: 'Where to read it. Default: the target''s service.'
                               type: object
-                              required: *id012
+                              required: *id013
                               properties:
                                 name:
                                   description: Its name.
@@ -3229,7 +3326,7 @@ spec:
                     run:
                       description: How `chaos-agents fetch` gets the run's folder.
                       type: object
-                      required: &id013
+                      required: &id014
                       - proxy
                       - token
                       properties:
@@ -3245,7 +3342,7 @@ spec:
               run:
                 description: How `chaos-agents fetch` gets the run's folder.
                 type: object
-                required: *id013
+                required: *id014
                 properties:
                   proxy:
                     description: The API server's path to the operator.
