@@ -3146,7 +3146,7 @@ spec:
                 description: 'Counts the campaign''s runs. Default: 1.'
                 type: integer
               verdict:
-                description: Set when the run is over.
+                description: Set when the run is over. A dry run that met no obstacle has none.
                 type: string
                 enum:
                 - pass
@@ -3285,6 +3285,11 @@ spec:
                 type: array
                 items:
                   type: string
+              crashLooping:
+                description: The pods that crashed during the run and are not ready yet. Each is named until it is back.
+                type: array
+                items:
+                  type: string
               history:
                 description: Earlier runs, the latest first.
                 type: array
@@ -3389,3 +3394,9 @@ spec:
                       description: When `status` last changed.
                       type: string
                       format: date-time
+                    observedGeneration:
+                      description: The `metadata.generation` that it was set for.
+                      type: integer
+              observedGeneration:
+                description: The `metadata.generation` that this status is about.
+                type: integer

@@ -1,7 +1,6 @@
 """Runs a campaign in a cluster, follows it, and fetches its run."""
 
 import asyncio
-import contextlib
 import json
 import re
 import signal
@@ -44,10 +43,14 @@ def run_in_cluster(campaign: FaultCampaign, namespace: str | None, out: Path) ->
             if following.done():
                 return following.result()
             raise CannotRun(f"The campaign {owner} did not stop, so it is deleted: {stopping.result()}")
-        except CannotRun:
+        except CannotRun as cause:
             # Or an operator that comes back would run it with nobody watching.
-            with contextlib.suppress(ApiError):
+            try:
                 await _delete(api, owner)
+            except ApiError as error:
+                if error.status != 409:  # Another campaign has its name.
+                    fix = f"end it with `chaos-agents stop {owner.name} -n {owner.namespace}`"
+                    raise CannotRun(*cause.args, f"The campaign {owner} may still run; {fix}.") from None
             raise
         finally:
             await cancel(following, stopping)
@@ -80,7 +83,8 @@ def watch_run(name: str, namespace: str | None) -> int:
 
     status = in_cluster(follow)
     tasks = ", ".join(f"{number} {outcome}" for outcome, number in status.tasks.model_dump().items())
-    say(f"Run {status.number} is {status.phase.lower()}: {status.verdict}. Tasks: {tasks}.")
+    if status.verdict:
+        say(f"Run {status.number} is {status.phase.lower()}: {status.verdict}. Tasks: {tasks}.")
     for line in (*status.plan, status.message):
         say(line)
     return BAD_INPUT if status.phase == "Invalid" else EXIT_CODES[status.verdict or "inconclusive"]
@@ -141,7 +145,10 @@ async def _follow(api: Api, owner: Owner, every_step: bool = False) -> CampaignS
         return status.is_final
 
     with live_progress(every_step) as on_progress:
-        return await status_when(api, owner, is_final)
+        status = await status_when(api, owner, is_final)
+    if status.crash_looping:
+        complain(status.crash_loop_note)
+    return status
 
 
 def _progress(owner: Owner, status: CampaignStatus) -> Progress:
@@ -174,6 +181,7 @@ async def _download(api: Api, status: CampaignStatus | EarlierRun, out: Path) ->
                 async for chunk in api.stream(f"{path}/{name}", headers):
                     file.write(chunk)
     except ApiError as error:
-        raise CannotRun(f"The verdict is {status.verdict}, but the run cannot be fetched. {error}") from None
+        outcome = f"The verdict is {status.verdict}" if status.verdict else "The dry run is over"
+        raise CannotRun(f"{outcome}, but the run cannot be fetched. {error}") from None
     except OSError as error:
         raise BadInput(f"{out}: {error.strerror}; give --out a folder that you can write to") from None

@@ -3,10 +3,11 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 
-from chaos_agents.base.errors import BadInput, CannotRun, suggest
+from chaos_agents.base.errors import BadInput, CannotRun
 from chaos_agents.cli.connection import annotate, checked_namespace, find_campaign, in_cluster, status_when
 from chaos_agents.cli.output import say
 from chaos_agents.engine.progress import APPROVAL, PAUSED
+from chaos_agents.operator.actions import why_not_approvable
 from chaos_agents.spec.status import CampaignStatus
 from chaos_agents.stages.kubernetes.api import Api, ApiError, path_of
 from chaos_agents.stages.kubernetes.manifests import Owner
@@ -18,7 +19,7 @@ _ANSWER_SECONDS = 120
 class _Campaign:
     def __init__(self, api: Api, manifest: Manifest) -> None:
         self.owner = Owner.of(manifest)
-        self.spec = manifest["spec"]
+        self.manifest = manifest
         self.status = CampaignStatus.of(manifest)
         self.is_idle = self.status is not None and (self.status.is_final or self.status.phase == "Scheduled")
         self._api = api
@@ -63,7 +64,7 @@ def stop(name: str, namespace: str | None) -> None:
 
 def pause(name: str, namespace: str | None) -> None:
     async def request(campaign: _Campaign) -> str:
-        if campaign.is_idle and "schedule" not in campaign.spec:
+        if campaign.is_idle and "schedule" not in campaign.manifest["spec"]:
             return f"No run of {campaign.owner} is under way."
         await campaign.ask(PAUSE, "true", lambda status: status.phase != "Running")
         return f"{campaign.owner} is paused, and no fault is on."
@@ -85,12 +86,8 @@ def approve(name: str, step: str, namespace: str | None) -> None:
         return not (status.step and (status.step.name, status.step.activity) == (step, APPROVAL))
 
     async def request(campaign: _Campaign) -> str:
-        gated = [each["name"] for each in campaign.spec.get("steps", ()) if "approval" in each]
-        if step not in gated:
-            fix = suggest(step, gated) if gated else "none of its steps has `approval`"
-            raise BadInput(f"No step {step} of {campaign.owner} waits for a go-ahead; {fix}")
-        if campaign.is_idle:
-            raise BadInput(f"No run of {campaign.owner} is under way; start one with `chaos-agents again`")
+        if cause := why_not_approvable(campaign.manifest, step):
+            raise BadInput(cause)
         await campaign.ask(APPROVE, step, has_passed)
         return f"The step {step} of {campaign.owner} has its go-ahead."
 

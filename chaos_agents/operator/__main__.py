@@ -45,7 +45,7 @@ def _context(api: Api, settings: Settings, ca: Identity) -> OperatorContext:
             api, ca.certificate, credentials, settings.load, settings.load_start_within, settings.load_pod
         ),
         RunStore(Path(settings.runs_folder), ca.key, settings.quota_mebibytes * 2**20),
-        EventRecorder(api, os.environ.get(NOTIFY_VARIABLE, "").strip(), settings.notify_on),
+        EventRecorder(os.environ.get(NOTIFY_VARIABLE, "").strip(), settings.notify_on),
         Validator(api, settings.most_tasks, settings.judges),
         RunQueue(settings.most_campaigns, settings.most_instances),
     )
@@ -71,6 +71,11 @@ async def serve(api: Api, settings: Settings) -> None:
         await campaigns.sweep()
         await switch_is_known.wait()
         ready.set()
+
+    async def shut_down() -> None:
+        await campaigns.stop(_STOP_SECONDS)
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(context.events.finish(), _FLUSH_SECONDS)
 
     def health(namespace: str) -> dict[str, object] | None:
         facts = {
@@ -99,11 +104,8 @@ async def serve(api: Api, settings: Settings) -> None:
         background = [asyncio.create_task(each) for each in work]
         try:
             await switch_is_known.wait()
-            await watch(campaigns)
+            await watch(campaigns, context.events, shut_down)
         finally:
-            await campaigns.stop(_STOP_SECONDS)
-            with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(context.events.finish(), _FLUSH_SECONDS)
             await cancel(*background)
 
 

@@ -10,7 +10,7 @@ from chaos_agents.engine.progress import Progress
 from chaos_agents.engine.run import INTERRUPTED
 from chaos_agents.engine.steering import Steering
 from chaos_agents.history.events import CycleEnded, CycleStarted, Event, Notice
-from chaos_agents.operator import statuses
+from chaos_agents.operator import crash_loops, statuses
 from chaos_agents.operator.call_graph import callee_at, survey
 from chaos_agents.operator.context import HALTED, OperatorContext
 from chaos_agents.operator.events import event_for
@@ -169,7 +169,10 @@ class CampaignRun:
 
     async def _close(self, phase: Phase) -> None:
         final = statuses.planned(await self._verdict(phase), self._schedule)
-        final = final.model_copy(update={"plan": self._plan})
+        final = statuses.with_plan(final, self._plan)
+        with contextlib.suppress(ApiError):
+            if manifest := await self._resource.read():
+                final = await crash_loops.find(self._context.cluster.api, manifest, final)
         _log.info("%s: %s, %s", self._owner, final.phase, final.verdict)
         while True:
             try:

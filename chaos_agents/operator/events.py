@@ -4,23 +4,31 @@ More people may read these than may read the campaign, so they hold names and co
 """
 
 import asyncio
+import contextvars
 import logging
+import ssl
+import time
+from collections import Counter
 
-import aiohttp
+import httpx
+import kopf
 
 from chaos_agents.checks.findings import count
 from chaos_agents.history.events import CycleEnded, CycleStarted, Event, Notice
-from chaos_agents.operator.statuses import timestamp
 from chaos_agents.spec.campaign import GROUP, VERSION
 from chaos_agents.spec.crd import KIND
 from chaos_agents.spec.status import CampaignStatus, Verdict
-from chaos_agents.stages.kubernetes.api import Api, ApiError, path_of
 from chaos_agents.stages.kubernetes.manifests import Owner
-from chaos_agents.stages.kubernetes.names import OPERATOR, Manifest
+from chaos_agents.stages.kubernetes.names import Manifest
 
 _log = logging.getLogger(__name__)
 
 _MOST_UNSENT = 1000
+# For each namespace, so that one team's flood neither fills kopf's queue nor crowds out another's Events.
+_MOST_EVENTS_A_MINUTE = 600
+# kopf cannot say when its queue is empty.
+_POSTING_SECONDS = 1.0
+_NOTIFY_SECONDS = 10
 # Later cycles of a long repeat would flood the API server. They are told of only where they do not settle.
 _CYCLES_TOLD = 3
 _NOTIFY_PAUSES = (0, 2, 10)
@@ -57,71 +65,64 @@ def notification(owner: Owner, status: CampaignStatus) -> Manifest:
 
 
 class EventRecorder:
-    """Posts Kubernetes Events and notifications from a background queue."""
+    """Posts Kubernetes Events through kopf, and notifications from a background queue."""
 
-    def __init__(self, api: Api, notify_url: str, notify_on: list[Verdict]) -> None:
-        self._api = api
+    def __init__(self, notify_url: str, notify_on: list[Verdict]) -> None:
         self._notify_url = notify_url
         self._notify_on = notify_on
-        self._events: asyncio.Queue[Manifest] = asyncio.Queue()
         self._notifications: asyncio.Queue[Manifest] = asyncio.Queue()
+        self._handler: contextvars.Context | None = None
+        self._posted: Counter[str] = Counter()
+        self._minute = 0.0
+        self._posted_at = 0.0
+
+    def attach(self) -> None:
+        """Call it from a kopf handler. kopf finds its queue in that context, which other tasks lack."""
+        if self._handler is None:
+            self._handler = contextvars.copy_context()
 
     def record(self, owner: Owner, reason: str, message: str, is_warning: bool = False) -> None:
-        if self._events.qsize() < _MOST_UNSENT:
-            self._events.put_nowait(_event(owner, reason, message, is_warning))
+        now = time.monotonic()
+        if now // 60 != self._minute:
+            self._minute = now // 60
+            self._posted.clear()
+        self._posted[owner.namespace] += 1
+        if self._handler is not None and self._posted[owner.namespace] <= _MOST_EVENTS_A_MINUTE:
+            self._posted_at = now
+            campaign = {"apiVersion": f"{GROUP}/{VERSION}", "kind": KIND, "metadata": vars(owner)}
+            post = kopf.warn if is_warning else kopf.info
+            self._handler.run(post, kopf.Body(campaign), reason=reason, message=message)
 
     def record_verdict(self, owner: Owner, status: CampaignStatus) -> None:
+        if status.verdict is None:
+            self.record(owner, "DryRun", "The dry run found nothing in the way; see status.plan")
+            return
         told = notification(owner, status)
-        self.record(owner, str(status.verdict).capitalize(), told["text"], status.verdict != "pass")
+        self.record(owner, status.verdict.capitalize(), told["text"], status.verdict != "pass")
+        if status.crash_looping:
+            self.record(owner, "CrashLooping", status.crash_loop_note, is_warning=True)
         is_wanted = self._notify_url and status.verdict in self._notify_on
         if is_wanted and self._notifications.qsize() < _MOST_UNSENT:
             self._notifications.put_nowait(told)
 
     async def serve(self) -> None:
-        await asyncio.gather(self._post_events(), self._post_notifications())
-
-    async def finish(self) -> None:
-        await self._events.join()
-        await self._notifications.join()
-
-    async def _post_events(self) -> None:
-        while event := await self._events.get():
-            try:
-                await self._api.create(path_of("events", event["involvedObject"]["namespace"]), event)
-            except ApiError as error:
-                _log.warning("An event was not stored: %s", error)
-            self._events.task_done()
-
-    async def _post_notifications(self) -> None:
-        async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=10), trust_env=True) as session:
+        async with httpx.AsyncClient(verify=ssl.create_default_context(), timeout=None) as client:
             while told := await self._notifications.get():
                 for pause in _NOTIFY_PAUSES:
                     await asyncio.sleep(pause)
-                    if not (cause := await self._post(session, told)):
+                    if not (cause := await self._post(client, told)):
                         break
                     _log.warning("The notification for %s failed: %s", told["campaign"], cause)
                 self._notifications.task_done()
 
-    async def _post(self, session: aiohttp.ClientSession, told: Manifest) -> str:
+    async def finish(self) -> None:
+        await asyncio.sleep(self._posted_at + _POSTING_SECONDS - time.monotonic())
+        await self._notifications.join()
+
+    async def _post(self, client: httpx.AsyncClient, told: Manifest) -> str:
         try:
-            async with session.post(self._notify_url, json=told, allow_redirects=False) as reply:
-                return "" if reply.status < 300 else f"status {reply.status}"
-        except (aiohttp.ClientError, TimeoutError, ValueError) as error:
+            async with asyncio.timeout(_NOTIFY_SECONDS):
+                reply = await client.post(self._notify_url, json=told)
+        except (httpx.HTTPError, httpx.InvalidURL, TimeoutError, ValueError) as error:
             return type(error).__name__  # Its text would hold the URL, which is a credential.
-
-
-def _event(owner: Owner, reason: str, message: str, is_warning: bool) -> Manifest:
-    now = timestamp()
-    return {
-        "apiVersion": "v1",
-        "kind": "Event",
-        "metadata": {"generateName": f"{owner.name}-"},
-        "involvedObject": {"apiVersion": f"{GROUP}/{VERSION}", "kind": KIND, **vars(owner)},
-        "type": "Warning" if is_warning else "Normal",
-        "reason": reason,
-        "message": message[:1000],
-        "source": {"component": OPERATOR},
-        "firstTimestamp": now,
-        "lastTimestamp": now,
-        "count": 1,
-    }
+        return "" if reply.is_success else f"status {reply.status_code}"

@@ -4,12 +4,10 @@ import asyncio
 import logging
 from datetime import UTC, datetime
 
-from pydantic import ValidationError
-
 from chaos_agents.base.errors import BadInput
 from chaos_agents.base.waiting import wait_for_event
-from chaos_agents.operator import statuses
-from chaos_agents.operator.actions import Action, next_action
+from chaos_agents.operator import crash_loops, statuses
+from chaos_agents.operator.actions import Action, next_action, schedule_of
 from chaos_agents.operator.campaign_run import RETRY_SECONDS, CampaignRun
 from chaos_agents.operator.context import OperatorContext
 from chaos_agents.operator.resource import Resource
@@ -24,6 +22,7 @@ _log = logging.getLogger(__name__)
 
 # The clock may be set while it sleeps.
 _LONGEST_SLEEP = 60.0
+_RECHECK_SECONDS = 3.0
 
 
 class Reconciler:
@@ -51,7 +50,7 @@ class Reconciler:
         """It starts from the stored status, so it is safe to repeat. False where nothing is left to do."""
         if (manifest := await self._resource.read()) is None:
             return False
-        status, schedule, now = CampaignStatus.of(manifest), _schedule_of(manifest), datetime.now(UTC)
+        status, schedule, now = CampaignStatus.of(manifest), schedule_of(manifest), datetime.now(UTC)
         asked = annotations_of(manifest)
         action = next_action(
             status,
@@ -67,7 +66,11 @@ class Reconciler:
         elif action == "run":
             await self._begin(manifest, status, schedule)
         elif action == "plan":
-            await self._store(manifest, statuses.planned(status or statuses.scheduled(), schedule))
+            planned = statuses.planned(status or statuses.scheduled(), schedule)
+            await self._store(manifest, statuses.observed(planned, manifest))
+        elif status and status.crash_looping:
+            await self._follow_crash_loops(manifest, status)
+            return True
         elif action == "wait" and status and status.next_run_at:
             seconds = (datetime.fromisoformat(status.next_run_at) - now).total_seconds()
             await wait_for_event(self.changed, min(seconds, _LONGEST_SLEEP))
@@ -85,6 +88,7 @@ class Reconciler:
         self, manifest: Manifest, before: CampaignStatus | None, schedule: Repetition | None
     ) -> None:
         status = statuses.queued(before, schedule.history_limit if schedule else HISTORY_LIMIT)
+        status = statuses.observed(status, manifest)
         await self._store(manifest, status)
         if annotations_of(manifest).get(AGAIN) == "true":
             await self._resource.consume(AGAIN, "true")
@@ -99,14 +103,15 @@ class Reconciler:
             return
         await CampaignRun(self._context, self._resource, status, schedule).execute(campaign, self.changed)
 
+    async def _follow_crash_loops(self, manifest: Manifest, status: CampaignStatus) -> None:
+        latest = await crash_loops.recheck(self._context.cluster.api, manifest, status)
+        if latest == status:
+            await wait_for_event(self.changed, _RECHECK_SECONDS)
+            return
+        await self._store(manifest, latest)
+        if not latest.crash_looping:
+            self._context.events.record(self._owner, "PodsBack", "No pod is left in a crash loop")
+
     async def _store(self, manifest: Manifest, status: CampaignStatus) -> None:
         if not await self._resource.replace(manifest, status):
             raise ApiError("it changed while its status was being written")
-
-
-def _schedule_of(manifest: Manifest) -> Repetition | None:
-    """One with a mistake counts as none, so that the run that follows reports the mistake."""
-    try:
-        return Repetition.model_validate(manifest["spec"].get("schedule"))
-    except ValidationError:
-        return None

@@ -6,11 +6,14 @@ from typing import Any
 
 from chaos_agents.checks.judge import Result
 from chaos_agents.engine.progress import APPROVAL, PAUSED, Progress
+from chaos_agents.engine.run import DRY_RUN
 from chaos_agents.grading.grades import OUTCOMES
 from chaos_agents.spec.repetition import Repetition
 from chaos_agents.spec.status import CampaignStatus, EarlierRun, Phase, RunAccess, Verdict
+from chaos_agents.stages.kubernetes.names import Manifest
 
 _MOST_FINDINGS = 10
+_MOST_PODS = 100
 _LONGEST_MESSAGE = 1000
 
 
@@ -23,6 +26,10 @@ def scheduled() -> CampaignStatus:
     return _with(
         CampaignStatus(phase="Scheduled"), number=0, message="It has not run yet.", conditions=conditions
     )
+
+
+def observed(status: CampaignStatus, campaign: Manifest) -> CampaignStatus:
+    return _with(status, observedGeneration=campaign["metadata"]["generation"])
 
 
 def planned(status: CampaignStatus, schedule: Repetition | None) -> CampaignStatus:
@@ -109,6 +116,22 @@ def invalid(status: CampaignStatus, mistakes: Sequence[str]) -> CampaignStatus:
     return _ended(status, "Invalid", "inconclusive", "\n".join(mistakes))
 
 
+def with_plan(status: CampaignStatus, plan: Sequence[str]) -> CampaignStatus:
+    """Only a dry run that met no obstacle has a plan. It tested nothing, so it gets no verdict."""
+    if not plan or status.phase != "Completed":
+        return _with(status, plan=plan)
+    conditions = [
+        _condition("Finished", "True", "DryRun", DRY_RUN),
+        _condition("Passed", "Unknown", "DryRun", "A dry run has no verdict."),
+    ]
+    unset: dict[str, Any] = {"verdict": None, "checks": {}, "findings": []}
+    return _with(status, plan=plan, message=DRY_RUN, conditions=conditions, **unset)
+
+
+def with_crash_loops(status: CampaignStatus, pods: Sequence[str]) -> CampaignStatus:
+    return _with(status, crashLooping=sorted(pods)[:_MOST_PODS])
+
+
 def _ended(status: CampaignStatus, phase: Phase, verdict: Verdict, message: str) -> CampaignStatus:
     message = _clip(message)
     conditions = [
@@ -144,7 +167,10 @@ def _condition(kind: str, holds: str, reason: str, message: str) -> dict[str, st
 
 
 def _with(status: CampaignStatus, **changes: Any) -> CampaignStatus:
-    return CampaignStatus.model_validate(status.written() | changes)
+    fields = status.written() | changes
+    generation = {"observedGeneration": fields.get("observedGeneration")}
+    conditions = [each | generation for each in fields.get("conditions", ())]
+    return CampaignStatus.model_validate(fields | {"conditions": conditions})
 
 
 def _clip(text: str) -> str:

@@ -92,6 +92,8 @@ class StatusCondition(_Reported):
     """The cause, as a sentence."""
     last_transition_time: str = Field(json_schema_extra={"format": "date-time"})
     """When `status` last changed."""
+    observed_generation: int | None = None
+    """The `metadata.generation` that it was set for."""
 
 
 class EarlierRun(_Reported):
@@ -120,7 +122,7 @@ class CampaignStatus(_Reported):
     number: int = 1
     """Counts the campaign's runs."""
     verdict: Verdict | None = None
-    """Set when the run is over."""
+    """Set when the run is over. A dry run that met no obstacle has none."""
     message: str = ""
     """The state of the run, or the main cause of its verdict."""
     step: CurrentStep | None = None
@@ -140,6 +142,8 @@ class CampaignStatus(_Reported):
     """The schedule's next time."""
     plan: list[str] = Field(default=[])
     """What a dry run would hit."""
+    crash_looping: list[str] = Field(default=[])
+    """The pods that crashed during the run and are not ready yet. Each is named until it is back."""
     history: list[EarlierRun] = Field(default=[])
     """Earlier runs, the latest first."""
     run: RunAccess | None = None
@@ -148,10 +152,19 @@ class CampaignStatus(_Reported):
         json_schema_extra={"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["type"]},
     )
     """`Finished` and `Passed`."""
+    observed_generation: int | None = None
+    """The `metadata.generation` that this status is about."""
 
     @classmethod
     def of(cls, campaign: dict[str, Any]) -> Self | None:
         return cls.model_validate(campaign["status"]) if "status" in campaign else None
+
+    @property
+    def crash_loop_note(self) -> str:
+        return (
+            f"These pods crashed during the run and are not ready yet: {', '.join(self.crash_looping)}. "
+            "The kubelet waits up to 5 minutes before it starts one again; delete a pod to skip that."
+        )
 
     @property
     def is_final(self) -> bool:

@@ -47,6 +47,10 @@ def test_a_run_is_approved_paused_resumed_stopped_and_run_again(doubler, tmp_pat
 
     doubler.apply(doubling("day", errors("down", "10m", approval={"note": "Warn the team."})))
     assert "Warn the team." in until("Paused", "approval")["message"]
+    doubler.kubectl("annotate", "faultcampaign/day", "chaosagents.dev/approve=dwon")
+    ignored = "--field-selector=reason=ApprovalIgnored,type=Warning"
+    eventually(lambda: "did you mean down?" in doubler.kubectl("get", "events", ignored), "it is told")
+    eventually(lambda: "dwon" not in doubler.kubectl("get", "faultcampaign/day", "-o=yaml"), "it is dropped")
     assert answers(doubler) == {True}
     ask(doubler, "approve")
     doubler.status_when("day", lambda status: status["fired"])
@@ -63,7 +67,7 @@ def test_a_run_is_approved_paused_resumed_stopped_and_run_again(doubler, tmp_pat
     status = doubler.finished("day")
     assert (status["phase"], status["verdict"], answers(doubler)) == ("Interrupted", "inconclusive", {True})
     told = {"StepStarted", "StepEnded", "AwaitingApproval", "Approved", "Paused", "Resumed", "Inconclusive"}
-    eventually(lambda: reasons(doubler, "day").keys() == told, "every event is there")
+    eventually(lambda: reasons(doubler, "day").keys() == {*told, "ApprovalIgnored"}, "every event is there")
 
     ask(doubler, "again")
     eventually(lambda: doubler.status("day")["number"] == 2, "the second run begins")
@@ -123,7 +127,10 @@ def test_a_dry_run_names_the_pods_and_starts_no_load(doubler, tmp_path):
     )
     line = f"half: kill would hit 1 of: {', '.join(sorted(doublers.names_of(doubler)))}"
     assert (run.code, line in run.output, run.events("taskSent")) == (0, True, []), run.output
-    assert line in doubler.status("plan-dry")["plan"]
+    status = doubler.status("plan-dry")
+    assert (line in status["plan"], status["phase"], "verdict" in status) == (True, "Completed", False)
+    assert [each["observedGeneration"] for each in (status, *status["conditions"])] == [1, 1, 1]
+    eventually(lambda: reasons(doubler, "plan-dry").keys() == {"DryRun"}, "the end is told")
 
 
 def test_doctor_says_why_a_namespace_or_a_pod_is_not_ready(empty, operator, tmp_path):

@@ -118,18 +118,43 @@ def test_a_load_that_cannot_be_scheduled_ends_the_run_and_blames_no_agent(double
 
 
 @pytest.mark.slow
+def test_a_pod_that_a_bad_config_left_in_a_crash_loop_is_named_until_it_is_back(empty):
+    """The kubelet starts a container again at once the first time, and after 10 s the second."""
+    empty.kubectl("create", "configmap", "settings", '--from-literal=settings.json={"factor": 2}')
+    source = f"import json; json.load(open('/etc/agent/settings.json'))\n{doublers.SOURCE}"
+    wiring = "{inbound: http, processControl: true, config: /etc/agent}"
+    doublers.workload(empty, "agent", wiring=wiring, source=source, config="settings")
+    empty.wait_until_whole()
+    damage = {"file": "settings.json", "mode": "truncated", "reload": {"restart": {}}}
+    empty.apply(
+        doubling("bad", {"name": "bad", "duration": "5m", "faults": [{"inject": {"badConfig": damage}}]})
+    )
+    (name,) = names_of(empty)
+    eventually(lambda: restarts(empty) >= 2, "the agent is in a crash loop")
+    empty.kubectl("annotate", "faultcampaign/bad", "chaosagents.dev/stop=true")
+    assert empty.finished("bad")["crashLooping"] == [name]
+    eventually(lambda: not empty.status("bad")["crashLooping"], "it is no longer named")
+    (pod,) = empty.pods("agent")
+    assert (pod["metadata"]["name"], pod["status"]["containerStatuses"][0]["ready"]) == (name, True)
+
+
+@pytest.mark.slow
 def test_after_an_uninstall_another_installation_finds_nothing_stuck(empty, operator):
     elsewhere = operator.within(f"{operator.namespace}-other")
     doublers.deploy(empty)
     begin_outage(empty)
+    empty.apply(doublers.outage("waiting"))
+    empty.status_when("waiting", lambda status: "It waits" in status["message"])
     with operator.authority_kept():
         operator.call("helm", "uninstall", "chaos-agents", "--wait")
+        assert [empty.status(name)["phase"] for name in ("outage", "waiting")] == ["Interrupted"] * 2
+        assert "was uninstalled" in empty.status("waiting")["message"]
+        assert empty.kubectl("get", "events", "-o=name", "--field-selector=reason=Inconclusive")
         eventually(lambda: answers(empty) == {True}, "the fault is gone")
         kinds = "mutatingwebhookconfigurations,validatingadmissionpolicies,clusterroles,clusterrolebindings"
         assert "chaos-agents" not in operator.kubectl("get", kinds, "-o", "name")
         try:
             elsewhere.helm_install("--skip-crds", "--create-namespace")
-            assert empty.finished("outage")["phase"] == "Interrupted"
             wait_until_clean(empty)
             empty.kubectl("delete", "faultcampaign/outage", "--timeout=30s")
             empty.apply(doubling("after", errors()))

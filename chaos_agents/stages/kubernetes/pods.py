@@ -63,6 +63,16 @@ def is_retiring(pod: Manifest) -> bool:
     return "deletionTimestamp" in pod["metadata"]
 
 
+def has_crashed_since(pod: Manifest, moment: str) -> bool:
+    """`moment` is a time as the API server writes it, which sorts as text."""
+    states = (
+        container.get(key, {})
+        for container in pod["status"].get("containerStatuses", [])
+        for key in ("state", "lastState")
+    )
+    return any((state.get("terminated", {}).get("finishedAt") or "") >= moment for state in states)
+
+
 def url_of(pod: Manifest, scheme: str, port: int | None) -> str | None:
     address = pod["status"].get("podIP")
     if not address or port is None:
