@@ -89,7 +89,11 @@ class EventRecorder:
         self._posted[owner.namespace] += 1
         if self._handler is not None and self._posted[owner.namespace] <= _MOST_EVENTS_A_MINUTE:
             self._posted_at = now
-            campaign = {"apiVersion": f"{GROUP}/{VERSION}", "kind": KIND, "metadata": vars(owner)}
+            campaign: kopf.RawBody = {
+                "apiVersion": f"{GROUP}/{VERSION}",
+                "kind": KIND,
+                "metadata": {"namespace": owner.namespace, "name": owner.name, "uid": owner.uid},
+            }
             post = kopf.warn if is_warning else kopf.info
             self._handler.run(post, kopf.Body(campaign), reason=reason, message=message)
 

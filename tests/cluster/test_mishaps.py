@@ -119,7 +119,7 @@ def test_a_load_that_cannot_be_scheduled_ends_the_run_and_blames_no_agent(double
 
 @pytest.mark.slow
 def test_a_pod_that_a_bad_config_left_in_a_crash_loop_is_named_until_it_is_back(empty):
-    """The kubelet starts a container again at once the first time, and after 10 s the second."""
+    """After the third restart the kubelet waits 40 s, in which the run ends."""
     empty.kubectl("create", "configmap", "settings", '--from-literal=settings.json={"factor": 2}')
     source = f"import json; json.load(open('/etc/agent/settings.json'))\n{doublers.SOURCE}"
     wiring = "{inbound: http, processControl: true, config: /etc/agent}"
@@ -130,7 +130,7 @@ def test_a_pod_that_a_bad_config_left_in_a_crash_loop_is_named_until_it_is_back(
         doubling("bad", {"name": "bad", "duration": "5m", "faults": [{"inject": {"badConfig": damage}}]})
     )
     (name,) = names_of(empty)
-    eventually(lambda: restarts(empty) >= 2, "the agent is in a crash loop")
+    eventually(lambda: restarts(empty) >= 3, "the agent is in a crash loop")
     empty.kubectl("annotate", "faultcampaign/bad", "chaosagents.dev/stop=true")
     assert empty.finished("bad")["crashLooping"] == [name]
     eventually(lambda: not empty.status("bad")["crashLooping"], "it is no longer named")
