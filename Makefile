@@ -61,6 +61,7 @@ lint: .venv/installed-dev
 	$(BIN)/mypy -p chaos_agents -p tools
 	$(BIN)/lint-imports --no-logo
 	$(BIN)/python -m tools.generate --check --without-helm
+	$(if $(shell command -v actionlint),actionlint,@echo "actionlint is not on PATH, so the workflows are not checked")
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

@@ -13,6 +13,7 @@ jobs:
       - uses: actions/checkout@v4.2.2
       - uses: actions/setup-python@v5.6.0
         with: {python-version: "3.11"}
+      - run: go install github.com/rhysd/actionlint/cmd/actionlint@v1.7.12 && echo "$HOME/go/bin" >>"$GITHUB_PATH"
       - run: make check test-system test-lowest
   cluster:
     runs-on: ubuntu-24.04

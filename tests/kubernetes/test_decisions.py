@@ -6,7 +6,7 @@ import pytest
 from pydantic import ValidationError
 
 from chaos_agents.operator import statuses
-from chaos_agents.operator.actions import next_action
+from chaos_agents.operator.actions import next_action, why_not_approvable
 from chaos_agents.spec.repetition import Repetition
 from chaos_agents.spec.safety import count_of
 
@@ -66,3 +66,25 @@ def test_a_schedule_with_a_mistake_is_refused(written, cause):
 
 def test_a_share_never_hits_more_than_was_asked_but_hits_one():
     assert [count_of("50%", among) for among in (1, 3, 4)] == [1, 1, 2]
+
+
+@pytest.mark.parametrize(
+    ("step", "status", "cause"),
+    [
+        ("down", WAITING, ""),
+        ("dwon", WAITING, "No step dwon of day waits for a go-ahead; did you mean down?"),
+        ("down", ENDED, "No run of day is under way; start one with `chaos-agents again`"),
+    ],
+)
+def test_a_go_ahead_that_would_have_no_effect_is_explained(step, status, cause):
+    spec = {"steps": [{"name": "down", "approval": {}}, {"name": "dwon"}]}
+    campaign = {"metadata": {"name": "day"}, "spec": spec, "status": status.written()}
+    assert why_not_approvable(campaign, step) == cause
+
+
+def test_only_a_dry_run_that_came_to_its_plan_has_no_verdict():
+    completed = statuses.unjudged(statuses.started(WAITING), "Completed", "an obstacle", None)
+    assert statuses.with_plan(completed, []).verdict == "inconclusive"
+    assert statuses.with_plan(ENDED, ["it would hit"]).verdict == "inconclusive"
+    planned = statuses.with_plan(completed, ["it would hit"])
+    assert (planned.verdict, [each.status for each in planned.conditions]) == (None, ["True", "Unknown"])

@@ -7,6 +7,7 @@ from chaos_agents.stages.kubernetes.containers import Workload
 from chaos_agents.stages.kubernetes.injection import inject
 from chaos_agents.stages.kubernetes.names import CAMPAIGN_UID, INBOUND_PORT, INJECT
 from chaos_agents.stages.kubernetes.services import Entry
+from chaos_agents.stages.kubernetes.targets import Targets, trimmed
 
 CA = "first line\nsecond line\n"
 
@@ -37,6 +38,35 @@ def test_a_pod_is_ready_until_it_retires():
     assert (serving.ready, serving.control_url) == (True, "https://[fd00::7]:21700")
     retiring = pods.as_instance(running(deletionTimestamp="now"), None, CA)
     assert (retiring.ready, retiring.retiring, retiring.entry_url) == (False, True, None)
+
+
+def test_targets_follow_changes_and_read_a_trimmed_pod_as_the_whole():
+    targets, port = Targets(CA), entry("http")
+    whole = running(name="b", managedFields=[{}])
+    first = targets.update({"b": trimmed(whole), "model": running(labels={"app": "model"})}, port)
+    assert first == targets.instances == [pods.as_instance(whole, port.port_on(whole), CA)]
+    assert "managedFields" not in targets.pods["b"]["metadata"]
+
+    new = targets.update({"a": running(name="a"), "b": running(name="b", deletionTimestamp="now")}, port)
+    assert [each.name for each in new] == ["a"]
+    assert [(each.name, each.retiring) for each in targets.instances] == [("a", False), ("b", True)]
+    targets.update({"a": running(name="a", labels={}), "b": None}, port)
+    assert (targets.instances, targets.pods) == ([], {})
+
+
+@pytest.mark.parametrize(
+    ("container", "has_crashed"),
+    [
+        ({"state": {"running": {}}, "lastState": {}}, False),
+        ({"lastState": {"terminated": {"finishedAt": "2030-01-01T09:59:59Z"}}}, False),
+        ({"lastState": {"terminated": {"finishedAt": None}}}, False),
+        ({"lastState": {"terminated": {"finishedAt": "2030-01-01T10:00:00Z"}}}, True),
+        ({"state": {"terminated": {"finishedAt": "2030-01-01T10:00:07Z"}}}, True),
+    ],
+)
+def test_only_a_crash_since_the_start_of_a_run_counts(container, has_crashed):
+    pod = {"status": {"containerStatuses": [container]}}
+    assert pods.has_crashed_since(pod, "2030-01-01T10:00:00Z") == has_crashed
 
 
 def test_a_shim_of_an_earlier_installation_is_not_commanded():
