@@ -4,8 +4,6 @@ import asyncio
 import functools
 import ssl
 
-import httpx
-
 from chaos_agents.base.errors import CannotRun
 from chaos_agents.engine.steering import Stopped
 from chaos_agents.spec.safety import PrometheusRule
@@ -56,10 +54,12 @@ def _tls() -> ssl.SSLContext:
 
 async def _holds(url: str, query: str) -> bool:
     """No series is ever shown, and no URL: the author may have no right to them."""
+    import httpx  # It is slow to import, and most runs never ask.
+
     # Counting makes the reply small, and refuses a scalar, which would hold always.
     asked = {"query": f"count({query}\n)", "timeout": str(_SECONDS)}
     try:
-        async with asyncio.timeout(_SECONDS), httpx.AsyncClient(verify=_tls(), trust_env=False) as client:
+        async with httpx.AsyncClient(verify=_tls(), trust_env=False) as client, asyncio.timeout(_SECONDS):
             reply = await client.post(f"{url.rstrip('/')}/api/v1/query", data=asked)
         if reply.status_code == 400:
             raise _Unanswered(f"correct its query ({str(reply.json()['error'])[:300]})")
