@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any, get_args
 
 from chaos_agents.base.model import Model
+from chaos_agents.spec.accepted import AcceptedFindings
 from chaos_agents.spec.campaign import CampaignSpec
 from chaos_agents.spec.local_agents import LocalAgents
 from chaos_agents.spec.status import CampaignStatus
@@ -15,6 +16,7 @@ Schema = dict[str, Any]
 _ROOTS: dict[type[Model], str] = {
     CampaignSpec: "The `spec` of a FaultCampaign",
     LocalAgents: "A LocalAgents file",
+    AcceptedFindings: "An AcceptedFindings file",
     PodWiring: f"The pod annotation `{ANNOTATION}`",
     CampaignStatus: "The `status` of a FaultCampaign",
 }

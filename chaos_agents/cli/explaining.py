@@ -12,6 +12,8 @@ import typer
 from chaos_agents.base.errors import BadInput
 from chaos_agents.base.scrubber import is_masked
 from chaos_agents.checks.judge import RESULT_FORMAT, Result
+from chaos_agents.cli.accepting import load_accepted, write_junit
+from chaos_agents.cli.options import Accepted, Only
 from chaos_agents.cli.output import EXIT_CODES, complain, display, write_markdown
 from chaos_agents.cli.variations import name_beside
 from chaos_agents.engine.stored_campaign import CAMPAIGN
@@ -30,8 +32,9 @@ from chaos_agents.report.stories import Detail, read_bodies, tell, twins
 from chaos_agents.report.summary import summary
 from chaos_agents.spec.files import parse_campaign
 from chaos_agents.spec.yaml_text import write_document
+from chaos_agents.verification import gate
 from chaos_agents.verification.comparing import changes, changes_in_results, comparison, verdict_on
-from chaos_agents.verification.failures import failures_of
+from chaos_agents.verification.failures import chosen_failures
 from chaos_agents.verification.regression import regression_campaign
 from chaos_agents.verification.stored_run import StoredRun
 
@@ -44,12 +47,15 @@ class Export(StrEnum):
     otlp = "otlp"
 
 
-def report(folder: Folder, as_markdown: AsMarkdown = False) -> None:
+def report(folder: Folder, as_markdown: AsMarkdown = False, accepted: Accepted = None) -> None:
     """Explain a stored run, and write its report.html again. Exits 0 whatever the verdict."""
-    explained = report_on(folder)
-    _print(summary(explained.result), as_markdown)
+    known, explained = load_accepted(accepted), report_on(folder)
+    gated = gate.gate(explained.result, known) if known else None
+    _print([*(gate.blocks(gated) if gated else ()), *summary(explained.result)], as_markdown)
     try:
         write_report(folder, explained)
+        if gated:
+            write_junit(gated, folder)
         complain(f"The timeline and the tasks' stories are in {folder / PAGE}")
     except BadInput as error:
         complain(str(error))
@@ -124,15 +130,14 @@ def export(
     form: Annotated[
         Export, typer.Option("--as", help="A campaign of what failed, or OpenTelemetry traces.")
     ] = Export.campaign,
+    only: Only = None,
 ) -> None:
     """Print a run's failures as a regression campaign, or its traces as OTLP/JSON."""
     if form is Export.otlp:
         sys.stdout.buffer.writelines(otlp_lines(Record.of(read_history(folder / HISTORY))))
         return
     run = StoredRun.read(folder)
-    if not (failures := failures_of(run.result)):
-        raise BadInput(f"The run's verdict is {run.result.verdict}, so it has no failures to export")
-    written = regression_campaign(run, failures)
+    written = regression_campaign(run, chosen_failures(run.result, only or []))
     if not run.campaign.metadata.name.endswith("-regression"):
         written["metadata"]["name"] = name_beside(run.campaign, "regression")
     parse_campaign("the regression campaign", written)

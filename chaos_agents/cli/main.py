@@ -23,15 +23,18 @@ from chaos_agents.cli import (
     stdio,
     verifying,
 )
+from chaos_agents.cli.accepting import accept, conclude, load_accepted
 from chaos_agents.cli.folders import own_folder
+from chaos_agents.cli.help import CommandsByJob
 from chaos_agents.cli.init import initialise
 from chaos_agents.cli.local import run_locally
-from chaos_agents.cli.options import Local, Name, Namespace, Out, Yes
+from chaos_agents.cli.options import Accepted, Local, Name, Namespace, Out, Yes
 from chaos_agents.cli.output import BAD_INPUT, EXIT_CODES, complain, say, show
 from chaos_agents.cli.running import Venue
 from chaos_agents.cli.smoke import show_smoke, smoke_campaign
 from chaos_agents.cli.variations import for_one_run, show_plan
 from chaos_agents.report.folder import report_on, write_report
+from chaos_agents.spec.accepted import AcceptedFindings
 from chaos_agents.spec.campaign import FaultCampaign
 from chaos_agents.spec.files import load_all, load_together
 from chaos_agents.spec.local_agents import LocalAgents
@@ -39,7 +42,11 @@ from chaos_agents.stages.kubernetes.names import CONTROL_PORT
 from chaos_agents.stages.local.attached import shared_secret
 
 app = typer.Typer(
-    add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
+    cls=CommandsByJob,
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
 )
 
 _MOST_MISTAKES = 100
@@ -82,7 +89,7 @@ def demo(
 
 @app.command()
 def validate(files: Annotated[list[Path], typer.Argument(metavar="FILE...")]) -> None:
-    """Report every mistake in campaigns, LocalAgents files and pods' shim annotations."""
+    """Report every mistake in campaigns and the other files that you write."""
     mistakes: list[str] = []
     for file in files:
         try:
@@ -108,6 +115,8 @@ def _summary(model: Model) -> str:
     if isinstance(model, LocalAgents):
         names = [process.name for process in model.processes] + [service.name for service in model.running]
         return f"LocalAgents is valid: {', '.join(names)}"
+    if isinstance(model, AcceptedFindings):
+        return f"it is valid, with {count(len(model.findings), 'accepted finding')}"
     return "the shim annotation is valid"
 
 
@@ -124,8 +133,10 @@ def run(
         bool, typer.Option("--dry-run", help="Say what would be hit, with no task and no fault.")
     ] = False,
     yes: Yes = False,
+    accepted: Accepted = None,
 ) -> None:
     """Run a campaign: on local processes with --local, or else in the cluster."""
+    known = load_accepted(accepted)
     venue, loaded = Venue.load(campaign, local, namespace)
     loaded = for_one_run(smoke_campaign(loaded) if smoke else loaded, dry_run=dry_run, yes=yes)
     result, folder = venue.run(loaded, out)
@@ -133,19 +144,18 @@ def run(
         code = show_plan(folder)
         # Without the flag, a `dryRun` that was left in the file must not pass for a run.
         raise typer.Exit(code if dry_run else EXIT_CODES["inconclusive"])
-    raise typer.Exit(show_smoke(folder) if smoke else show(result, folder, venue.options))
+    raise typer.Exit(show_smoke(folder) if smoke else conclude(result, folder, venue.options, known))
 
 
 @app.command()
-def check(folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
+def check(folder: Annotated[Path, typer.Argument(metavar="DIR")], accepted: Accepted = None) -> None:
     """Judge a stored run again, from its history alone."""
-    report = report_on(folder)
-    code = show(report.result, folder)
+    known, report = load_accepted(accepted), report_on(folder)
     try:
         write_report(folder, report)
     except BadInput as error:
         complain(str(error))  # The verdict stands in a folder that is read-only.
-    raise typer.Exit(code)
+    raise typer.Exit(conclude(report.result, folder, "", known))
 
 
 @app.command()
@@ -218,6 +228,7 @@ for command in (
     searching.replay,
     verifying.verify,
     scripted_model.model,
+    accept,
     *explaining.COMMANDS,
     *game_day.COMMANDS,
 ):

@@ -14,4 +14,10 @@ Namespace = Annotated[
     str | None, typer.Option("--namespace", "-n", help="Default: the campaign's, or the kubeconfig's.")
 ]
 Yes = Annotated[bool, typer.Option("--yes", help="Give every step its go-ahead.")]
+Only = Annotated[
+    list[str] | None, typer.Option(metavar="FINDING", help="A finding's number, or a step's name. Repeat it.")
+]
+Accepted = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Accepted findings, which do not count as failures.")
+]
 OperatorNamespace = Annotated[str, typer.Option(metavar="NAMESPACE", help="Where the operator runs.")]

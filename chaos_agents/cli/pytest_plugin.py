@@ -20,11 +20,16 @@ def chaos_campaign(tmp_path: Path) -> Callable[..., dict[str, Any]]:
     serials = count(1)
 
     def run(
-        campaign: File, *, local: File | None = None, namespace: str | None = None, out: File | None = None
+        campaign: File,
+        *,
+        local: File | None = None,
+        namespace: str | None = None,
+        out: File | None = None,
+        accepted: File | None = None,
     ) -> dict[str, Any]:
         __tracebackhide__ = True
         folder = Path(out or tmp_path / f"chaos-run-{next(serials)}")
-        options = {"--local": local, "--namespace": namespace, "--out": folder}
+        options = {"--local": local, "--namespace": namespace, "--out": folder, "--accepted": accepted}
         flags = [f"{flag}={os.fspath(value)}" for flag, value in options.items() if value]
         # A run needs its own event loop and signal handlers, which a test may already have taken.
         command = [sys.executable, "-m", "chaos_agents", "run", *flags, "--", os.fspath(campaign)]

@@ -9,7 +9,8 @@ from chaos_agents.base.durations import parse_duration
 from chaos_agents.base.errors import BadInput
 from chaos_agents.checks.findings import count
 from chaos_agents.cli import explaining
-from chaos_agents.cli.options import Local, Namespace, Out
+from chaos_agents.cli.accepting import conclude, load_accepted
+from chaos_agents.cli.options import Accepted, Local, Namespace, Out
 from chaos_agents.cli.output import complain, show
 from chaos_agents.cli.running import Venue
 from chaos_agents.cli.variations import name_beside
@@ -29,8 +30,10 @@ def explore(
     budget: Annotated[
         str | None, typer.Option(metavar="DURATION", help="Such as 60s. Default: the campaign's, or 5m.")
     ] = None,
+    accepted: Accepted = None,
 ) -> None:
     """Find the smallest sets of faults that break the system. It needs a target and tasks, and no steps."""
+    known = load_accepted(accepted)
     venue, loaded = Venue.load(campaign, local, namespace)
     written = loaded.written()
     spec = written["spec"]
@@ -50,7 +53,7 @@ def explore(
         complain("A search has no steps to score, so checks.scores is left out.")
     if spec.pop("schedule", None) or not loaded.spec.explore:
         written["metadata"]["name"] = name_beside(loaded, "explore")
-    raise typer.Exit(show(*venue.run(_revised(loaded, campaign, written), out), venue.options))
+    raise typer.Exit(conclude(*venue.run(_revised(loaded, campaign, written), out), venue.options, known))
 
 
 def replay(

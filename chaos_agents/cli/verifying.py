@@ -9,21 +9,22 @@ from typing import Annotated
 import typer
 from rich.text import Text
 
-from chaos_agents.base.errors import BadInput, suggest
-from chaos_agents.checks.findings import Finding
+from chaos_agents.base.errors import BadInput
 from chaos_agents.checks.judge import Result
+from chaos_agents.cli.accepting import load_accepted
 from chaos_agents.cli.folders import RULINGS
-from chaos_agents.cli.options import Local, Namespace, Out, Yes
+from chaos_agents.cli.options import Accepted, Local, Namespace, Only, Out, Yes
 from chaos_agents.cli.output import EXIT_CODES, display, say
 from chaos_agents.cli.running import Venue
 from chaos_agents.cli.variations import for_one_run, name_beside
 from chaos_agents.report.terminal import STYLES
 from chaos_agents.report.text import printable
 from chaos_agents.spec.files import parse_campaign
-from chaos_agents.verification.failures import failures_of, identity_of
+from chaos_agents.verification.failures import chosen_failures, identity_of
+from chaos_agents.verification.gate import entry_for
 from chaos_agents.verification.regression import regression_campaign
 from chaos_agents.verification.rulings import VERDICTS, Ruling, rule, verdict_of
-from chaos_agents.verification.stored_run import StoredRun, label_of, weakness_in
+from chaos_agents.verification.stored_run import StoredRun, weakness_in
 
 
 def verify(
@@ -31,9 +32,8 @@ def verify(
     local: Local = None,
     namespace: Namespace = None,
     out: Out = None,
-    only: Annotated[
-        list[str] | None, typer.Option(metavar="FINDING", help="A finding's number, or a step. Repeat it.")
-    ] = None,
+    only: Only = None,
+    accepted: Accepted = None,
     yes: Yes = False,
 ) -> None:
     """Prove a fix: rerun what failed, graded as it was then.
@@ -41,7 +41,11 @@ def verify(
     Exits 0 if every finding is fixed, 1 if one still fails, and otherwise 3.
     """
     before = StoredRun.read(folder)
-    failures = _chosen(before, folder, only or [])
+    failures = chosen_failures(before.result, only or [])
+    if known := load_accepted(accepted):
+        failures = [each for each in failures if not entry_for(known, before.result, each)]
+    if not failures:
+        raise BadInput(f"{accepted} accepts each of these failures, so there is nothing to verify")
     venue, stored = Venue.of_run(folder, before.record.start.stage, local, namespace)
     written = regression_campaign(before, failures, keep_cases=True)
     written["metadata"]["name"] = name_beside(stored, "verify")
@@ -58,17 +62,6 @@ def verify(
             "A search keeps one plan for each cause, and skips what builds on it. Explore again for the rest."
         )
     raise typer.Exit(EXIT_CODES[verdict_of(rulings)])
-
-
-def _chosen(run: StoredRun, folder: Path, only: list[str]) -> list[Finding]:
-    failures = failures_of(run.result)
-    if not failures:
-        raise BadInput(f"{folder}: its verdict is {run.result.verdict}, so it has no failure to verify")
-    labels = [label_of(run.result, each.step) for each in failures]
-    wanted = [f"finding-{name}" if name.isdecimal() and run.result.explored else name for name in only]
-    if unknown := [name for name in wanted if name not in labels]:
-        raise BadInput(f"--only {unknown[0][:80]} names nothing that failed; {suggest('', labels)}")
-    return [each for each, label in zip(failures, labels, strict=True) if label in (wanted or labels)]
 
 
 def _lines(rulings: list[Ruling], before: Result) -> Iterator[Text]:

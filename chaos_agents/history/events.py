@@ -99,6 +99,8 @@ class Weakness(Part):
     """Other plans that failed for the same cause."""
     is_lasting: bool = False
     """Load with no fault showed it too, until the agents were restarted."""
+    causes: dict[str, tuple[tuple[str, ...], ...]] = {}
+    """For each check that its step fails: the agent, route and family of each fault that tells it apart."""
 
 
 PlanState = Literal["held", "failed", "exposed", "unconfirmed", "idle", "pruned", "left"]

@@ -55,6 +55,10 @@ class Findings:
             control=proof.control,
             is_exposure=proof.plan.is_exposure,
             is_lasting=bool(proof.plan.injections) and proof.symptom in self._runner.lasting,
+            causes={
+                each.check: tuple(sorted(part[:3] for part in cause_of(each, proof.plan)[1]))
+                for each in (*sorted(proof.also), proof.symptom)
+            },
         )
         self.weaknesses += (weakness,)
         symptoms = [proof.symptom, *(each for each in proof.also if is_echo(each, proof.symptom))]

@@ -12,6 +12,7 @@ from chaos_agents.base.model import Model
 from chaos_agents.history.recording import LARGEST_RECORDING
 from chaos_agents.scripted.script import Script
 from chaos_agents.spec import references
+from chaos_agents.spec.accepted import AcceptedFindings
 from chaos_agents.spec.campaign import GROUP, FaultCampaign
 from chaos_agents.spec.cases import CaseFile, with_cases
 from chaos_agents.spec.local_agents import LocalAgents
@@ -22,7 +23,11 @@ from chaos_agents.spec.yaml_text import LARGEST_FILE, Document, Location, Mistak
 
 M = TypeVar("M", bound=Model)
 
-_KINDS: dict[str, type[Model]] = {"FaultCampaign": FaultCampaign, "LocalAgents": LocalAgents}
+_KINDS: dict[str, type[Model]] = {
+    "FaultCampaign": FaultCampaign,
+    "LocalAgents": LocalAgents,
+    "AcceptedFindings": AcceptedFindings,
+}
 _REFERENCES: dict[type[Model], Callable[[Any], Iterator[Mistake]]] = {
     FaultCampaign: references.campaign_mistakes,
     LocalAgents: references.local_mistakes,
@@ -39,7 +44,7 @@ def documents_in(path: Path) -> list[Document]:
 
 
 def load_all(path: Path) -> list[Model]:
-    """Each campaign, LocalAgents and shim annotation in the file. Other resources are passed over."""
+    """Each document of ours, and each shim annotation, in the file. Other resources are passed over."""
     found: list[Model] = []
     mistakes: list[str] = []
     for document in documents_in(path):
@@ -50,7 +55,8 @@ def load_all(path: Path) -> list[Model]:
     if mistakes:
         raise BadInput(*mistakes)
     if not found:
-        raise BadInput(f"{path}: it has no `kind: FaultCampaign`, `kind: LocalAgents` or {ANNOTATION}")
+        kinds = ", ".join(f"`kind: {kind}`" for kind in _KINDS)
+        raise BadInput(f"{path}: it has no {kinds} or {ANNOTATION}")
     return found
 
 

@@ -1,10 +1,12 @@
 """What identifies a failure from one run to the next, and how often it showed."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
+from chaos_agents.base.errors import BadInput
 from chaos_agents.checks.findings import Finding
 from chaos_agents.checks.judge import Result
-from chaos_agents.verification.stored_run import StoredRun
+from chaos_agents.verification.stored_run import StoredRun, label_of
 
 # The outcome that each of these findings counts.
 COUNTED = {"answers.wrong": "wrong", "answers.openError": "error", "hangs.noOutcome": "hang"}
@@ -35,6 +37,19 @@ def failures_of(result: Result) -> list[Finding]:
         if finding.verdict == "fail":
             first.setdefault((finding.step, identity_of(finding)), finding)
     return list(first.values())
+
+
+def chosen_failures(result: Result, only: Sequence[str]) -> list[Finding]:
+    """`only` holds names of steps, or numbers of a search's findings. With none, all are chosen."""
+    failures = failures_of(result)
+    if not failures:
+        raise BadInput(f"The run's verdict is {result.verdict}, so it has no failures")
+    labels = [label_of(result, each.step) for each in failures]
+    wanted = [f"finding-{name}" if name.isdecimal() and result.explored else name for name in only]
+    if unknown := [name for name in wanted if name not in labels]:
+        names = ", ".join(dict.fromkeys(labels))
+        raise BadInput(f"--only {unknown[0][:80]} names nothing that failed; use one of: {names}")
+    return [each for each, label in zip(failures, labels, strict=True) if label in (wanted or labels)]
 
 
 def share_harmed(run: StoredRun, failure: Finding) -> float | None:

@@ -100,7 +100,7 @@ def test_an_edit_of_the_stored_campaign_shows_no_fix(run, verify, old, new):
 
 
 def test_it_says_what_is_missing(run, verify, tmp_path):
-    with pytest.raises(BadInput, match="its verdict is pass, so it has no failure"):
+    with pytest.raises(BadInput, match="verdict is pass, so it has no failure"):
         verify(run(SOUND, step()), SOUND)
     with pytest.raises(BadInput, match="name the folder of a run"):
         verify(tmp_path, SOUND)
