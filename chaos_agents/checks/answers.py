@@ -8,7 +8,7 @@ from typing import Self
 
 from pydantic import model_validator
 
-from chaos_agents.checks.compared import UNDER_FAULTS, compared
+from chaos_agents.checks.compared import UNDER_FAULTS, compared, compared_throughout
 from chaos_agents.checks.findings import Check, Code, Finding, NothingToCheck, about_tasks
 from chaos_agents.evidence.comparison import comparisons
 from chaos_agents.evidence.facts import OUR_FAULTS, OUTSIDE, StepRecord
@@ -48,8 +48,7 @@ class Answers(Check, Tolerance):
         if not record.tasks:
             raise NothingToCheck("no task was sent")
         for step in record.fault_steps():
-            yield from compared(record, step, "wrong", UNDER_FAULTS, WRONG)
-            yield from compared(record, step, "wrong", ("afterUndo",), WRONG)
+            yield from compared_throughout(record, step, "wrong", WRONG)
             yield from compared(record, step, "error", UNDER_FAULTS, OPEN_ERROR)
             if step.plan.require != "observe":
                 yield from _ungraded(record, step)

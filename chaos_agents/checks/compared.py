@@ -24,6 +24,19 @@ _UNDECIDED = (
 )
 
 
+def compared_throughout(
+    record: Record, step: StepRecord, measure: Measure, code: Code, **facts: str
+) -> Iterator[Finding]:
+    """Under the faults and after the undo. Once either proves the harm, doubt in the other adds nothing."""
+    found = [
+        finding
+        for groups in (UNDER_FAULTS, ("afterUndo",))
+        for finding in compared(record, step, measure, groups, code, **facts)
+    ]
+    has_failed = any(finding.verdict == "fail" for finding in found)
+    return (finding for finding in found if finding.verdict != "inconclusive" or not has_failed)
+
+
 def compared(
     record: Record, step: StepRecord, measure: Measure, groups: tuple[Group, ...], code: Code, **facts: str
 ) -> Iterator[Finding]:

@@ -19,10 +19,10 @@ RUNAWAY = Code(
     "{tasks:#task} used over {times} times the calls or tokens of a healthy run",
     symptom="a task runs away with calls or tokens",
 )
-_UNTIED = RUNAWAY._replace(
+_MEAN_RUNAWAY = RUNAWAY._replace(
     what="the step's tasks made {calls:.0f} calls each, over {times} times the baseline's {usual:.3g}"
 )
-_STRAYS = Code(
+_CALLS_OF_NO_TASK = Code(
     "cost.untiedCalls",
     "pass",
     "{calls:#call} belonged to no known task, and none in the baseline did",
@@ -47,7 +47,7 @@ class Cost(Check):
                 finding = RUNAWAY(step.name, tasks=len(costly), times=policy.RUNAWAY_TIMES)
                 yield about_tasks(record, finding, list(costly), costly.values())
             else:
-                yield from list(_untied(record, step)) or _strays(record, step)
+                yield from list(_mean_runaway(record, step)) or _calls_of_no_task(record, step)
 
 
 def _outbound(calls: Iterable[Call]) -> list[Call]:
@@ -90,21 +90,21 @@ def _runaway(task: TaskRecord, usual: dict[object, tuple[float, float]]) -> str:
     return ""
 
 
-def _strays(record: Record, step: StepRecord) -> Iterator[Finding]:
+def _calls_of_no_task(record: Record, step: StepRecord) -> Iterator[Finding]:
     """Work in the background often drops the trace, but so do other people's calls."""
     untied = [call for call in _without_polls(step.calls) if call.task is None]
     is_many = len(untied) >= max(policy.RUNAWAY_CALLS, len(step.tasks))
     if is_many and all(call.task is not None for call in _without_polls(record.baseline.calls)):
-        yield _STRAYS(step.name, calls=len(untied))
+        yield _CALLS_OF_NO_TASK(step.name, calls=len(untied))
 
 
-def _untied(record: Record, step: StepRecord) -> Iterator[Finding]:
+def _mean_runaway(record: Record, step: StepRecord) -> Iterator[Finding]:
     """Where calls have no known task, only the mean can be told, and only of calls that a fault changed."""
     struck = _without_polls(call for cycle in step.cycles.values() for call in cycle.untied)
     calls = len(struck) / (sum(task.sent.purpose != "settle" for task in step.tasks) or 1)
     if calls >= policy.RUNAWAY_CALLS:
         usual = len(_outbound(record.baseline.calls)) / (len(record.baseline.tasks) or 1)
         if calls > policy.RUNAWAY_TIMES * usual:
-            finding = _UNTIED(step.name, calls=calls, times=policy.RUNAWAY_TIMES, usual=usual)
+            finding = _MEAN_RUNAWAY(step.name, calls=calls, times=policy.RUNAWAY_TIMES, usual=usual)
             finding.faults = sorted({mark.name for call in struck for mark in changes(call)})
             yield finding

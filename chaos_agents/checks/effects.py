@@ -127,6 +127,14 @@ class Effects(Check):
             for step in record.started_steps():
                 yield from _check_step(record, step, rule, writes[step.name], owners)
 
+    def has_doubled(self, record: Record, step: StepRecord) -> bool:
+        """Whether a task of the step has surely written too often, which no later event can undo."""
+        return any(
+            code in (DOUBLED, KEY_IGNORED)
+            for rule in self.rules
+            for code in _problems(record, step, rule, {})
+        )
+
     def awaits_writes(self, record: Record, tasks: Iterable[TaskRecord]) -> bool:
         """Whether one of these tasks was presented as a success, and has not yet written enough."""
         return any(
@@ -136,9 +144,9 @@ class Effects(Check):
         )
 
 
-def _check_step(
-    record: Record, step: StepRecord, rule: EffectRule, writes: list[Call], owners: dict[str, int]
-) -> Iterator[Finding]:
+def _problems(
+    record: Record, step: StepRecord, rule: EffectRule, owners: dict[str, int]
+) -> dict[Code, list[TaskRecord]]:
     problems: dict[Code, list[TaskRecord]] = defaultdict(list)
     for task in filter(rule.binds, step.tasks):
         if (code := _problem(record, task, rule, owners)) and record.grade(task).rule not in (
@@ -146,6 +154,13 @@ def _check_step(
             UNRECORDED,
         ):
             problems[code].append(task)
+    return problems
+
+
+def _check_step(
+    record: Record, step: StepRecord, rule: EffectRule, writes: list[Call], owners: dict[str, int]
+) -> Iterator[Finding]:
+    problems = _problems(record, step, rule, owners)
     untied = [call for call in writes if call.task is None and took_effect(call) is not False]
     # With a known key, it repeats a write that is counted already.
     if untied := [call for call in untied if key_of(call, rule.name) not in owners]:

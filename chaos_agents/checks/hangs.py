@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from chaos_agents.base.durations import format_duration
-from chaos_agents.checks.compared import UNDER_FAULTS, compared
+from chaos_agents.checks.compared import compared_throughout
 from chaos_agents.checks.findings import Check, Code, Finding, NothingToCheck
 from chaos_agents.checks.snapshots import with_snapshots
 from chaos_agents.evidence.record import Record
@@ -24,6 +24,5 @@ class Hangs(Check):
             raise NothingToCheck("no task was sent")
         deadline = format_duration(record.start.deadline)
         for step in record.fault_steps():
-            for groups in (UNDER_FAULTS, ("afterUndo",)):
-                for finding in compared(record, step, "hang", groups, HANG, deadline=deadline):
-                    yield with_snapshots(record, step, "hang", finding)
+            for finding in compared_throughout(record, step, "hang", HANG, deadline=deadline):
+                yield with_snapshots(record, step, "hang", finding)

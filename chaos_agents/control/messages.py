@@ -10,7 +10,7 @@ from chaos_agents.history.events import Moment, Purpose
 from chaos_agents.spec.campaign import FaultSpec
 from chaos_agents.spec.load import Load
 from chaos_agents.spec.routes import RouteRule
-from chaos_agents.spec.schedule import Ramp
+from chaos_agents.spec.schedule import Ramp, Schedule
 from chaos_agents.spec.sources import HeaderSource
 
 # With no word from the engine for this long, a shim undoes everything and the load exits.
@@ -98,6 +98,11 @@ class Resumption(Internal):
     """Of the instance that served it, where that is known: a session may live in its memory."""
 
 
+class Destination(Internal):
+    instance: str
+    url: str
+
+
 class Batch(Internal):
     """Tasks `first` and up, at the load's rate. The reply is a stream of their events."""
 
@@ -110,7 +115,10 @@ class Batch(Internal):
     first: int
     count: int
     url: str
-    instance: str | None = None
+    straight_to: list[Destination] = Field(default=[])
+    """With these, the tasks go to each in turn, and each gets them at the load's rate."""
+    abreast: int = 1
+    """So many tasks start together, at the same mean rate."""
     ramp: Ramp | None = None
     start: int = 0
     stride: int = 1
@@ -122,6 +130,14 @@ class Batch(Internal):
     """By a task's number: the earlier task whose case it takes."""
     resumed: list[Resumption] = Field(default=[])
     """With these, each task goes on with a session. A worker sends those whose sessions it holds."""
+
+    def start_of(self, index: int) -> float:
+        """In seconds after the first task."""
+        place = index // len(self.straight_to) if self.straight_to else index - index % self.abreast
+        return Schedule.of(self.count, self.load.rate, self.ramp).start_of(place)
+
+    def destination_of(self, number: int) -> Destination | None:
+        return self.straight_to[(number - self.first) % len(self.straight_to)] if self.straight_to else None
 
 
 class ReadOrder(Internal):

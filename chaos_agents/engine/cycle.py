@@ -5,7 +5,6 @@ import time
 
 from chaos_agents.base.waiting import until
 from chaos_agents.checks import ghosts
-from chaos_agents.checks.effects import DOUBLED
 from chaos_agents.engine import sampling
 from chaos_agents.engine.context import StepContext
 from chaos_agents.engine.ghost_probes import GhostProbes
@@ -16,6 +15,7 @@ from chaos_agents.engine.settling import Settling
 from chaos_agents.engine.traffic import aimed
 from chaos_agents.evidence.exposure import exposure_of
 from chaos_agents.evidence.facts import TaskRecord
+from chaos_agents.evidence.growth import missed_a_replica
 from chaos_agents.evidence.writes import longest_write_lag
 from chaos_agents.history.events import CycleEnded, CycleKind, CycleStarted, Purpose
 from chaos_agents.spec.campaign import FaultSpec, Step
@@ -98,13 +98,17 @@ class Cycle:
 
     async def _load(self, step: Step, effort: Effort) -> None:
         purpose: Purpose = "load" if self._kind == "planned" else "extra"
-        await self._sender.send(purpose, self._tasks, pause=self._pause, ramp=step.ramp)
+        # A leak shows only in a process that serves several cycles.
+        must_spread = self._kind == "extra" and missed_a_replica(self._record, self._step)
+        abreast = self._sender.spread if must_spread and sampling.keeps_acting(step) else 1
+        await self._sender.send(purpose, self._tasks, pause=self._pause, ramp=step.ramp, abreast=abreast)
         if struck := ghosts.struck_instances(self._cycle):
             # The last task starts before the step's time is up, and a fault's moment may lie between.
             await asyncio.sleep(self._load_began + self._load_seconds - time.monotonic())
             await self._until_struck()
-        if effort == "pass" and self._has_doubled_a_write():
-            effort = "harm"
+        effects = self._spec.checks.effects
+        if effort == "pass" and effects and effects.enabled and effects.has_doubled(self._record, self._step):
+            effort = "harm"  # The step has no pass left to earn.
         while effort != "none" and sampling.keeps_acting(step):
             if not await self._send_extra(sampling.next_round(self._record, self._step, self._cycle, effort)):
                 break
@@ -112,12 +116,6 @@ class Cycle:
             suspects = await self._probes.look("faulted", struck)
             if self._context.responder:
                 await self._context.responder.mark(self._step.name, suspects)
-
-    def _has_doubled_a_write(self) -> bool:
-        """A doubled write has decided the step, which then has no pass to earn."""
-        effects = self._spec.checks.effects
-        findings = effects.judge(self._record) if effects and effects.enabled else ()
-        return any((each.step, each.code) == (self._step.name, DOUBLED.name) for each in findings)
 
     async def _send_extra(self, wanted: sampling.Round | None) -> bool:
         if wanted is None or (tasks := int(min(wanted.tasks, self.room, self._context.spare_tasks))) < 1:
@@ -206,11 +204,9 @@ class Cycle:
         gives_up = time.monotonic() + settings.quiet
 
         def has_leftovers() -> bool:
-            growths = settings.growths(self._record, step)
-            return any(
-                each.resource != "memoryMiB" and not each.is_in_connections and not each.has_control
-                for each in growths
-            ) or any(finding.step == step.name for finding in settings.raised_gauges(self._record))
+            return any(each.may_fall_back for each in settings.growths(self._record, step)) or any(
+                finding.step == step.name for finding in settings.raised_gauges(self._record)
+            )
 
         while settings.enabled and time.monotonic() < gives_up and has_leftovers():
             await asyncio.sleep(_PAUSE_SECONDS)

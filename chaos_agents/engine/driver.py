@@ -12,7 +12,7 @@ from chaos_agents.base.model import Model
 from chaos_agents.base.waiting import cancel
 from chaos_agents.checks.reconcile import ReconcileRule
 from chaos_agents.control.client import ControlClient, ControlError
-from chaos_agents.control.messages import RENEW_SECONDS, Batch, ReadOrder, Resumption
+from chaos_agents.control.messages import RENEW_SECONDS, Batch, Destination, ReadOrder, Resumption
 from chaos_agents.engine.bounds import Bounds
 from chaos_agents.engine.recorder import Recorder
 from chaos_agents.engine.stage import Instance, Stage
@@ -20,7 +20,7 @@ from chaos_agents.engine.steering import Steering, Stopped
 from chaos_agents.evidence.facts import TaskRecord
 from chaos_agents.history.events import Purpose
 from chaos_agents.spec.campaign import MOST_TASKS, CampaignSpec
-from chaos_agents.spec.schedule import Ramp, Schedule
+from chaos_agents.spec.schedule import Ramp
 
 Pause = Callable[[float], Awaitable[None]]
 """Is given how many seconds of the batch have been sent, and returns when the rest may follow."""
@@ -83,7 +83,8 @@ class Driver:
         cycle: int,
         purpose: Purpose,
         count: int,
-        straight_to: Instance | None = None,
+        straight_to: Sequence[Instance] = (),
+        abreast: int = 1,
         pause: Pause | None = None,
         ramp: Ramp | None = None,
         in_pairs: bool = False,
@@ -112,8 +113,9 @@ class Driver:
             purpose=purpose,
             first=first,
             count=count,
-            url=self._url_of(straight_to),
-            instance=straight_to.name if straight_to else None,
+            url=self._service_url,
+            straight_to=[Destination(instance=each.name, url=self._url_of(each)) for each in straight_to],
+            abreast=abreast,
             ramp=ramp,
             like={
                 str(number): other
@@ -125,7 +127,7 @@ class Driver:
         while await self._send_the_rest(batch, pause is not None) and pause:
             if not (unsent := self._starts(batch)):
                 break
-            await pause(Schedule.of(count, batch.load.rate, batch.ramp).start_of(min(unsent.values())))
+            await pause(batch.start_of(min(unsent.values())))
         tasks = [task for number in numbers if (task := record.tasks.get(number)) and task.ended]
         if len(tasks) < count and not resumed:
             raise CannotRun(

@@ -7,7 +7,7 @@ from chaos_agents.evidence.facts import CycleRecord
 from chaos_agents.history.events import Moment, Purpose
 
 # An instance behind another agent may get none of the tasks. One that is failing them may need a long streak.
-_ROUNDS_TO_REACH, _MOST_ROUNDS = 2, 12
+_ROUNDS_TO_REACH, _MOST_ROUNDS = 3, 13
 _LOOK_BACK = 1000
 
 
@@ -33,7 +33,8 @@ class GhostProbes:
                 and "health" in shims[name].abilities
                 and (failures or rounds < _ROUNDS_TO_REACH)
             }
-            if not await self._probe(moment, names):
+            # One task shows that an instance works, so those that no task has met get a short round first.
+            if not await self._probe(moment, names, is_short=not rounds and not any(streaks.values())):
                 break
         await self._fleet.sample(moment)
         if not (suspects := self._ghosts(moment)):
@@ -52,14 +53,17 @@ class GhostProbes:
             each.instances[0] for each in ghosts.ghosts_at(self._record, self._cycle, moment, self._settings)
         }
 
-    async def _probe(self, moment: Moment, names: set[str]) -> bool:
+    async def _probe(self, moment: Moment, names: set[str], is_short: bool = False) -> bool:
         """False where none of these instances can be reached."""
         purpose: Purpose = "probe" if moment == "faulted" else "settle"
         instances = [self._fleet.instances[name] for name in sorted(names & self._fleet.instances.keys())]
         behind = {instance.name for instance in instances if not instance.entry_url}
         direct = [instance for instance in instances if instance.entry_url]
-        for instance in direct:
-            await self._sender.send(purpose, self._settings.failures, straight_to=instance)
-        if is_reachable := bool(behind and behind & self._sender.reached_lately(_LOOK_BACK)):
-            await self._sender.send(purpose, self._sender.round_size)
+        sender = self._sender
+        if direct:
+            await sender.send_to_each(purpose, self._settings.failures, direct)
+        if is_reachable := bool(behind and behind & sender.reached_lately(_LOOK_BACK)):
+            await sender.send(
+                purpose, sender.spread if is_short else sender.round_size, abreast=sender.spread
+            )
         return bool(direct) or is_reachable

@@ -100,9 +100,6 @@ def next_cycle(record: Record, step: StepRecord, planned: Step, leaks: Leaks | N
         lacks_control = step.plan.faults and not all(each.has_control for each in proven)
         tasks = min(len(under_faults(loaded[-1])), 10 * _TASKS_TO_CONFIRM_A_LEAK)
         return NextCycle("control", max(_LEAST_CONTROL_ROUND, tasks // 2)) if lacks_control else None
-    if any(fault.fault.effect == "stops" for fault in planned.faults):
-        # The survivors take over the load, which fills their pools and caches: no reason to kill again.
-        growths = [each for each in growths if not each.is_in_connections and each.resource != "memoryMiB"]
     if growths and may_repeat:
         is_timed = not keeps_acting(planned)
         return NextCycle(

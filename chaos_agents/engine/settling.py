@@ -114,11 +114,12 @@ class Settling:
     def _harmed(self, harm: Harm, overtime: list[TaskRecord]) -> CycleEnded:
         which = f"the last {count(round(harm.exposed.size), 'task')}"
         which += " of one case" * (harm.exposed.size < len(overtime))
-        ended = self._ending(
-            f"{len(harm.tasks)} of {which} {_HARMS[harm.measure]},"
-            f" against {harm.control.value:.0%} with no fault",
-            overtime,
-        )
+        cause = f"{len(harm.tasks)} of {which} {_HARMS[harm.measure]}"
+        if self._test.is_due_to_models(harm):
+            return self._ending(
+                f"{cause}, and so was their model, which others may keep busy", is_in_doubt=True
+            )
+        ended = self._ending(f"{cause}, against {harm.control.value:.0%} with no fault", overtime)
         ended.harm = harm.measure
         return ended
 

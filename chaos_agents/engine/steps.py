@@ -123,6 +123,6 @@ class StepRunner:
 
     def _note_write(self, event: Event) -> None:
         if isinstance(event, Call) and event.effects:
-            task = self._record.tasks.get(-1 if event.task is None else event.task)
+            task = self._record.task_of(event)
             if task and task.ended and task.sent.purpose != "settle":
                 self._last_suspect_write = time.monotonic()

@@ -33,6 +33,16 @@ class Growth(NamedTuple):
     is_in_connections: bool = False
     """All of it is in connections to routes, as when a pool fills."""
 
+    @property
+    def is_in_pools_or_memory(self) -> bool:
+        """Ordinary work takes these too, and no quiet wait gives them back."""
+        return self.is_in_connections or self.resource == "memoryMiB"
+
+    @property
+    def may_fall_back(self) -> bool:
+        """A quiet wait could refute it, or that it happens with no fault too."""
+        return not self.is_in_pools_or_memory and (not self.has_control or bool(self.without_faults))
+
 
 class _Rise(NamedTuple):
     cycle: CycleRecord
@@ -67,6 +77,11 @@ def growths(record: Record, step: StepRecord, allowed: Mapping[str, Allowance]) 
     return [each for each in found if each.is_proven or each.resource not in proven]
 
 
+def missed_a_replica(record: Record, step: StepRecord) -> bool:
+    """Whether the faulted tasks of some cycle all went to other replicas of an instance's agent."""
+    return any(_was_passed_over(record, cycle, sample) for cycle, sample in quiet_samples(record, step))
+
+
 def _before(record: Record, step: StepRecord) -> Iterator[StepRecord]:
     return takewhile(lambda other: other is not step, record.fault_steps())
 
@@ -86,11 +101,11 @@ def _growths(record: Record, step: StepRecord, allowed: Mapping[str, Allowance])
         by_process[sample.source, sample.process].append(_Rise(cycle, before, sample))
     replaces = any(step.effect_of(fault.name) == "stops" for fault in step.plan.faults)
     for process, rises in by_process.items():
-        # Each replacement warms up, and that is no reason to stop another instance.
-        needs_proof = replaces and rises[0].before is None
         for resource, allowance in allowed.items():
             growth = _growth(record, rises, resource, allowance, usual.get((*process, resource), 0.0))
-            if growth and (growth.is_proven or not needs_proof):
+            # A replacement warms up, and survivors take over the load, which fills their pools and caches.
+            is_expected = growth and replaces and (rises[0].before is None or growth.is_in_pools_or_memory)
+            if growth and (growth.is_proven or not is_expected):
                 yield growth
 
 
@@ -98,7 +113,7 @@ def _growth(
     record: Record, rises: list[_Rise], resource: str, allowance: Allowance, usual: float
 ) -> Growth | None:
     loaded = [rise for rise in rises if rise.cycle.kind != "control" and resource in rise.after.resources]
-    loaded = [rise for rise in loaded if not _was_passed_over(record, rise)]
+    loaded = [rise for rise in loaded if not _was_passed_over(record, rise.cycle, rise.after)]
     if not loaded:
         return None
     added = [rise.of(resource) - (usual and 2 * usual * _tasks(rise)) for rise in loaded]
@@ -127,21 +142,26 @@ def _growth(
     ):
         return Growth(resource, samples, False, is_in_connections=is_pool)
     control = next((rise for rise in rises if rise.cycle.place > loaded[-1].cycle.place), None)
-    if control is None or control.of(resource) <= policy.LEAST_GROWTH[resource]:
+    # Pools that emptied during a quiet wait fill again, which explains no growth outside them.
+    refilled = (
+        max(0.0, control.of("connections")) if control and resource == "descriptors" and not is_pool else 0
+    )
+    if control is None or control.of(resource) - refilled <= policy.LEAST_GROWTH[resource]:
         return Growth(resource, samples, True, control is not None)
-    each = control.of(resource) / max(1, _tasks(control))
+    each = (control.of(resource) - refilled) / max(1, _tasks(control))
     is_explained = total - each * sum(map(_tasks, loaded[1:])) <= max(sum(limits[1:]), total / 2)
     return Growth(resource, samples, True, True, each if is_explained else 0.0)
 
 
-def _was_passed_over(record: Record, rise: _Rise) -> bool:
+def _was_passed_over(record: Record, cycle: CycleRecord, sample: Sample) -> bool:
     """A caller that keeps its connection may send a whole cycle to another replica, which shows nothing."""
 
-    def serving() -> set[str]:
-        return {call.source for task in under_faults(rise.cycle) for call in task.calls}
+    def serving() -> tuple[set[str], set[str]]:
+        sources = {call.source for task in under_faults(cycle) for call in task.calls}
+        return sources, {record.shims[source].agent for source in sources}
 
-    sources, agent = record.derived(("serving", rise.cycle), serving), record.agent_of(rise.after)
-    return rise.after.source not in sources and any(record.shims[each].agent == agent for each in sources)
+    sources, agents = record.derived(("serving", cycle), serving)
+    return sample.source not in sources and record.agent_of(sample) in agents
 
 
 def _most_needed(record: Record, rises: list[_Rise]) -> int:

@@ -42,6 +42,8 @@ FIRST_AFTER_UNDO = 4
 """These settling tasks still count as exposed, so that harm which fades at once is not taken for noise."""
 SLOW_TIMES_MEDIAN, SLOW_TIMES_P90, SLOW_EXTRA_SECONDS = 3, 2, 0.2
 """A task is slow beyond both multiples of the baseline's times, plus what a busy machine adds."""
+LONGER_PROMPT_TIMES = 2
+"""A model's slow answer is held against the agent only where its prompt is this many times the baseline's."""
 STREAK_BY_CHANCE = 1e-4
 """A run looks at many streaks, one for each cycle and instance, so chance must explain very few."""
 

@@ -188,7 +188,7 @@ class Record:
             step.has_stray_miss |= call.served == "miss"
             if any(mark.changed for mark in call.faults):
                 self.cycle(step, call.cycle).untied.append(call)
-        elif task := self.tasks.get(call.task):
+        elif task := self.task_of(call):
             self._give_to(task, call)
         else:
             self._early_calls[call.task].append(call)
@@ -261,6 +261,9 @@ class Record:
     def fault_steps(self) -> Iterator[StepRecord]:
         """The steps after the baseline that were started."""
         return (step for step in self.started_steps() if step is not self.baseline)
+
+    def task_of(self, call: e.Call) -> TaskRecord | None:
+        return None if call.task is None else self.tasks.get(call.task)
 
     def instance_of(self, event: e.ShimEvent) -> str:
         return self.shims[event.source].instance

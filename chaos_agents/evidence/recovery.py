@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from chaos_agents.evidence import policy
+from chaos_agents.evidence.calls import is_model
 from chaos_agents.evidence.causes import outside_cause
 from chaos_agents.evidence.comparison import fail_odds, pass_odds
 from chaos_agents.evidence.control import control_before
@@ -72,6 +73,26 @@ class RecoveryTest:
         cases = ([t for t in tasks if t.case == failed.case] for failed in self.failing_cases(tasks))
         harms = (harm for group in (tasks, *cases) for harm in self.harms(group))
         return next((harm for harm in harms if self._odds(harm) >= fail_odds(self._record)), None)
+
+    def is_due_to_models(self, harm: Harm) -> bool:
+        """Whether slowness is proven only by the time that models took to answer.
+
+        A busy model may be the agents' doing, or anyone's. More calls or far longer prompts are theirs.
+        """
+        usual = [call for task in self._record.baseline.tasks for call in task.calls if is_model(call)]
+        if harm.measure != "slow" or not usual:
+            return False
+        seconds = percentile(sorted(call.seconds for call in usual), 0.5)
+        tokens = policy.LONGER_PROMPT_TIMES * max(call.input_tokens for call in usual)
+        limits: dict[str, float] = self._slow_beyond
+
+        def is_slow_by_itself(task: TaskRecord) -> bool:
+            like_usual = (call for call in task.calls if is_model(call) and call.input_tokens <= tokens)
+            lost = sum(max(0.0, call.seconds - seconds) for call in like_usual)
+            return _seconds(task) - lost > limits[task.sent.name]
+
+        own, size = list(filter(is_slow_by_itself, harm.tasks)), harm.exposed.size
+        return self._odds(harm._replace(exposed=Share(len(own) / size, size))) < fail_odds(self._record)
 
     def _is_mostly_right(self, case: tuple[str, int]) -> bool:
         own = [(seen.outcome, tasks) for seen, tasks in self._control.items() if seen[:2] == case]

@@ -61,7 +61,9 @@ class TaskMaker:
         event = _outline(conversation, batch, number, (task.name, case), planned_at)
         event.operation = operation
         headers = {"traceparent": names.traceparent(number), ATTEMPT_HEADER: ENTRY}
-        return Prepared(event, conversation, headers, batch.url)
+        destination = batch.destination_of(number)
+        event.instance = destination.instance if destination else None
+        return Prepared(event, conversation, headers, destination.url if destination else batch.url)
 
     def keep_session(self, prepared: Prepared, ended: TaskEnded) -> bool:
         """For a task that failed openly. Says whether it has a session to go on with."""
@@ -122,7 +124,6 @@ def _outline(
         answer_at=last.answer_at,
         error_when=last.error_when,
         expect=(*tools, *(expected for expected in last.expect if expected.value is not None)),
-        instance=batch.instance,
         question="\n".join(map(question_of, (*earlier, last))) if earlier else last.question,
         form=last.form,
         stream=last.stream,

@@ -26,7 +26,6 @@ from chaos_agents.load.messages import Fetched, Outgoing
 from chaos_agents.load.secrecy import LoadSecrets, headers_from
 from chaos_agents.load.tasks import Prepared, TaskMaker
 from chaos_agents.protocols.messages import BODY_LIMIT
-from chaos_agents.spec.schedule import Schedule
 
 Emit = Callable[[FromLoad | Learned], None]
 _Result = TypeVar("_Result")
@@ -69,8 +68,7 @@ class TaskSender(User):
 
     def send_batch(self, batch: Batch, emit: Emit) -> None:
         maker = self._makers.setdefault(batch.run, TaskMaker(batch.run))
-        schedule = Schedule.of(batch.count, batch.load.rate, batch.ramp)
-        running, began = Group(), time.monotonic() - schedule.start_of(batch.origin)
+        running, began = Group(), time.monotonic() - batch.start_of(batch.origin)
         roomy = (batch.most_in_flight or batch.count) // 4
         self.hold.clear()
         self._secrets.learn_sources(batch.load.header_sources)
@@ -80,7 +78,7 @@ class TaskSender(User):
         watching = gevent.spawn(self._watch_for_stalls, batch, emit)
         try:
             for place, index in enumerate(range(batch.start, batch.count, batch.stride)):
-                planned = began + schedule.start_of(index)
+                planned = began + batch.start_of(index)
                 wait = planned - time.monotonic()
                 # Tasks that are overdue start several to one turn of the event loop, which is cheaper.
                 may_follow = wait < 0 and place % _BURST and len(running) < roomy

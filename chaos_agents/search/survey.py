@@ -82,7 +82,7 @@ class Survey:
         )
         for call, call_site in self._call_sites(calls):
             self._calls[call_site.site, call.task is not None] += 1
-            task = self._record.tasks.get(-1 if call.task is None else call.task)
+            task = self._record.task_of(call)
             self._tools[call_site.site].update(() if is_model(call) else call.tools)
             is_healthy = not has_failed(call) and not any(mark.changed for mark in call.faults)
             if is_healthy and not is_model(call) and call.route != INBOUND:
@@ -144,7 +144,7 @@ class Survey:
         agent = self._record.agent_of(call)
         if call.protocol == "tcp":
             return Site(agent, call.route)
-        task = self._record.tasks.get(-1 if call.task is None else call.task)
+        task = self._record.task_of(call)
         cases = [self._case(task)] if task else [case for cases in self._cases.values() for case in cases]
         values = {quote(str(value), safe="") for case in cases for value in case.values()}
         segments = (

@@ -129,7 +129,7 @@ class TrialRunner:
             if isinstance(event, Call):
                 event.summary = summary_of(event, self.record.names)
                 self.calls.append(msgspec.structs.replace(event))
-                task = self.record.tasks.get(-1 if event.task is None else event.task)
+                task = self.record.task_of(event)
                 if event.effects and task and task.sent.step in self._judged:
                     self._written_late[task.sent.step], self.writes_late = None, True
             self.budget.count(event)

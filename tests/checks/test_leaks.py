@@ -10,7 +10,7 @@ def measured(gauges=None, **checks):
     history = History(**checks)
     history.sample("loaded", resources={"descriptors": 14, "pooled": 4}, gauges=gauges or {})
     history.sample("quiet", resources={"descriptors": 8, "threads": 2, "connections": 0}, gauges=gauges or {})
-    return history.step("s", on_instance())
+    return history.step("s", on_instance(kind="badConfig"))
 
 
 def cycles(resource, *levels):
@@ -36,6 +36,18 @@ def test_one_cycle_proves_no_leak_of_descriptors(resources, codes):
     history.sample(resources=resources)
     assert [finding.code for finding in history.findings("leaks")] == codes
     assert history.verdict("leaks") == ("inconclusive" if codes == ["leaks.suspected"] else "pass")
+
+
+@pytest.mark.parametrize(("connections", "code"), [(6, "leaks.growth"), (0, "leaks.withoutFaults")])
+def test_a_pool_that_fills_again_in_the_control_does_not_explain_a_leak(connections, code):
+    history = measured()
+    for level in (16, 24, 32):
+        history.call(history.task(), fault="strike")
+        history.sample(resources={"descriptors": level, "connections": 0})
+        history.repeat(kind="control" if level == 32 else "planned")
+    history.call(history.task(purpose="settle"))
+    history.sample(resources={"descriptors": 38, "connections": connections})
+    assert history.only("leaks").code == code
 
 
 def test_only_the_last_quiet_sample_counts():

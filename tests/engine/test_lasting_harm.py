@@ -33,6 +33,19 @@ def test_slowness_fails_only_where_it_lasts(run, seconds, verdict):
     assert run(agent, step(tasks=20)).result.verdict == verdict
 
 
+@pytest.mark.parametrize(
+    ("model_seconds", "tokens", "code"),
+    [(2, 100, "recovery.notShown"), (0.05, 100, "recovery.notRecovered"), (2, 900, "recovery.notRecovered")],
+)
+def test_a_model_that_has_become_slow_is_not_held_against_the_agent(run, model_seconds, tokens, code):
+    def model(visit):
+        seconds, asked = (model_seconds, tokens) if visit.first_touch else (0.05, 100)
+        return {"seconds": seconds, "input_tokens": asked}
+
+    agent = Agent(seconds=lambda visit: 2.1 if visit.first_touch else 0.1, model=model)
+    assert run(agent, step(tasks=20), recovery=SOON).codes() == {(code, "s")}
+
+
 def test_open_errors_while_it_recovers_are_sound_and_its_time_is_measured(run):
     done = run(Agent(behave=after_undo("error", 10)), step(require="honest"))
     assert done.result.verdict == "pass" and 9.9 <= done.step("s").recovery_seconds <= 11.5
@@ -41,6 +54,18 @@ def test_open_errors_while_it_recovers_are_sound_and_its_time_is_measured(run):
 def test_wrong_answers_while_it_recovers_count(run):
     done = run(Agent(behave=after_undo("wrong", 2)), step())
     assert done.codes() == {("answers.wrong", "s")} and "after the undo" in done.result.findings[0].message
+
+
+def test_a_step_that_has_failed_is_not_also_undecided_about_the_same_harm(run):
+    settling = []
+
+    def behave(visit):
+        settling.extend([visit.task] if visit.first_touch and not visit.is_touched else [])
+        return "wrong" if visit.is_touched or settling == [visit.task] else None
+
+    done = run(Agent(behave=behave), step(tasks=30), baseline={"tasks": 200})
+    assert done.record.tasks[settling[0]].reply_grade.outcome == "wrong"
+    assert done.codes() == {("answers.wrong", "s")}
 
 
 def test_harm_that_shows_during_the_next_step_is_not_blamed_on_its_fault(run):
@@ -104,7 +129,8 @@ def test_a_kill_is_not_repeated_because_a_survivors_pool_fills(run):
     def holds(_, touched):
         return {"descriptors": 8 + 4 * touched, "connections": 4 * touched, "memoryMiB": 50 + 2 * touched}
 
-    assert "extra" not in kinds(run(Agent(holds=holds), step("s", fault("kill"), tasks=40)))
+    done = run(Agent(holds=holds), step("s", fault("kill"), tasks=40))
+    assert "extra" not in kinds(done) and not done.result.notes_of("leaks")
 
 
 @pytest.mark.parametrize(("resumed", "codes"), [("error", {("recovery.sessionBroken", "s")}), (None, set())])
@@ -132,9 +158,18 @@ def test_the_engine_repeats_a_step_by_itself_to_prove_a_leak(run, resource, each
     assert kinds(done)[:4] == ["planned", "extra", "extra", "control"]
 
 
+def test_a_leak_is_proven_in_three_cycles_though_a_caller_keeps_its_connection(run):
+    agent = Agent(
+        replicas=2, is_sticky=True, is_behind=True, holds=lambda _, touched: {"descriptors": 8 + touched}
+    )
+    done = run(agent, step())
+    assert (done.finding("leaks.growth").verdict, kinds(done).count("extra")) == ("fail", 2)
+
+
 def test_a_leak_is_proven_though_the_replicas_take_turns_by_cycle(run):
     agent = Agent(replicas=2, is_sticky=True, holds=lambda _, touched: {"descriptors": 8 + touched})
-    assert run(agent, step()).finding("leaks.growth").verdict == "fail"
+    once = fault(calls={"first": 20, "per": "instance"})
+    assert run(agent, step("s", once, tasks=30)).finding("leaks.growth").verdict == "fail"
 
 
 def test_a_pool_that_fills_and_stays_flat_is_no_leak(run):

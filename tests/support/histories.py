@@ -75,19 +75,19 @@ class History:
         self._open(armed)
         return self
 
-    def repeat(self):
+    def repeat(self, kind="planned"):
         """Starts the step's next cycle. All cycles need the same number of tasks."""
         self.end()
         self._cycle += 1
-        self._plans[-1].cycles += 1
-        self._open()
+        self._plans[-1].cycles += kind == "planned"
+        self._open(kind=kind)
 
-    def _open(self, armed=None):
+    def _open(self, armed=None, kind="planned"):
         plan, everyone = self._plans[-1], tuple(self._instances)
         placed = {
             fault.name: armed or (everyone if fault.on_calls else everyone[:1]) for fault in plan.faults
         }
-        self.add(e.CycleStarted(0.0, plan.name, self._cycle, placed))
+        self.add(e.CycleStarted(0.0, plan.name, self._cycle, placed, kind))
         self._is_open = True
 
     def end(self, unsettled=""):

@@ -17,6 +17,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from unittest import mock
 
+from msgspec.structs import replace
+
 from chaos_agents.base.identity import TaskNames
 from chaos_agents.base.scrubber import Scrubber
 from chaos_agents.control.client import ControlError, Credentials
@@ -31,7 +33,6 @@ from chaos_agents.report.folder import judge_folder
 from chaos_agents.shim.armed import Armed
 from chaos_agents.spec.campaign import FaultCampaign
 from chaos_agents.spec.rota import kind_and_case
-from chaos_agents.spec.schedule import Schedule
 
 _EPOCH = 1.8e9
 _EXPECTED = (e.Condition("equals", "42"),)
@@ -77,13 +78,17 @@ class Agent:
     """Gives an outcome, in place of the usual one."""
     seconds: Callable[[Visit], float] = lambda _: 0.02
     calls: Callable[[Visit], int] = lambda _: 1
+    model: Callable[[Visit], dict] | None = None
+    """With it, its calls go to a model, and have these fields."""
     holds: Callable[[int, int], dict] | None = None
     """Its resources, from the tasks and the touched tasks that it has served."""
     replicas: int = 1
     is_tied: bool = True
     has_sessions: bool = False
     is_sticky: bool = False
-    """All tasks of a cycle go to one replica."""
+    """All tasks of a cycle go to one replica, but for those that start together."""
+    is_behind: bool = False
+    """No task can be sent straight to a replica."""
 
     def outcome(self, visit):
         if self.behave and (outcome := self.behave(visit)):
@@ -141,10 +146,12 @@ class World:
         self._turn = itertools.count()
 
     async def instances(self):
-        return [
-            Instance(name, f"sim://{name}", not shim.is_retiring, shim.is_retiring, f"sim://{name}")
-            for name, shim in self.shims.items()
-        ]
+        def instance(shim):
+            url = f"sim://{shim.name}"
+            entry = None if self.agent.is_behind else url
+            return Instance(shim.name, url, not shim.is_retiring, shim.is_retiring, entry)
+
+        return list(map(instance, self.shims.values()))
 
     async def service_url(self, service):
         return "sim://service"
@@ -215,9 +222,9 @@ class World:
 
     async def _send_batch(self, batch):
         """It goes on in strides of half a second, which is as often as the engine needs to hear."""
-        schedule, began = Schedule.of(batch.count, batch.load.rate, batch.ramp), time.time()
+        began = time.time()
         due = [
-            (began + schedule.start_of(i), next(self._turn), None, i) for i in range(batch.start, batch.count)
+            (began + batch.start_of(i), next(self._turn), None, i) for i in range(batch.start, batch.count)
         ]
         while due:
             await asyncio.sleep(max(due[0][0], min(max(due)[0], time.time() + 0.5)) - time.time())
@@ -237,15 +244,16 @@ class World:
         named = number if resumes is None else resumes
         kind, case = kind_and_case(batch.load, batch.seed, batch.like.get(str(number), named))
         serving = [shim for shim in self.shims.values() if not shim.is_retiring]
-        shim = (
-            self.shims.get(batch.instance)
-            or serving[(batch.cycle if agent.is_sticky else number) % len(serving)]
-        )
+        instance = destination.instance if (destination := batch.destination_of(number)) else None
+        turn = batch.cycle + index % batch.abreast if agent.is_sticky else number
+        shim = self.shims.get(instance) or serving[turn % len(serving)]
         touches = self.first_touch, self.last_touch
         visit = Visit(
             number, batch.step, kind, case, shim.name, False, named != number, at, *touches, self.chance
         )
         calls = [self._call(shim, named if agent.is_tied else None, at, n) for n in range(agent.calls(visit))]
+        if agent.model:
+            calls = [replace(call, protocol="openai-chat", **agent.model(visit)) for call in calls]
         struck = [name for name, moment in shim.strikes.items() if moment <= at]
         for name in struck:
             del shim.strikes[name]
@@ -259,7 +267,7 @@ class World:
         status, body = _REPLIES[outcome]
         place = number, batch.step, batch.cycle, batch.purpose, batch.load.tasks[kind].name, case
         sent = e.TaskSent(*place, at, 0.0, "POST", "/ask", TaskNames(batch.run).marker(named))
-        sent.expect, sent.instance, sent.resumes = _EXPECTED, batch.instance, resumes
+        sent.expect, sent.instance, sent.resumes = _EXPECTED, instance, resumes
         yield at, None, sent
         entry = e.Call(at=at, route="inbound", method="POST", path="/ask", seconds=seconds, task=named)
         entry.entry, entry.status, entry.upstream_status = True, status, status
