@@ -132,6 +132,11 @@ def judge(record: Record) -> Result:
     )
 
 
+def in_full(record: Record, check: str) -> list[Finding]:
+    """One check's findings with all their tasks, where a result names only the first."""
+    return _run(record, check, _settings(record).by_name()[check])
+
+
 def _settings(record: Record) -> Checks:
     try:
         return Checks.model_validate(record.start.checks)

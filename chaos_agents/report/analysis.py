@@ -55,6 +55,8 @@ class Report:
     """For the page, the most telling first."""
     with_bodies: set[int] = field(default_factory=set)
     """The tasks whose calls' bodies the report rests on."""
+    numbers: range = range(0)
+    """Of all the run's tasks."""
 
 
 def analysis_of(result: Result) -> Analysis | None:
@@ -81,8 +83,8 @@ def explain(record: Record, result: Result, history: Iterable[Event]) -> Report:
     kept |= twins(whole, (record.tasks[number] for number in kept))
     wanted = {*told, *twins(inquiry, (record.tasks[number] for number in told))}
     # The history has a resumed session's calls under its first task.
-    for numbers in (kept, wanted):
-        numbers |= {first for number in numbers if (first := record.tasks[number].sent.resumes) is not None}
+    for chosen in (kept, wanted):
+        chosen |= {first for number in chosen if (first := record.tasks[number].sent.resumes) is not None}
     bodies = read_bodies(history, wanted if record.start.bodies == "all" else wanted & kept)
     stories = {number: tell(inquiry, record.tasks[number], bodies, Detail()) for number in told}
     analysis = Analysis(
@@ -95,5 +97,6 @@ def explain(record: Record, result: Result, history: Iterable[Event]) -> Report:
         scope=scope.scope(whole),
         stories=[stories[number] for number in featured],
     )
+    numbers = range(min(record.tasks, default=0), max(record.tasks, default=-1) + 1)
     explained = Explained(**msgspec.structs.asdict(result), analysis=analysis)
-    return Report(explained, list(stories.values()), kept)
+    return Report(explained, list(stories.values()), kept, numbers)

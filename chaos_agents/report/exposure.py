@@ -1,11 +1,10 @@
-"""Where each fault acted, and the planned tasks that it touched."""
+"""Where each fault acted, and the tasks that it touched."""
 
 from collections import defaultdict
 from dataclasses import dataclass
 
-from chaos_agents.checks.scores import graded
 from chaos_agents.evidence.calls import changes
-from chaos_agents.evidence.exposure import exposure_of, faults_met
+from chaos_agents.evidence.exposure import exposure_of, faults_met, under_faults
 from chaos_agents.evidence.facts import StepRecord, TaskRecord
 from chaos_agents.evidence.record import Record
 from chaos_agents.history.events import FaultPlan
@@ -22,10 +21,15 @@ class Exposure:
     instances: list[str]
 
 
+def exposed(record: Record, step: StepRecord) -> list[TaskRecord]:
+    """The graded tasks that were sent while its faults were on, which are those that findings count."""
+    tasks = (task for cycle in step.cycles.values() for task in under_faults(cycle))
+    return [task for task in tasks if record.grade(task).outcome != "ungraded"]
+
+
 def exposures(record: Record, step: StepRecord) -> dict[str, Exposure]:
-    """Of graded tasks only."""
     touched: dict[str, list[TaskRecord]] = defaultdict(list)
-    for task in graded(record, step):
+    for task in exposed(record, step):
         for name in faults_met(record, task):
             touched[name].append(task)
     sites: dict[str, set[tuple[str, str]]] = defaultdict(set)

@@ -60,7 +60,7 @@ def _with_stop(record: Record, task: TaskRecord, found: Difference) -> Differenc
 
 def _untied(record: Record, task: TaskRecord) -> Difference | None:
     """A call of no known task, as to a database, that a fault changed while this task was in flight."""
-    met = set(faults_met(record, task))
+    met = set(faults_met(record, task)) - set(task.faults)
     start, end = task.sent.at - policy.OVERLAP_SECONDS, task.ended_at
     calls = [
         call

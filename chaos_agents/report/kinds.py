@@ -22,7 +22,6 @@ KINDS = {
 SILENT = ("wrong answer", "hang", "ghost", "drift", "cross-talk", "leak")
 """The caller gets no error from these. The worst comes first."""
 MEANINGS = {
-    "wrong answer": "a wrong answer is presented as a success",
     "hang": "a task has no outcome by its deadline",
     "ghost": "an instance passes its health check and does not work",
     "drift": "what is stored differs from what callers were told",

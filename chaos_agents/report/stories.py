@@ -109,6 +109,12 @@ class Story(msgspec.Struct, rename="camel"):
     hops: list[HopTold]
     hops_left_out: int
     instances: list[InstanceTold]
+    harm: str = ""
+    """What a check holds against it although its answer was correct, such as a doubled write."""
+
+    @property
+    def label(self) -> str:
+        return self.harm or self.outcome
 
 
 def utc(at: float) -> str:
@@ -133,7 +139,7 @@ def tell(inquiry: Inquiry, task: TaskRecord, bodies: Bodies, detail: Detail) -> 
     differs: dict[Hop, list[str]] = {}
     for found in healthy.differences(task, tree):
         differs.setdefault(found.hop, []).append(found.words)
-    is_routine = inquiry.outcomes[task.number] == "correct" and not task.faults
+    is_routine = inquiry.label_of(task) == "correct" and not task.faults
     first = None if is_routine else first_difference(record, healthy, task, tree)
     hops = in_order(tree)
     shown = [hop for index, hop in enumerate(hops) if index < detail.hops or (first and hop is first.hop)]
@@ -157,6 +163,7 @@ def tell(inquiry: Inquiry, task: TaskRecord, bodies: Bodies, detail: Detail) -> 
         hops=[_hop(record, task, hop, bodies, detail, differs.get(hop, [])) for hop in shown],
         hops_left_out=len(task.calls) - sum(len(hop.ends) for hop in shown),
         instances=_instances(inquiry, task),
+        harm=inquiry.harms.get(task.number, ""),
     )
 
 

@@ -7,7 +7,7 @@ from chaos_agents.checks.findings import count
 from chaos_agents.checks.judge import Result
 from chaos_agents.report.analysis import Explained
 from chaos_agents.report.blocks import Block, Fact, Facts, Paragraph, Title, listed
-from chaos_agents.report.sections import explored
+from chaos_agents.report.sections import explored, weak_points
 from chaos_agents.report.sections.catalog import present
 
 _MOST_OBSTACLES = 12
@@ -15,6 +15,26 @@ _MOST_OBSTACLES = 12
 
 def outcomes_of(result: Result) -> Counter[str]:
     return sum((Counter(step.tasks) for step in result.steps), Counter())
+
+
+def step_counts(result: Explained) -> dict[str, dict[str, int]]:
+    """Every task of each step, as on the timeline and in the list of tasks."""
+    counted = {step.name: step.all_tasks for step in result.analysis.steps} if result.analysis else {}
+    return {step.name: counted.get(step.name, step.tasks) for step in result.steps}
+
+
+def totals(result: Explained) -> Counter[str]:
+    return sum(map(Counter, step_counts(result).values()), Counter())
+
+
+def name_of(result: Explained, step: str) -> str:
+    """A search's trial goes by the finding that it proves."""
+    points = result.analysis.weak_points if result.analysis and step != result.steps[0].name else []
+    return next((point.found.label for point in points if point.found and point.step == step), step)
+
+
+def beyond_plan(result: Explained) -> int:
+    return sum(sum(step.beyond_plan.values()) for step in result.analysis.steps) if result.analysis else 0
 
 
 def headline(result: Explained) -> str:
@@ -28,17 +48,22 @@ def headline(result: Explained) -> str:
         noted = listed([check for check in result.checks if result.notes_of(check)], 6)
         held = f"Every check held, over {count(len(steps), 'step')} with faults and {tasks:,} planned tasks."
         return f"{held} There are notes from {noted}." if noted else held
-    points = [point for point in result.analysis.weak_points if point.fails] if result.analysis else []
+    points = [p for p in weak_points.told(result.analysis.weak_points) if p.fails] if result.analysis else []
     failed = sum(step.verdict == "fail" for step in steps)
     where = f"{failed} of {count(len(steps), 'step')} failed" if failed else "The run failed as a whole"
     if result.explored and (found := sum(not each.is_exposure for each in result.explored.weaknesses)):
         where = f"The search confirmed {count(found, 'finding')}"
-    if not points:
-        return f"{where}."
-    kinds = list(dict.fromkeys(point.kind for point in points))
-    silent = sum(point.is_silent for point in points)
-    share = f", {'all' if silent == len(points) else silent} of them silent" if silent and points[1:] else ""
-    return f"{where}, with {count(len(points), 'weak point')}{share}: {listed(kinds, 6)}."
+    elif points:
+        where += f", with {count(len(points), 'weak point')}"
+    return f"{where}."
+
+
+def first_step(result: Explained) -> tuple[str, str] | None:
+    """The agent to fix first, and its weak point."""
+    points = weak_points.told(result.analysis.weak_points) if result.analysis else []
+    if worst := next((point for point in points if point.fails), None):
+        return f"Fix {worst.to_fix} first." if worst.to_fix else "Start here.", worst.sentence
+    return None
 
 
 def obstacles(result: Result) -> list[Fact]:
@@ -51,7 +76,9 @@ def obstacles(result: Result) -> list[Fact]:
 
 def summary(result: Explained) -> Iterator[Block]:
     yield Title(f"{result.campaign}: {result.verdict}", result.verdict)
-    yield Paragraph(" ".join(filter(None, (headline(result), result.unexplained))))
+    yield Paragraph(
+        " ".join(filter(None, (headline(result), *(first_step(result) or ()), result.unexplained)))
+    )
     if facts := obstacles(result):
         yield Title("Undecided")
         yield Facts(facts)

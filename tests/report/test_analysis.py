@@ -12,7 +12,16 @@ from chaos_agents.report.kinds import KINDS
 from chaos_agents.report.remedies import REMEDIES, remedy_for
 from chaos_agents.spec.schedule import Ramp, Schedule
 from tests.support.histories import History, on_calls, on_instance
-from tests.support.reports import BACK, Chain, analysed, outage, store
+from tests.support.reports import (
+    BACK,
+    Chain,
+    analysed,
+    doubled_writes,
+    outage,
+    store,
+    with_a_kill,
+    with_a_leak,
+)
 
 DOWN = {"status": 503, "fault": "boom"}
 
@@ -164,6 +173,29 @@ def test_the_timeline_counts_every_task_and_shows_kills_and_resources(tmp_path):
         "descriptors": {BACK: [(14, 9)]},
         "subscriptions": {BACK: [(14, 2)]},
     }
+
+
+def test_every_task_that_wrote_twice_counts_as_failed_also_beyond_those_that_the_finding_names(tmp_path):
+    report = folders.report_on(store(doubled_writes(25), tmp_path))
+    analysis, (fault,) = report.result.analysis, report.result.analysis.faults
+    assert (fault.touched.failed, fault.reactions["failed silently"], fault.untouched.failed) == (25, 25, 0)
+    assert analysis.steps[1].all_tasks == {"correct": 1, "doubled write": 25}
+    assert sum(story.label == "doubled write" for story in report.tasks) == 25
+
+
+def test_a_delay_beside_a_kill_is_cleared_by_the_tasks_that_met_it_alone(tmp_path):
+    kill, delay = analysed(with_a_kill(Chain()), tmp_path).faults
+    assert (kill.name, kill.is_bystander, delay.is_bystander) == ("strike", False, True)
+    assert "Of the 1 that met this one alone, 0 failed" in delay.caveat
+
+
+def test_the_curves_hold_the_figures_of_the_leak(tmp_path):
+    analysis = analysed(with_a_leak(Chain()), tmp_path)
+    assert analysis.weak_points[0].evidence == ["descriptors when quiet: 8, 18, 28, 38"]
+    lines = analysis.resources.by_resource["descriptors"]
+    levels = {name: [level for _, level in points] for name, points in lines.items()}
+    assert levels == {BACK: [8, 18, 28, 38], "front-1": [5, 5, 5]}
+    assert [(leak.instance, leak.levels) for leak in analysis.resources.leaks] == [(BACK, levels[BACK])]
 
 
 def test_it_says_what_was_not_tested(tmp_path):

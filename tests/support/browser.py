@@ -90,14 +90,16 @@ class Browser:
         shown = f"[...document.querySelectorAll({json.dumps(selector)})].filter(e => e.checkVisibility())"
         return self.value(f"{shown}.map(e => e.textContent.trim())")
 
-    def click(self, selector):
+    def click(self, selector, times=1):
         box = self.value(
-            f"(e => (e.scrollIntoView({{block: 'center'}}), e.getBoundingClientRect().toJSON()))"
+            f"(e => (e.scrollIntoView({{block: 'center'}}), e.getClientRects()[0].toJSON()))"
             f"(document.querySelector({json.dumps(selector)}))"
         )
         place = {"x": box["x"] + box["width"] / 2, "y": box["y"] + box["height"] / 2}
-        for kind in ("mousePressed", "mouseReleased"):
-            self.send("Input.dispatchMouseEvent", type=kind, button="left", clickCount=1, **place)
+        for count in range(1, times + 1):
+            for kind in ("mousePressed", "mouseReleased"):
+                self.send("Input.dispatchMouseEvent", type=kind, button="left", clickCount=count, **place)
+            self.value("new Promise(done => requestAnimationFrame(() => setTimeout(done)))")
 
     def choose(self, selector, option):
         self.value(

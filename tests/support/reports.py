@@ -5,7 +5,7 @@ import json
 from chaos_agents.history import events as e
 from chaos_agents.history.file import HISTORY, encode
 from chaos_agents.report.folder import close_run, report_on
-from tests.support.histories import History, on_calls
+from tests.support.histories import History, on_calls, on_instance
 
 FRONT, BACK = "front-1", "back-1"
 HOSTILE = (
@@ -85,4 +85,40 @@ def outage(answer="41", wrong=4, correct=6, **checks):
         history.ask("wrong", answer, db=failure, peer={"response": answer}, entry={"response": answer})
     for _ in range(correct):
         history.ask()
+    return history
+
+
+def doubled_writes(tasks=2):
+    """A reply of the audit is lost, and its writer tries again. Every answer is correct."""
+    history = Chain(healthy=0, effects={"rules": [{"name": "once", "match": {"route": "audit"}}]})
+    write = {"effects": {"once": ""}}
+    history.ask(audit=write)
+    history.step("lost", on_calls("drop", "dropReply")).ask(audit=write)
+    for _ in range(tasks):
+        history.ask(audit=[write | {"status": 0, "upstream_status": 200, "fault": "drop"}, write])
+    return history
+
+
+def with_a_kill(history):
+    """Of two tasks that a delay holds, the kill interrupts the second."""
+    history.step("crash", on_calls("slow", "delay"), on_instance(), armed=(BACK,))
+    slow = {"seconds": 0.8, "fault": "slow"}
+    history.ask(db=slow)
+    dead = {"status": 0, "delivery": "unknown", "detail": "the connection broke"}
+    task = history.ask("wrong", peer={"status": 0}, arrival=dead, db=slow, audit=None)
+    history.act(on=BACK, at=task + 0.05)
+    return history
+
+
+def with_a_leak(history):
+    """The back agent leaks. The front one holds more, but only under the fault and for its callers."""
+    history.sample(on=BACK, resources={"descriptors": 10, "pooled": 2})
+    history.step("soak", on_calls())
+    for cycle, held in enumerate((20, 30, 40)):
+        if cycle:
+            history.repeat()
+        at = history.ask("error", db={"status": 503, "fault": "boom"})
+        history.sample("faulted", on=FRONT, at=at, resources={"descriptors": 200})
+        history.sample(on=FRONT, at=at + 0.5, resources={"descriptors": 95, "pooled": 90})
+        history.sample(on=BACK, at=at + 0.5, resources={"descriptors": held, "pooled": 2})
     return history

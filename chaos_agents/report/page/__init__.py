@@ -11,8 +11,9 @@ from markupsafe import Markup
 from chaos_agents.grading.grades import OUTCOMES
 from chaos_agents.report import blocks, summary
 from chaos_agents.report.analysis import Report
+from chaos_agents.report.kinds import MEANINGS
 from chaos_agents.report.page import charts
-from chaos_agents.report.sections import explored, steps, tasks
+from chaos_agents.report.sections import explored, steps, tasks, weak_points
 from chaos_agents.report.sections.catalog import present
 from chaos_agents.report.stories import Story
 from chaos_agents.report.text import printable
@@ -43,7 +44,9 @@ def _templates() -> Environment:
         "steps": steps,
         "tasks": tasks,
         "summary": summary,
+        "weak_points": weak_points,
         "OUTCOMES": OUTCOMES,
+        "MEANINGS": MEANINGS,
     }
     return environment
 
@@ -58,8 +61,9 @@ def page(report: Report) -> bytes:
             result=result,
             analysis=result.analysis,
             sections=list(present(result, result.analysis)),
-            told=sorted(told, key=lambda pair: (pair[0].outcome == "correct", pair[0].task)),
-            told_numbers={story.task for story, _ in told},
+            told=sorted(told, key=lambda pair: (pair[0].label == "correct", pair[0].task)),
+            told_stories={story.task: story for story, _ in told},
+            numbers=report.numbers,
             style=Markup((_HOME / "style.css").read_text(encoding="utf-8")),
             script=Markup(script),
             script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),

@@ -5,17 +5,28 @@ import re
 from collections.abc import Iterable
 from difflib import SequenceMatcher
 from typing import NamedTuple
+from urllib.parse import urlencode
 
+from chaos_agents.grading.grades import OUTCOMES
 from chaos_agents.report.sections.timeline import Timeline
 from chaos_agents.report.spread import Edge, Spread
 
 NODE_WIDTH, NODE_HEIGHT = 92, 24
-_COLUMN, _ROW = 152, 34
+_COLUMN, _ROW = 146, 34
 _LONGEST_NAME = 13
 
 
 def at(value: float, whole: float) -> str:
     return f"{100 * value / (whole or 1):.2f}%"
+
+
+def tasks_link(**filters: str) -> str:
+    return f"#tasks?{urlencode(filters)}"
+
+
+def tone(label: str) -> str:
+    """The class that colours a task with this label."""
+    return label if label in (*OUTCOMES, "ungraded") else "harmed"
 
 
 def round_up(value: float) -> float:
@@ -63,6 +74,7 @@ class Node(NamedTuple):
     edge: Edge | None
     """The one that leads to it."""
     parent: tuple[float, float]
+    depth: int
 
     @property
     def label(self) -> str:
@@ -81,6 +93,7 @@ class Node(NamedTuple):
 
 class Graph(NamedTuple):
     nodes: list[Node]
+    """Each comes before those that it calls."""
     width: float
     height: float
 
@@ -90,18 +103,21 @@ def graph(spread: Spread) -> Graph:
     waiting, rows = list(spread.edges), 0
     nodes: list[Node] = []
 
-    def place(name: str, edge: Edge | None, depth: int) -> Node:
+    def place(name: str, edge: Edge | None, depth: int) -> list[Node]:
         nonlocal rows, waiting
         own = [each for each in waiting if each.caller == name]
         waiting = [each for each in waiting if each.caller != name]
-        children = [place(each.callee, each, depth + 1) for each in own]
+        branches = [place(each.callee, each, depth + 1) for each in own]
+        children = [branch[0] for branch in branches]
         rows += not children
         y = (children[0].y + children[-1].y) / 2 if children else (rows - 0.5) * _ROW
-        nodes.extend(child._replace(parent=(depth * _COLUMN + 1, y)) for child in children)
-        return Node(name, depth * _COLUMN + 1, y, edge, (0, 0))
+        placed = [Node(name, depth * _COLUMN + 1, y, edge, (0, 0), depth)]
+        for child, *rest in branches:
+            placed += [child._replace(parent=(placed[0].x, y)), *rest]
+        return placed
 
     while waiting:
-        nodes.append(place(waiting[0].caller, None, 0))
+        nodes += place(waiting[0].caller, None, 0)
     return Graph(nodes, max(node.x for node in nodes) + NODE_WIDTH + 1, rows * _ROW)
 
 

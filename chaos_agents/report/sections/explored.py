@@ -20,6 +20,15 @@ TONES = {
     "pruned": "fell-back",
     "left": "retried",
 }
+MEANINGS = {
+    "held": "the agents coped",
+    "failed": "it did harm",
+    "exposed": "harm that fails no run",
+    "unconfirmed": "seen only in a batch",
+    "idle": "it changed nothing",
+    "pruned": "it holds a known failure",
+    "left": "not tried",
+}
 _MOST_SITES = 100
 
 

@@ -13,7 +13,7 @@ from chaos_agents.evidence.calls import has_failed, lost_its_agent
 from chaos_agents.evidence.facts import StepRecord, TaskRecord
 from chaos_agents.evidence.intervals import Share, bounds, excess
 from chaos_agents.report.blocks import NONE, Block, Paragraph, Table, listed, percent
-from chaos_agents.report.exposure import Exposure
+from chaos_agents.report.exposure import Exposure, exposed
 from chaos_agents.report.hops import place_of
 from chaos_agents.report.inquiry import Inquiry
 from chaos_agents.report.spread import Spread, spread_of
@@ -62,10 +62,19 @@ class FaultEffect(msgspec.Struct, rename="camel"):
     """Checks that blame it for harm that the tasks' outcomes do not show."""
     reactions: dict[str, int]
     spread: Spread | None = None
+    alone: Rate | None = None
+    """The touched tasks that met no other fault, where some did."""
+
+    @property
+    def is_bystander(self) -> bool:
+        """Tasks failed only where they met another fault too."""
+        return bool(self.alone and self.alone.tasks and self.touched.failed and not self.alone.failed)
 
     @property
     def caveat(self) -> str:
         said = [f"Some of its tasks also met {', '.join(self.shared_with)}."] if self.shared_with else []
+        if self.alone and self.alone.tasks:
+            said.append(f"Of the {self.alone.tasks:,} that met this one alone, {self.alone.failed:,} failed.")
         if self.untied_calls:
             said.append(f"{count(self.untied_calls, 'call')} that it changed could not be tied to a task.")
         return " ".join(said)
@@ -79,17 +88,22 @@ def fault_effects(inquiry: Inquiry) -> list[FaultEffect]:
         exposures = inquiry.exposures[step.name].values()
         # Where a changed call has no known task, no task of the step is known to be untouched.
         is_blind = step.gap or any(each.untied for each in exposures)
-        spared = [] if is_blind else [t for t in graded(record, step) if t.number not in inquiry.faults_met]
+        spared = [] if is_blind else [t for t in exposed(record, step) if t.number not in inquiry.faults_met]
         untouched = _rate(inquiry, baseline + spared)
         effects += [(_effect(inquiry, step, each, untouched), each) for each in exposures]
-    effects.sort(key=lambda pair: (-pair[0].reactions["failed silently"], -pair[0].touched.failed))
+    effects.sort(key=lambda pair: _rank(pair[0]))
     for effect, exposure in effects[:MOST_GRAPHS]:
         effect.spread = spread_of(inquiry, exposure)
     return [effect for effect, _ in effects]
 
 
+def _rank(effect: FaultEffect) -> tuple[bool, int, int]:
+    is_harmless = effect.is_bystander or not effect.touched.failed
+    return is_harmless, -effect.reactions["failed silently"], -effect.touched.failed
+
+
 def _rate(inquiry: Inquiry, tasks: list[TaskRecord]) -> Rate:
-    failed = sum(map(inquiry.has_failed, tasks))
+    failed = sum(map(inquiry.went_wrong, tasks))
     low, high = bounds(Share(failed / (len(tasks) or 1), len(tasks)), _CONFIDENCE)
     return Rate(len(tasks), failed, round(low, 4), round(high, 4))
 
@@ -100,7 +114,8 @@ def _effect(inquiry: Inquiry, step: StepRecord, exposure: Exposure, untouched: R
     seen, usual = (Share(rate.share or 0, rate.tasks) for rate in (touched, untouched))
     low, high = excess(seen, usual, _CONFIDENCE)
     reactions = Counter(reaction_of(inquiry, task, name) for task in tasks)
-    grades = Counter(inquiry.record.grade(task) for task in tasks if inquiry.has_failed(task))
+    symptoms = Counter(_symptom(inquiry, task) for task in tasks if inquiry.went_wrong(task))
+    alone = [task for task in tasks if inquiry.faults_met[task.number] == [name]]
     failures = (each for each in inquiry.result.findings if (each.step, each.verdict) == (step.name, "fail"))
     blaming = [each for each in failures if name in each.faults]
     return FaultEffect(
@@ -115,15 +130,23 @@ def _effect(inquiry: Inquiry, step: StepRecord, exposure: Exposure, untouched: R
             :8
         ],
         untied_calls=exposure.untied,
-        symptom=next((clip(f"{g.outcome}: {g.reason}", 200) for g, _ in grades.most_common(1)), ""),
+        symptom=next((clip(words, 200) for words, _ in symptoms.most_common(1)), ""),
         also_fails=sorted({each.check for each in blaming} - {"answers", "hangs", "scores"}),
         reactions={reaction: reactions[reaction] for reaction in REACTIONS},
+        alone=_rate(inquiry, alone) if len(alone) < len(tasks) else None,
     )
+
+
+def _symptom(inquiry: Inquiry, task: TaskRecord) -> str:
+    if harm := inquiry.harms.get(task.number):
+        return f"{harm}, behind a correct answer"
+    grade = inquiry.record.grade(task)
+    return f"{grade.outcome}: {grade.reason}"
 
 
 def reaction_of(inquiry: Inquiry, task: TaskRecord, fault: str) -> Reaction:
     outcome = inquiry.outcomes[task.number]
-    if outcome in ("wrong", "hang"):
+    if outcome in ("wrong", "hang") or task.number in inquiry.harms:
         return "failed silently"
     if outcome == "error":
         return "crashed" if _lost_an_agent(task) else "failed openly"

@@ -13,6 +13,7 @@ from chaos_agents.report.stories import utc
 from chaos_agents.report.text import what_is_ruled_out
 
 _MOST_NAMES = 12
+_MOST_NOTES = 100
 
 
 class Scope(msgspec.Struct, rename="camel"):
@@ -74,7 +75,7 @@ def scope(inquiry: Inquiry) -> Scope:
         ruled_out=list(filter(None, map(what_is_ruled_out, result.steps))),
         extra_tasks=sum(sum(step.extra_tasks.values()) for step in result.steps),
         notes=[
-            f"{' in '.join(filter(None, (n.check, n.step)))}: {n.message}" for n in result.notes[:_MOST_NAMES]
+            f"{' in '.join(filter(None, (n.check, n.step)))}: {n.message}" for n in result.notes[:_MOST_NOTES]
         ],
         bypasses=sorted({f"{record.agent_of(each)} → {to}" for each in samples for to in each.bypasses}),
         scripted_routes=scripted_routes(record),

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 import msgspec
 
 from chaos_agents.base.matching import INBOUND
+from chaos_agents.checks.findings import count
 from chaos_agents.checks.judge import StepResult
 from chaos_agents.checks.scores import FORMULAS, Scorer, Scores, graded, latencies, ratio
 from chaos_agents.evidence.calls import has_failed, is_model
@@ -22,6 +23,7 @@ _SHOWN_REPEATS = "5"
 MEANINGS = FORMULAS | {
     "partial": "the mean share of a task's expectations that held",
     "pass^5": "the chance that 5 tries of one case are all correct, as a mean over cases",
+    "beyond the plan": "tasks that decided the step or tested its recovery; no other column counts them",
     "amplification": "outbound calls / those that repeat no earlier call of their task",
 }
 
@@ -42,6 +44,9 @@ class StepFigures(msgspec.Struct, rename="camel"):
     pass_k: dict[str, float]
     scores: Scores
     ramp: RampLimit | None
+    all_tasks: dict[str, int] = {}
+    """With those beyond the plan, and with a correct task that did harm under the name of that harm."""
+    beyond_plan: dict[str, int] = {}
 
 
 def step_figures(inquiry: Inquiry) -> list[StepFigures]:
@@ -71,6 +76,8 @@ def _figures(inquiry: Inquiry, judged: StepResult, scorer: Scorer) -> StepFigure
         pass_k=_pass_k(inquiry, tasks),
         scores=scorer.scores(step),
         ramp=ramp_limit(inquiry, step),
+        all_tasks=inquiry.tally(step.tasks),
+        beyond_plan=inquiry.tally(task for task in step.tasks if task.sent.purpose != "load"),
     )
 
 
@@ -107,7 +114,7 @@ def _pass_k(inquiry: Inquiry, tasks: list[TaskRecord]) -> dict[str, float]:
 
 
 def tables(steps: list[StepFigures]) -> tuple[Table, Table]:
-    head = ["step", *OUTCOMES, "partial", f"pass^{_SHOWN_REPEATS}", *FORMULAS]
+    head = ["step", *OUTCOMES, "partial", f"pass^{_SHOWN_REPEATS}", *FORMULAS, "beyond the plan"]
     quality = [
         [
             step.name,
@@ -115,6 +122,7 @@ def tables(steps: list[StepFigures]) -> tuple[Table, Table]:
             percent(step.partial_completion),
             percent(step.pass_k.get(_SHOWN_REPEATS)),
             *(figure(getattr(step.scores, name)) for name in FORMULAS),
+            ", ".join(f"{number:,} {label}" for label, number in step.beyond_plan.items()) or NONE,
         ]
         for step in steps
     ]
@@ -130,7 +138,16 @@ def tables(steps: list[StepFigures]) -> tuple[Table, Table]:
         for step in steps
     ]
     costs = ["step", "p50", "p95", "p99", "model calls", "tokens", "amplification", "recovered"]
-    return Table(head, quality), Table(costs, cost)
+    return Table(head, quality, (0, len(head) - 1)), Table(costs, cost)
+
+
+def remarks(steps: list[StepFigures]) -> Iterator[str]:
+    for step in steps:
+        if step.ramp:
+            yield f"{step.name}: {step.ramp.sentence}"
+        for harm, number in step.all_tasks.items():
+            if harm not in (*OUTCOMES, "ungraded"):
+                yield f"{step.name}: {count(number, 'task')} with a correct answer failed a check: {harm}."
 
 
 def _recovery(seconds: float | None) -> str:
@@ -139,5 +156,5 @@ def _recovery(seconds: float | None) -> str:
 
 def blocks(steps: list[StepFigures]) -> Iterator[Block]:
     yield from tables(steps)
-    yield from (Paragraph(f"{step.name}: {step.ramp.sentence}") for step in steps if step.ramp)
+    yield from map(Paragraph, remarks(steps))
     yield Facts([Fact(name, meaning) for name, meaning in MEANINGS.items()])

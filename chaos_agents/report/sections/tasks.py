@@ -9,21 +9,22 @@ from chaos_agents.report.inquiry import Inquiry, spaced
 from chaos_agents.report.stories import HopTold, InstanceTold, Story
 
 MOST_TASKS = 500
+_TURNS_OF_FAILURES = 4
 
 
 def sample(inquiry: Inquiry) -> list[TaskRecord]:
     """Steps and outcomes take turns, so that cutting the list short loses no kind of task."""
     groups: dict[tuple[bool, str, str, bool], list[TaskRecord]] = {}
     for task in inquiry.record.tasks.values():
-        outcome: str = inquiry.outcomes[task.number]
-        if task.sent.purpose == "load":
+        outcome = inquiry.label_of(task)
+        if task.sent.purpose != "warmUp":
             key = outcome == "correct", task.sent.step, outcome, task.number in inquiry.faults_met
             groups.setdefault(key, []).append(task)
     lanes: list[list[TaskRecord]] = []
     for key in sorted(groups, key=lambda key: key[0]):
         tasks = _coarse_to_fine(spaced(groups[key], MOST_TASKS))
-        # Failures get three turns for each of the others' one.
-        lanes += [tasks] if key[0] else [tasks[turn::3] for turn in range(3)]
+        turns = 1 if key[0] else _TURNS_OF_FAILURES
+        lanes += [tasks[turn::turns] for turn in range(turns)]
     return list(filter(None, chain.from_iterable(zip_longest(*lanes))))[:MOST_TASKS]
 
 
@@ -42,6 +43,14 @@ def compared_with(story: Story) -> str:
     )
 
 
+def why(story: Story) -> str:
+    return (
+        f"its answer was correct, but a check failed it for this: {story.harm}"
+        if story.harm
+        else story.reason
+    )
+
+
 def condition(instance: InstanceTold) -> str:
     health = {True: "says it is healthy", False: "says it is not healthy", None: ""}[instance.healthy]
     levels = [f"{name} {level:g}" for name, level in instance.resources.items()]
@@ -49,12 +58,14 @@ def condition(instance: InstanceTold) -> str:
 
 
 def story_blocks(story: Story) -> Iterator[Block]:
-    yield Heading(f"Task {story.task} in {story.step}: {story.outcome}", story.outcome)
+    yield Heading(
+        f"Task {story.task} in {story.step}: {story.label}", "fail" if story.harm else story.outcome
+    )
     yield _facts(
         Fact("question", story.question, True),
         Fact("expected", story.expected, True),
         Fact("actual", story.actual, True),
-        Fact("why", story.reason, True),
+        Fact("why", why(story), True),
         Fact("faults", ", ".join(story.faults)),
         Fact("time", f"{story.utc}, took {duration(story.seconds)}"),
         Fact("trace id", story.trace_id),

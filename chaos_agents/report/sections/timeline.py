@@ -1,7 +1,6 @@
 """Outcomes and latency over the run, with the steps and kills. Times are seconds into the baseline."""
 
 import math
-from collections import Counter
 
 import msgspec
 
@@ -9,7 +8,6 @@ from chaos_agents.checks.scores import latencies
 from chaos_agents.evidence.facts import StepRecord, TaskRecord
 from chaos_agents.evidence.intervals import percentile
 from chaos_agents.evidence.record import Record
-from chaos_agents.grading.grades import OUTCOMES
 from chaos_agents.report.inquiry import Inquiry, spaced
 from chaos_agents.report.text import clip
 
@@ -44,6 +42,7 @@ class Blow(msgspec.Struct, rename="camel"):
     fault: str
     instance: str
     detail: str
+    step: str = ""
 
 
 class Timeline(msgspec.Struct, rename="camel"):
@@ -96,6 +95,7 @@ def timeline(inquiry: Inquiry) -> Timeline | None:
                 act.fault,
                 record.instance_of(act),
                 clip(act.detail, 200),
+                act.step,
             )
             for act in spaced(blows, _MOST_BLOWS)
         ],
@@ -112,10 +112,10 @@ def _span(record: Record, step: StepRecord) -> Span:
 
 
 def _slice(inquiry: Inquiry, start: float, tasks: list[TaskRecord]) -> Slice:
-    outcomes, seconds = Counter(inquiry.outcomes[task.number] for task in tasks), latencies(tasks)
+    seconds = latencies(tasks)
     return Slice(
         start=round(start, 3),
-        outcomes={outcome: outcomes[outcome] for outcome in OUTCOMES if outcomes[outcome]},
+        outcomes=inquiry.tally(tasks),
         touched=sum(task.number in inquiry.faults_met for task in tasks),
         p50=percentile(seconds, 0.5),
         p95=percentile(seconds, 0.95),

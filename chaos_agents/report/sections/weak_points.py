@@ -98,6 +98,9 @@ def weak_points(inquiry: Inquiry, stories: Mapping[int, Story]) -> list[WeakPoin
             pairs += (own := [(_point(inquiry, [finding], stories), finding)])
         point, _ = max(own, key=lambda pair: pair[1].symptom == weakness.symptom)
         point.found = found_as(number, weakness)
+        if point.faults and weakness.campaign:
+            # The names that a search gives its faults say little.
+            point.sentence = f"With “{'” and “'.join(weakness.faults)}”, {point.effect}"
     for number, (point, _) in enumerate(pairs, start=1):
         point.number = number
     for point, finding in pairs:
@@ -209,7 +212,7 @@ def _point(inquiry: Inquiry, findings: list[Finding], stories: Mapping[int, Stor
 
 def _effect(findings: list[Finding]) -> str:
     others = list(dict.fromkeys(name for each in findings[1:] for name in each.instances))
-    if len({(each.code, each.symptom) for each in findings}) == 1 and others:
+    if len({each.clause.removeprefix(str(each.facts.get("instance"))) for each in findings}) == 1 and others:
         return f"{findings[0].clause}, as did {listed(others, 3)}."
     more = f", and {len(findings) - 3} more like it" if len(findings) > 3 else ""
     return f"{'; '.join(finding.clause for finding in findings[:3])}{more}."
@@ -241,28 +244,41 @@ def title_of(point: WeakPoint) -> str:
     return f"{title} in {point.step}" if point.step else title
 
 
-def facts_of(point: WeakPoint) -> list[Fact]:
+def anchor_of(point: WeakPoint) -> str:
+    return point.found.label.lower().replace(" ", "-") if point.found else f"weak-point-{point.number}"
+
+
+def told(points: list[WeakPoint]) -> list[WeakPoint]:
+    """Less the warnings and repeats that only echo another. `facts_of` tells those with that one."""
+    checks = {point.number: point.check for point in points}
+    return [p for p in points if p.same_as is None or (p.fails and p.check != checks[p.same_as])]
+
+
+def facts_of(point: WeakPoint, points: list[WeakPoint]) -> list[Fact]:
     """What proves it."""
+    echoes = [each for each in points if each.same_as == point.number and each not in told(points)]
     facts = [
-        *(point.found.facts() if point.found else ()),
+        *((*point.found.facts(), Fact("trial", point.step)) if point.found else ()),
         Fact("first hop", point.first_hop and f"{point.first_hop} (task {point.task})", is_quoted=True),
         Fact("expected", point.expected, is_quoted=True),
         Fact("actual", point.actual, is_quoted=True),
         *(Fact("evidence", line, is_quoted=True) for line in point.evidence),
+        *(Fact("also", each.sentence) for each in echoes),
     ]
     return [fact for fact in facts if fact.text]
 
 
 def blocks(points: list[WeakPoint]) -> Iterator[Block]:
-    for point in points[:_MOST_IN_TEXT]:
+    shown = told(points)
+    for point in shown[:_MOST_IN_TEXT]:
         yield Heading(title_of(point), "fail" if point.fails else "inconclusive")
         facts = [
             Fact("what", point.sentence),
-            Fact("meaning", "" if point.kind == "wrong answer" else MEANINGS.get(point.kind, "")),
-            *facts_of(point),
+            Fact("meaning", MEANINGS.get(point.kind, "")),
+            *facts_of(point, points),
             Fact("fix", point.to_fix),
             Fact("remedy", point.remedy),
         ]
         yield Facts([fact for fact in facts if fact.text])
-    if len(points) > _MOST_IN_TEXT:
-        yield Heading(f"... and {len(points) - _MOST_IN_TEXT} more in report.html")
+    if len(shown) > _MOST_IN_TEXT:
+        yield Heading(f"... and {len(shown) - _MOST_IN_TEXT} more in report.html")
