@@ -1,18 +1,24 @@
 """`chaos-agents init`: reads a workload or a command, and writes its wiring and a first campaign."""
 
 import asyncio
+import contextlib
 import os
 import re
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from chaos_agents.base.errors import BadInput
+import typer
+
+from chaos_agents.base.errors import BadInput, CannotRun
 from chaos_agents.base.model import RESOURCE_NAME_PATTERN
-from chaos_agents.cli import starter
-from chaos_agents.cli.output import say
-from chaos_agents.spec.campaign import GROUP, VERSION
+from chaos_agents.cli import learning, starter
+from chaos_agents.cli.output import complain, say
+from chaos_agents.learning.campaign import API_VERSION, Learned, campaign_of
+from chaos_agents.learning.cluster import study_live
+from chaos_agents.learning.command import dns_label, name_of, read_command
+from chaos_agents.spec.sources import READABLE
 from chaos_agents.spec.files import documents_in, parse_pod_wiring
 from chaos_agents.spec.yaml_text import write_document
 from chaos_agents.stages.kubernetes.names import ENABLED, Manifest
@@ -45,15 +51,40 @@ metadata:
 {steps}"""
 
 
-def initialise(source: Sequence[str], name: str | None, namespace: str | None, routes: Sequence[str]) -> None:
-    if odd := [route for route in routes if not re.fullmatch(r"[A-Za-z_]\w*", route, re.ASCII)]:
-        raise BadInput(f"--route {odd[0].partition('=')[0]}: give only a variable's name, such as SEARCH_URL")
+def init(
+    source: Annotated[list[str], typer.Argument(metavar="FILE | deployment/NAME | -- COMMAND...")],
+    curl: learning.Curls = None,
+    name: Annotated[
+        str | None, typer.Option(help="The workload in the file, or a name for the command.")
+    ] = None,
+    namespace: Annotated[
+        str | None, typer.Option("--namespace", "-n", help="The workload's namespace.")
+    ] = None,
+    route: learning.Routes = None,
+    deadline: learning.Deadline = None,
+) -> None:
+    """Write the wiring and a first campaign for a local command or a Deployment. It injects no fault."""
+    initialise(source, name, namespace, route or [], curl or [], deadline)
+
+
+def initialise(
+    source: Sequence[str],
+    name: str | None,
+    namespace: str | None,
+    routes: Sequence[str],
+    curls: Sequence[str] = (),
+    deadline: str | None = None,
+) -> None:
+    learning.check_routes(routes)
+    seconds = learning.seconds_in("--deadline", deadline)
     live = _LIVE.fullmatch(source[0]) if not Path(source[0]).exists() else None
     is_file = source[0].lower().endswith((".yaml", ".yml", ".json"))
     if len(source) > 1 or not (live or is_file):
         if namespace:
             raise BadInput("--namespace is for a workload, and this is a command; remove it")
-        return _from_command(source, name, routes)
+        return _from_command(source, dns_label(name) if name else name_of(source), routes, curls, deadline)
+    if curls and is_file:
+        raise BadInput("--curl needs an agent that runs; name it as deployment/NAME, or give its command")
     if live and not is_file:
         manifests = asyncio.run(_read_live(live[1], namespace))
     else:
@@ -66,7 +97,23 @@ def initialise(source: Sequence[str], name: str | None, namespace: str | None, r
     except (LookupError, TypeError, AttributeError) as error:
         lack = f"it has no {error}" if isinstance(error, KeyError) else "a field has the wrong type"
         raise BadInput(f"{source[0]}: {lack}; check it with `kubectl apply --dry-run=server`") from None
-    return _from_workload(workload, proposal, namespace or workload["metadata"].get("namespace"))
+    namespace = namespace or workload["metadata"].get("namespace")
+    learning.check_absent(_cluster_files(proposal))
+    learned = None
+    with _unless_given(curls):
+        learned = None if is_file else _learn_live(workload, proposal, namespace, curls, seconds)
+    return _from_workload(workload, proposal, namespace, learned)
+
+
+@contextlib.contextmanager
+def _unless_given(curls: Sequence[str]) -> Iterator[None]:
+    """With no request to go by, a failure to learn leaves files that are to be edited."""
+    try:
+        yield
+    except (BadInput, CannotRun) as cause:
+        if curls or isinstance(cause, learning.Interrupted):
+            raise
+        complain(str(cause))
 
 
 def _unlisted(documents: list[Any]) -> list[Manifest]:
@@ -93,18 +140,64 @@ async def _read_live(name: str, namespace: str | None) -> list[Manifest]:
         await api.close()
 
 
-def _from_command(command: Sequence[str], name: str | None, routes: Sequence[str]) -> None:
-    proposal, agents = starter.for_command(command, name, os.environ, routes)
-    campaign, local = f"{proposal.name}-campaign.yaml", f"{proposal.name}-local.yaml"
-    _write({local: write_document(agents), campaign: _campaign(proposal, None)})
-    _advise(proposal, campaign, f"chaos-agents run {campaign} --local {local}")
+def _from_command(
+    command: Sequence[str], name: str, routes: Sequence[str], curls: Sequence[str], deadline: str | None
+) -> None:
+    learning.check_absent(files := learning.local_files(name))
+    (campaign, local), learned = files, None
+    with _unless_given(curls):
+        learned = learning.learn_command(command, name, curls, routes, deadline)
+    if learned:
+        learning.write_local(learned, name)
+        return say(f"\nNext: chaos-agents explore {campaign} --local {local}")
+    proposal, agents = starter.for_command(read_command(command), name, os.environ, routes)
+    learning.write_new({local: write_document(agents), campaign: _campaign(proposal, None)})
+    _advise(proposal)
+    return _ask_for_edits(campaign, f"chaos-agents run {campaign} --local {local}")
 
 
-def _from_workload(workload: Manifest, proposal: starter.Proposal, namespace: str | None) -> None:
-    campaign, patch = f"{proposal.name}-campaign.yaml", f"{proposal.name}-wiring.yaml"
+def _learn_live(
+    workload: Manifest,
+    proposal: starter.Proposal,
+    namespace: str | None,
+    curls: Sequence[str],
+    deadline: float | None,
+) -> Learned:
+    requests, credentials = learning.read_requests(curls, proposal.name)
+    if not (port := proposal.wiring.get("inbound") or next((each.port for each in requests), None)):
+        raise BadInput("No Service or container names its port; give it in a --curl, as in localhost:8000/ask")
+    proposal.wiring["inbound"], resource = port, f"deployment/{workload['metadata']['name']}"
+    complain(f"Forwarding a port of {resource}, to learn from its replies ...")
+    found, health = learning.to_the_end(study_live(resource, namespace, port, requests, credentials.headers_from))
+    if health and "readinessProbe" not in workload["spec"]["template"]["spec"]["containers"][0]:
+        proposal.wiring["health"] = health
+    secret = f"{proposal.name}-credentials"
+    sources = [each | {"secret": {"name": secret, "key": each["env"]}} for each in credentials.headers_from]
+    settings = {"headersFrom": sources} if sources else {}
+    learned = campaign_of(proposal.name, proposal.target, found, settings, deadline, is_paid=True)
+    learned.campaign["metadata"] |= {"namespace": namespace} if namespace else {}
+    if keys := ", ".join(each["env"] for each in sources):
+        proposal.advice.append(
+            f"Put its credentials in the Secret {secret}, under {keys}. Label that {READABLE}=true, and add it"
+            " to the chart's rbac.secrets."
+        )
+    return learned
+
+
+def _cluster_files(proposal: starter.Proposal) -> tuple[Path, Path]:
+    return Path(f"{proposal.name}-campaign.yaml"), Path(f"{proposal.name}-wiring.yaml")
+
+
+def _from_workload(
+    workload: Manifest, proposal: starter.Proposal, namespace: str | None, learned: Learned | None
+) -> None:
+    campaign, patch = _cluster_files(proposal)
     annotation = write_document(proposal.wiring)
     parse_pod_wiring(f"the wiring of {proposal.name}", annotation)
-    _write({patch: write_document(starter.patch_for(annotation)), campaign: _campaign(proposal, namespace)})
+    if learned:
+        learning.show_rows(learned.rows)
+    written = write_document(learned.campaign) if learned else _campaign(proposal, namespace)
+    learning.write_new({patch: write_document(starter.patch_for(annotation)), campaign: written})
     there, resource = (
         f" -n {namespace}" if namespace else "",
         f"{workload['kind'].lower()}/{workload['metadata']['name']}",
@@ -114,7 +207,10 @@ def _from_workload(workload: Manifest, proposal: starter.Proposal, namespace: st
         f"kubectl{there} patch {resource} --patch-file {patch}    # restarts its pods",
         f"kubectl{there} rollout status {resource}",
     )
-    _advise(proposal, campaign, f"chaos-agents run {campaign}", *wiring)
+    _advise(proposal)
+    if not learned:
+        return _ask_for_edits(campaign, f"chaos-agents run {campaign}", *wiring)
+    return say("\n  ".join(("\nNext:", *wiring, f"chaos-agents explore {campaign}")))
 
 
 def _campaign(proposal: starter.Proposal, namespace: str | None) -> str:
@@ -122,29 +218,22 @@ def _campaign(proposal: starter.Proposal, namespace: str | None) -> str:
         return textwrap.indent(write_document(data), " " * depth)
 
     return _CAMPAIGN.format(
-        api=f"{GROUP}/{VERSION}",
+        api=API_VERSION,
         metadata=block({"name": proposal.name} | ({"namespace": namespace} if namespace else {}), 2),
         target=block(proposal.target, 4),
         steps=block({"steps": starter.steps_for(proposal)}, 2),
     )
 
 
-def _write(files: dict[str, str]) -> None:
-    if taken := [name for name in files if Path(name).exists()]:
-        raise BadInput(f"{taken[0]}: it is already there; move it, or run this in another folder")
-    try:
-        for name, content in files.items():
-            Path(name).write_text(content, encoding="utf-8")
-    except OSError as error:
-        raise BadInput(f"{error.filename}: {error.strerror}; run this in a folder you can write to") from None
-    say(f"Wrote {' and '.join(files)}.")
-
-
-def _advise(proposal: starter.Proposal, campaign: str, run: str, *first: str) -> None:
-    routes = ", ".join(f"{route} ({variable})" for route, variable in proposal.wiring["routes"].items())
+def _advise(proposal: starter.Proposal) -> None:
+    written = proposal.wiring["routes"].items()
+    routes = ", ".join(f"{name} ({route if isinstance(route, str) else route['env']})" for name, route in written)
     say(f"Routes: {routes}" if routes else "It shows no URL in a variable; add `routes` to its wiring.")
     for advice in proposal.advice:
         say(advice)
+
+
+def _ask_for_edits(campaign: Path, run: str, *first: str) -> None:
     say(f"\nEdit the lines marked EDIT in {campaign}. Then:")
     for command in (*first, f"{run} --smoke", run):
         say(f"  {command}")

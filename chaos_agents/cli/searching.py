@@ -1,14 +1,15 @@
 """The commands explore and replay."""
 
+import itertools
+import shutil
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from chaos_agents.base.durations import parse_duration
 from chaos_agents.base.errors import BadInput
 from chaos_agents.checks.findings import count
-from chaos_agents.cli import explaining
+from chaos_agents.cli import explaining, learning
 from chaos_agents.cli.accepting import conclude, load_accepted
 from chaos_agents.cli.options import Accepted, Local, Namespace, Out
 from chaos_agents.cli.output import complain, show
@@ -16,6 +17,7 @@ from chaos_agents.cli.running import Venue
 from chaos_agents.cli.variations import name_beside
 from chaos_agents.history.events import StepAdded
 from chaos_agents.history.file import HISTORY, read_history
+from chaos_agents.learning.command import name_of
 from chaos_agents.report.folder import judge_folder
 from chaos_agents.search.again import STEP, task_again
 from chaos_agents.spec.campaign import FaultCampaign
@@ -23,27 +25,38 @@ from chaos_agents.spec.files import parse_campaign
 
 
 def explore(
-    campaign: Annotated[Path, typer.Argument(metavar="CAMPAIGN")],
+    source: Annotated[list[str], typer.Argument(metavar="CAMPAIGN | -- COMMAND...")],
+    curl: learning.Curls = None,
     local: Local = None,
     namespace: Namespace = None,
     out: Out = None,
     budget: Annotated[
         str | None, typer.Option(metavar="DURATION", help="Such as 60s. Default: the campaign's, or 5m.")
     ] = None,
+    deadline: learning.Deadline = None,
+    route: learning.Routes = None,
     accepted: Accepted = None,
 ) -> None:
-    """Find the smallest sets of faults that break the system. It needs a target and tasks, and no steps."""
+    """Find the smallest sets of faults that break an agent, from its command and a request, or a campaign."""
     known = load_accepted(accepted)
+    learning.seconds_in("--budget", budget)
+    campaign = Path(source[0])
+    is_campaign = len(source) == 1 and (campaign.suffix in (".yaml", ".yml") or not shutil.which(source[0]))
+    if is_campaign and (curl or deadline or route):
+        raise BadInput("--curl, --deadline and --route are for a command; add it, as in: -- python agent.py")
+    if not is_campaign:
+        if local or namespace:
+            raise BadInput("--local and --namespace are for one campaign file; remove them to start a command")
+        name = name_of(source)
+        stems = (f"{name}-{number}" if number > 1 else name for number in itertools.count(1))
+        stem = next(each for each in stems if not any(map(Path.exists, learning.local_files(each))))
+        learned = learning.learn_command(source, name, curl or [], route or [], deadline)
+        campaign, local = learning.write_local(learned, stem)
     venue, loaded = Venue.load(campaign, local, namespace)
     written = loaded.written()
     spec = written["spec"]
     settings = spec.setdefault("explore", {})
     if budget is not None:
-        try:
-            if not parse_duration(budget):
-                raise ValueError("use a duration above zero")
-        except ValueError as error:
-            raise BadInput(f"--budget is {budget[:40]}; {error}") from None
         settings["budget"] = settings.get("budget", {}) | {"duration": budget}
     if steps := spec.pop("steps", None):
         complain(

@@ -1,29 +1,18 @@
 """What `init` proposes for a workload or a command. Nothing here acts, and no variable's value is copied."""
 
-import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from typing import Any
 
 from chaos_agents.base.errors import BadInput, suggest
-from chaos_agents.spec.campaign import GROUP, VERSION
-from chaos_agents.spec.wiring import ANNOTATION, is_http_url
+from chaos_agents.learning.campaign import API_VERSION
+from chaos_agents.learning.command import Command, dns_label
+from chaos_agents.learning.routes import PROVIDERS, URL_ENDING, routes_for
+from chaos_agents.spec.wiring import ANNOTATION
 from chaos_agents.stages.kubernetes.names import INJECT, Manifest
 
-# Each provider's route and its variables, the usual one first, by the variable that holds its key.
-_PROVIDERS = {
-    "OPENAI_API_KEY": ("openai", "OPENAI_BASE_URL", "OPENAI_API_BASE"),
-    "ANTHROPIC_API_KEY": ("anthropic", "ANTHROPIC_BASE_URL", "ANTHROPIC_API_URL"),
-    "GEMINI_API_KEY": ("gemini", "GOOGLE_GEMINI_BASE_URL"),
-    "GOOGLE_API_KEY": ("gemini", "GOOGLE_GEMINI_BASE_URL"),
-}
-_MODEL_ROUTES = {route for route, *_ in _PROVIDERS.values()}
-_URL_ENDING = re.compile(r"_(BASE_URL|API_URL|API_BASE|URL|URI|ENDPOINT)$")
-# Telemetry and proxies are not the agent's work, and the rest are addresses that it only hands out.
-_NO_UPSTREAM = re.compile(r"(?i)OTEL_|SENTRY|_PROXY$|PUBLIC|CALLBACK|REDIRECT|ISSUER|ORIGIN|INDEX_URL")
-_PORT_OPTION = re.compile(r"(--port=)\d+|((?:[\d.]+|localhost)?:)\d+")
-_MOST_ROUTES = 12
+_MODEL_ROUTES = {route for route, *_ in PROVIDERS.values()}
 
 
 @dataclass
@@ -35,48 +24,19 @@ class Proposal:
     advice: list[str] = field(default_factory=list)
 
 
-def dns_label(text: str) -> str:
-    return re.sub(r"[^a-z0-9]+", "-", text.lower())[:50].strip("-") or "agent"
-
-
-def routes_for(variables: Mapping[str, str | None], named: Iterable[str]) -> dict[str, str]:
-    """A value is None where it comes from elsewhere, such as a Secret."""
-    routes: dict[str, str] = {}
-    for key, (route, *spellings) in _PROVIDERS.items():
-        if present := [name for name in spellings if name in variables] or spellings[: key in variables]:
-            routes[route] = present[0]
-    guessed = (
-        name
-        for name, value in variables.items()
-        if value and is_http_url(value) and not _NO_UPSTREAM.search(name)
-    )
-    for variable in (*named, *guessed):
-        if variable not in routes.values():
-            route = dns_label(_URL_ENDING.sub("", variable))
-            routes[dns_label(variable) if route in (*routes, "inbound") else route] = variable
-    return dict(list(routes.items())[:_MOST_ROUTES])
-
-
 def for_command(
-    command: Sequence[str], name: str | None, environment: Mapping[str, str], named: Sequence[str]
+    command: Command, name: str, environment: Mapping[str, str], named: Sequence[str]
 ) -> tuple[Proposal, dict[str, Any]]:
     """Also gives the LocalAgents. A shell holds many URLs, so only the providers' are taken unasked."""
-    script = next((PurePosixPath(word).stem for word in command if word.endswith((".py", ".js", ".ts"))), "")
-    name = dns_label(name or script)
-    known = {variable for key, (_, *spellings) in _PROVIDERS.items() for variable in (key, *spellings)}
-    routes = routes_for({variable: None for variable in environment if variable in known}, named)
-    words = [word.replace("$(", "$$(") for word in command]
-    for index, word in enumerate(words):
-        if word.isdigit() and words[index - 1] in ("--port", "-p"):
-            words[index] = "$(PORT)"
-        elif found := _PORT_OPTION.fullmatch(word):
-            words[index] = f"{found[1] or found[2]}$(PORT)"
+    known = {variable for key, (_, *spellings) in PROVIDERS.items() for variable in (key, *spellings)}
+    routes = routes_for({each: environment[each] for each in environment if each in (*known, *named)}, named)
     target = {"selector": {"matchLabels": {"app": name}}, "service": {"name": name}}
     proposal = Proposal(name, {"routes": routes}, target, can_kill=True)
-    if not any(word.endswith("$(PORT)") and "$$(" not in word for word in words):
+    if not command.takes_port:
         proposal.advice.append("The agent must listen on the port in PORT, or take $(PORT) in its command.")
-    process = {"name": name, "labels": {"app": name}, "command": words, "shim": proposal.wiring}
-    return proposal, {"apiVersion": f"{GROUP}/{VERSION}", "kind": "LocalAgents", "processes": [process]}
+    process: dict[str, Any] = {"name": name, "labels": {"app": name}, "command": command.words}
+    process |= ({"env": command.env} if command.env else {}) | {"shim": proposal.wiring}
+    return proposal, {"apiVersion": API_VERSION, "kind": "LocalAgents", "processes": [process]}
 
 
 def choose_workload(source: str, manifests: Sequence[Manifest], name: str | None) -> Manifest:
@@ -111,7 +71,7 @@ def for_workload(workload: Manifest, services: Sequence[Manifest], named: Sequen
         proposal.can_kill = proposal.wiring["processControl"] = True
     proposal.wiring["routes"] = routes
 
-    hidden = [v for v, value in variables.items() if value is None and _URL_ENDING.search(v)]
+    hidden = [v for v, value in variables.items() if value is None and URL_ENDING.search(v)]
     hidden = [variable for variable in hidden if variable not in routes.values()]
     doubts = {
         f"No Service selects its pods, so {proposal.name} is a guess; correct target.service.": not service,
@@ -160,8 +120,9 @@ def steps_for(proposal: Proposal) -> list[dict[str, Any]]:
         return {"name": name, "tasks": 20, "faults": [{"match": match, **more, "inject": inject}]}
 
     steps = []
-    for route in proposal.wiring["routes"]:
+    for route, written in proposal.wiring["routes"].items():
         failure = {"rateLimit": {}} if route in _MODEL_ROUTES else {"httpError": {"status": 503}}
+        failure = failure if isinstance(written, str) else {"drop": {}}
         steps.append(step(f"{route}-fails", {"route": route}, failure, probability=0.5))
         steps.append(step(f"{route}-hangs", {"route": route}, {"hang": {}}, probability=0.3))
     if proposal.can_kill:

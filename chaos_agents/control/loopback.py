@@ -19,6 +19,15 @@ async def connect(port: int | None) -> tuple[asyncio.StreamReader, asyncio.Strea
             raise refusal from None
 
 
+async def accepts_connections(port: int) -> bool:
+    try:
+        _, writer = await connect(port)
+    except OSError:
+        return False
+    writer.close()
+    return True
+
+
 class _Resolver(AbstractResolver):
     async def resolve(
         self, host: str, port: int = 0, family: socket.AddressFamily = socket.AF_INET

@@ -15,6 +15,7 @@ from chaos_agents.spec import references
 from chaos_agents.spec.accepted import AcceptedFindings
 from chaos_agents.spec.campaign import GROUP, FaultCampaign
 from chaos_agents.spec.cases import CaseFile, with_cases
+from chaos_agents.spec.load import Load
 from chaos_agents.spec.local_agents import LocalAgents
 from chaos_agents.spec.mistakes import explain, render, type_at
 from chaos_agents.spec.sources import CasesFrom, local_variables
@@ -126,6 +127,14 @@ def load_script(path: Path) -> Script:
     if len(documents) > 1:
         raise BadInput(f"{path}: it holds {len(documents)} YAML documents; a script is one")
     return _validate(str(path), documents[0] if documents else Document({}), Script)
+
+
+def parse_load(source: str, data: Any) -> Load:
+    return _validate(source, Document(data), Load)
+
+
+def parse_agents(source: str, data: Any) -> LocalAgents:
+    return _validate(source, Document(data), LocalAgents)
 
 
 def parse_pod_wiring(source: str, text: str, lines_before: int = 0) -> PodWiring:

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, Field, model_validator
 
 from chaos_agents.base.durations import Duration
-from chaos_agents.base.model import DnsLabel, Model, default
+from chaos_agents.base.model import DnsLabel, Model, Port, default
 from chaos_agents.base.substitution import fill_text
 from chaos_agents.spec.campaign import ApiVersion
 from chaos_agents.spec.selector import LabelKey, LabelValue
@@ -31,10 +31,19 @@ class Process(Model):
     """Variables, on top of the caller's own."""
     replicas: int = Field(default=1, ge=1, le=64)
     """How many instances."""
+    port: Port | None = None
+    """For a program that ignores PORT: the port that it listens on. A replacement then starts only once
+    the instance before it has ended."""
     start_within: Duration = default("60s")
     """The time allowed for its first start."""
     shim: Wiring | None = None
     """Makes it an agent that faults can touch. Without it, it is only a dependency."""
+
+    @model_validator(mode="after")
+    def _a_port_has_one_owner(self) -> Self:
+        if self.port and self.replicas > 1:
+            raise ValueError("replicas cannot share a port; remove one of port and replicas")
+        return self
 
 
 def _origin(text: str) -> str:

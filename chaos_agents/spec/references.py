@@ -56,7 +56,7 @@ def local_mistakes(data: Any) -> Iterator[Mistake]:
                         fix = f"export it, or write $(env.{variable[1]}:-FALLBACK)"
                         yield Mistake(where, f"{variable[1]} is not set; {fix}")
                 for name in names_in(FROM_ENVIRONMENT.sub(lambda found: found[2] or "", text)):
-                    if name not in known:
+                    if name not in known and not name.startswith("dotenv."):
                         fix = "add shim.config" if name == "config" else suggest(name, known)
                         yield Mistake(where, f"$({name}) is not defined; {fix}")
 

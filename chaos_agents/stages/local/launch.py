@@ -2,12 +2,13 @@
 
 import re
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from chaos_agents.base.errors import CannotRun
 from chaos_agents.base.model import SETUP_VARIABLE
+from chaos_agents.base.substitution import names_in
 from chaos_agents.control.proxying import NO_PROXY, PROXY_VARIABLES, TRUST_VARIABLES, through_the_shim
 from chaos_agents.control.setup import (
     DESK_VARIABLE,
@@ -32,7 +33,7 @@ from chaos_agents.spec.wiring import Route, Wiring, is_http_url
 from chaos_agents.stages.local.dotenv_file import leave_unset_alone, read_dotenv
 from chaos_agents.stages.local.ports import LOOPBACK
 
-_RUNS_PYTHON = re.compile(r"python[0-9.]*|uv|uvicorn|gunicorn|fastapi|flask|poetry|.*\.py")
+_RUNS_PYTHON = re.compile(r"python[0-9.]*|uv|uvicorn|gunicorn|fastapi|flask|poetry|adk|langgraph|hypercorn|.*\.py")
 
 
 @dataclass(frozen=True)
@@ -60,12 +61,13 @@ class Launch:
 
 
 def plan_launch(process: Process, scratch: Path, around: Surroundings) -> Launch:
-    port = around.free_port()
+    port = process.port or around.free_port()
     values = {
         "PORT": str(port),
         "python": sys.executable,
         "config": str(scratch / "config"),
         **{f"services.{name}": url for name, url in around.services.items()},
+        **_from_dotenv(process, around),
     }
     own = {name: fill_setting(value, values, around.environment) for name, value in process.env.items()}
     launch = Launch(
@@ -78,6 +80,20 @@ def plan_launch(process: Process, scratch: Path, around: Surroundings) -> Launch
         launch.shim_environment = dict(around.environment)
         _wire(launch, process.name, process.shim, scratch, around)
     return launch
+
+
+def runs_python(command: Sequence[str]) -> bool:
+    return bool(_RUNS_PYTHON.fullmatch(Path(command[0]).name))
+
+
+def _from_dotenv(process: Process, around: Surroundings) -> dict[str, str]:
+    """As with a loader, a variable that is exported wins over the file."""
+    used = (name for text in (*process.command, *process.env.values()) for name in names_in(text))
+    wanted = [name.removeprefix("dotenv.") for name in used if name.startswith("dotenv.")]
+    known = {**read_dotenv(around.folder), **around.environment} if wanted else {}
+    if missing := [name for name in wanted if name not in known]:
+        raise CannotRun(f"{process.name} needs $(dotenv.{missing[0]}), and no .env file sets it; add it there.")
+    return {f"dotenv.{name}": known[name] for name in wanted}
 
 
 def _keep_loopback_off_proxies(environment: dict[str, str]) -> None:
@@ -128,8 +144,7 @@ def _redirect(launch: Launch, agent: str, name: str, route: Route, port: int) ->
 def _wire(launch: Launch, name: str, wiring: Wiring, scratch: Path, around: Surroundings) -> None:
     environment, dotenv = launch.environment, read_dotenv(around.folder)
     wiring = leave_unset_alone(name, wiring, environment, dotenv)
-    is_python = bool(_RUNS_PYTHON.fullmatch(Path(launch.command[0]).name))
-    wiring = with_urls_kept(wiring, lambda variable: environment.get(variable, ""), is_python)
+    wiring = with_urls_kept(wiring, lambda variable: environment.get(variable, ""), runs_python(launch.command))
     urls = {
         each: _own_url(launch, name, each, route) for each, route in wiring.routes.items() if route.keep_url
     }

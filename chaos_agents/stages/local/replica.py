@@ -1,11 +1,14 @@
 """One local instance. Like a pod, it restarts its processes in place until it is retired."""
 
 import asyncio
+import contextlib
 import signal
 import sys
+from collections.abc import Awaitable, Callable
 from pathlib import Path
 
 import aiohttp
+import psutil
 
 from chaos_agents.base.errors import CannotRun
 from chaos_agents.base.waiting import cancel
@@ -39,14 +42,23 @@ class Replica:
     def why_not_ready(self) -> str:
         return self._agent.output.tail() if self._agent and not self._agent.ended.done() else self.last_words
 
-    async def live(self, may_start: asyncio.Event) -> None:
+    def listening_ports(self) -> set[int]:
+        ports: set[int] = set()
+        with contextlib.suppress(psutil.Error):
+            first = psutil.Process(self._agent.pid) if self._agent else None
+            for process in (first, *first.children(recursive=True)) if first else ():
+                held = process.net_connections("tcp")
+                ports.update(each.laddr.port for each in held if each.status == psutil.CONN_LISTEN)
+        return ports
+
+    async def live(self, may_start: Callable[[], Awaitable[object]]) -> None:
         """Returns once it has retired. Raises `CannotRun` where it cannot be started at all."""
         keeping_shim = None
         try:
             if self.launch.shim:
                 await self._start_shim()
                 keeping_shim = asyncio.create_task(self._keep_shim())
-            await may_start.wait()
+            await may_start()
             while not self.is_retiring:
                 await self._run_agent()
                 if not self.is_retiring:
@@ -69,7 +81,7 @@ class Replica:
             f"{self.name}.shim", command, self.launch.shim_environment, self._scratch
         )
         self._shim = shim
-        while not await _accepts_connections(self.launch.shim.control.port):
+        while not await loopback.accepts_connections(self.launch.shim.control.port):
             if (await asyncio.wait([shim.ended], timeout=0.02))[0]:
                 raise CannotRun(f"The shim of {self.name} did not start. {shim.output.tail()}")
         self.has_shim_up = True
@@ -108,7 +120,7 @@ class Replica:
     async def _watch_health(self) -> None:
         path = self.process.shim and self.process.shim.health
         if not path:
-            while not await _accepts_connections(self.launch.port):
+            while not await loopback.accepts_connections(self.launch.port):
                 await asyncio.sleep(0.05)
             self.is_ready, self.failed_starts = True, 0
             return
@@ -123,15 +135,6 @@ class Replica:
                 elif failures > 1:
                     self.is_ready = False
                 await asyncio.sleep(_HEALTH_INTERVAL if self.is_ready else 0.05)
-
-
-async def _accepts_connections(port: int) -> bool:
-    try:
-        _, writer = await loopback.connect(port)
-    except OSError:
-        return False
-    writer.close()
-    return True
 
 
 async def _is_healthy(http: aiohttp.ClientSession, url: str) -> bool:

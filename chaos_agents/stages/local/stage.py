@@ -16,6 +16,7 @@ from chaos_agents.base.model import SETUP_VARIABLE
 from chaos_agents.base.scrubber import Scrubber
 from chaos_agents.base.service import Service
 from chaos_agents.base.waiting import cancel
+from chaos_agents.control import loopback
 from chaos_agents.control.client import Credentials
 from chaos_agents.control.setup import ControlSetup
 from chaos_agents.engine.stage import Handling, Instance
@@ -31,6 +32,16 @@ from chaos_agents.stages.local.replica import Replica
 
 # A process may end because a peer that it needs is not up yet.
 _TRIES_TO_START = 3
+
+
+async def start_load(
+    children: Children, name: str, secret: str, environment: Mapping[str, str]
+) -> tuple[str, Child]:
+    """Also gives its control URL."""
+    control = ControlSetup(host=LOOPBACK, port=free_port(), secret=secret)
+    environment = {**environment, SETUP_VARIABLE: control.to_json()}
+    command = [sys.executable, "-m", "chaos_agents.load"]
+    return url_of(control.port), await children.start(name, command, environment, children.folder)
 
 
 class LocalStage:
@@ -69,6 +80,9 @@ class LocalStage:
 
     async def start(self) -> None:
         self._check_target()
+        for process in self._processes:
+            if process.port and await loopback.accepts_connections(process.port):
+                raise CannotRun(f"{process.name} needs port {process.port}, which is taken; stop what has it.")
         await check_shims(self._attached, self._around.secret)
         children = self._children = Children(self._logs, self.scrubber)
         for process in self._processes:
@@ -76,12 +90,9 @@ class LocalStage:
             self._services[process.name] = url_of(await self._balancers[-1].start())
         # Locust takes a while to import, so it starts beside the agents.
         for worker in range(self._workers):
-            control = ControlSetup(host=LOOPBACK, port=free_port(), secret=self.credentials.secret)
-            environment = {**self._around.environment, SETUP_VARIABLE: control.to_json()}
             name = f"locust-{worker + 1}.load" if worker else "locust.load"
-            self._loads[url_of(control.port)] = await children.start(
-                name, [sys.executable, "-m", "chaos_agents.load"], environment, children.folder
-            )
+            url, load = await start_load(children, name, self._around.secret, self._around.environment)
+            self._loads[url] = load
         replicas = [self._add(process) for process in self._processes for _ in range(process.replicas)]
         await self._until_ready([replica for replica in replicas if not replica.process.shim])
         self._dependencies_up.set()
@@ -114,11 +125,15 @@ class LocalStage:
         replica = Replica(
             f"{process.name}-{self._serials[process.name]}", process, self._around, self._children
         )
-        at_once = asyncio.Event()
-        at_once.set()
-        self._replicas[replica] = asyncio.create_task(
-            replica.live(self._dependencies_up if process.shim else at_once)
-        )
+        owners = [life for other, life in self._replicas.items() if process.port and other.process is process]
+
+        async def may_start() -> None:
+            if process.shim:
+                await self._dependencies_up.wait()
+            if owners:
+                await asyncio.wait(owners)
+
+        self._replicas[replica] = asyncio.create_task(replica.live(may_start))
         return replica
 
     async def _until_ready(self, replicas: list[Replica]) -> None:
@@ -155,6 +170,13 @@ class LocalStage:
         return [
             replica.launch.serving_port for replica in own if replica.is_ready and not replica.is_retiring
         ]
+
+    def other_ports(self) -> set[int]:
+        """Those on which processes listen that have not opened the port that they were given."""
+        return {port for each in self._replicas if not each.is_ready for port in each.listening_ports()}
+
+    def last_output(self) -> str:
+        return "\n".join(replica.why_not_ready() for replica in self._replicas)
 
     async def instances(self) -> list[Instance]:
         self._drop_ended()
@@ -196,6 +218,8 @@ class LocalStage:
             replica = next((each for each in self._replicas if each.name == instance), None)
             if replica is None:
                 raise CannotRun("the run did not start it, and could not replace it")
+            if replica.process.port:
+                raise CannotRun("its replacement would need its port")
             replica.is_isolated = True
             self._add(replica.process)
 
