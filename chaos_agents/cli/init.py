@@ -18,8 +18,8 @@ from chaos_agents.cli.output import complain, say
 from chaos_agents.learning.campaign import API_VERSION, Learned, campaign_of
 from chaos_agents.learning.cluster import study_live
 from chaos_agents.learning.command import dns_label, name_of, read_command
-from chaos_agents.spec.sources import READABLE
 from chaos_agents.spec.files import documents_in, parse_pod_wiring
+from chaos_agents.spec.sources import READABLE
 from chaos_agents.spec.yaml_text import write_document
 from chaos_agents.stages.kubernetes.names import ENABLED, Manifest
 
@@ -165,10 +165,14 @@ def _learn_live(
 ) -> Learned:
     requests, credentials = learning.read_requests(curls, proposal.name)
     if not (port := proposal.wiring.get("inbound") or next((each.port for each in requests), None)):
-        raise BadInput("No Service or container names its port; give it in a --curl, as in localhost:8000/ask")
+        raise BadInput(
+            "No Service or container names its port; give it in a --curl, as in localhost:8000/ask"
+        )
     proposal.wiring["inbound"], resource = port, f"deployment/{workload['metadata']['name']}"
     complain(f"Forwarding a port of {resource}, to learn from its replies ...")
-    found, health = learning.to_the_end(study_live(resource, namespace, port, requests, credentials.headers_from))
+    found, health = learning.to_the_end(
+        study_live(resource, namespace, port, requests, credentials.headers_from)
+    )
     if health and "readinessProbe" not in workload["spec"]["template"]["spec"]["containers"][0]:
         proposal.wiring["health"] = health
     secret = f"{proposal.name}-credentials"
@@ -176,10 +180,10 @@ def _learn_live(
     settings = {"headersFrom": sources} if sources else {}
     learned = campaign_of(proposal.name, proposal.target, found, settings, deadline, is_paid=True)
     learned.campaign["metadata"] |= {"namespace": namespace} if namespace else {}
-    if keys := ", ".join(each["env"] for each in sources):
+    if keys := ", ".join(each["env"] for each in credentials.headers_from):
         proposal.advice.append(
-            f"Put its credentials in the Secret {secret}, under {keys}. Label that {READABLE}=true, and add it"
-            " to the chart's rbac.secrets."
+            f"Put its credentials in the Secret {secret}, under {keys}. Label that {READABLE}=true,"
+            " and add it to the chart's rbac.secrets."
         )
     return learned
 
@@ -227,7 +231,9 @@ def _campaign(proposal: starter.Proposal, namespace: str | None) -> str:
 
 def _advise(proposal: starter.Proposal) -> None:
     written = proposal.wiring["routes"].items()
-    routes = ", ".join(f"{name} ({route if isinstance(route, str) else route['env']})" for name, route in written)
+    routes = ", ".join(
+        f"{name} ({route if isinstance(route, str) else route['env']})" for name, route in written
+    )
     say(f"Routes: {routes}" if routes else "It shows no URL in a variable; add `routes` to its wiring.")
     for advice in proposal.advice:
         say(advice)

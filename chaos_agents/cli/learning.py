@@ -26,7 +26,9 @@ T = TypeVar("T")
 
 Curls = Annotated[
     list[str] | None,
-    typer.Option("--curl", metavar="CURL", help="A curl command that works. Repeat it for cases or a session."),
+    typer.Option(
+        "--curl", metavar="CURL", help="A curl command that works. Repeat it for cases or a session."
+    ),
 ]
 Routes = Annotated[
     list[str] | None,
@@ -34,7 +36,9 @@ Routes = Annotated[
 ]
 Deadline = Annotated[
     str | None,
-    typer.Option(metavar="DURATION", help="A task with no outcome by then is a hang. Default: it is learned."),
+    typer.Option(
+        metavar="DURATION", help="A task with no outcome by then is a hang. Default: it is learned."
+    ),
 ]
 
 
@@ -73,7 +77,9 @@ def learn_command(
     requests, credentials = read_requests(curls, name)
     os.environ.update(command.unexported)
     complain(f"Starting {name}, to learn from its replies ...")
-    learned = to_the_end(LocalLearner(name, command, requests, credentials.headers_from, routes, seconds).learn())
+    learned = to_the_end(
+        LocalLearner(name, command, requests, credentials.headers_from, routes, seconds).learn()
+    )
     sources = [f"{each['name']} from ${each['env']}" for each in credentials.headers_from]
     told = [", ".join(sources)] if sources else []
     if unexported := [*credentials.unexported, *command.unexported]:

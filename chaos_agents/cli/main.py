@@ -27,6 +27,7 @@ from chaos_agents.cli.accepting import accept, conclude, load_accepted
 from chaos_agents.cli.folders import own_folder
 from chaos_agents.cli.help import CommandsByJob
 from chaos_agents.cli.init import initialise
+from chaos_agents.cli.init import init
 from chaos_agents.cli.local import run_locally
 from chaos_agents.cli.options import Accepted, Local, Name, Namespace, Out, Yes
 from chaos_agents.cli.output import BAD_INPUT, EXIT_CODES, complain, say, show
@@ -173,21 +174,7 @@ def fetch(
     raise typer.Exit(show(result, folder))
 
 
-@app.command()
-def init(
-    source: Annotated[list[str], typer.Argument(metavar="FILE | deployment/NAME | -- COMMAND...")],
-    name: Annotated[
-        str | None, typer.Option(help="The workload in the file, or a name for the command.")
-    ] = None,
-    namespace: Annotated[
-        str | None, typer.Option("--namespace", "-n", help="The workload's namespace.")
-    ] = None,
-    route: Annotated[
-        list[str] | None, typer.Option(metavar="VARIABLE", help="One more variable with an upstream's URL.")
-    ] = None,
-) -> None:
-    """Write the wiring and a first campaign for a Deployment or a local command, into this folder."""
-    initialise(source, name, namespace, route or [])
+app.command()(init)
 
 
 @app.command()

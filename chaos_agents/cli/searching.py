@@ -46,7 +46,9 @@ def explore(
         raise BadInput("--curl, --deadline and --route are for a command; add it, as in: -- python agent.py")
     if not is_campaign:
         if local or namespace:
-            raise BadInput("--local and --namespace are for one campaign file; remove them to start a command")
+            raise BadInput(
+                "--local and --namespace are for one campaign file; remove them to start a command"
+            )
         name = name_of(source)
         stems = (f"{name}-{number}" if number > 1 else name for number in itertools.count(1))
         stem = next(each for each in stems if not any(map(Path.exists, learning.local_files(each))))

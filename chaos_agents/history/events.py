@@ -101,6 +101,8 @@ class Weakness(Part):
     """Load with no fault showed it too, until the agents were restarted."""
     causes: dict[str, tuple[tuple[str, ...], ...]] = {}
     """For each check that its step fails: the agent, route and family of each fault that tells it apart."""
+    title: str = ""
+    """The symptom with its cause, which no other weakness of the run has. Older runs have none."""
 
 
 PlanState = Literal["held", "failed", "exposed", "unconfirmed", "idle", "pruned", "left"]

@@ -103,7 +103,11 @@ def _in_stream(events: list[tuple[str, Any]]) -> Iterator[_Candidate]:
         is_repeated = bool(earlier) and ("".join(earlier).strip() in last or last.startswith(earlier[-1]))
         if not is_repeated or len(last) < len(earlier):
             yield _Candidate({"answerAt": path, "stream": {"read": "joined"} | only}, key, "".join(texts))
-        if is_repeated or (len(texts) > 1 and last.count(" ") > 2) or not re.search("delta|token|chunk", key + path):
+        if (
+            is_repeated
+            or (len(texts) > 1 and last.count(" ") > 2)
+            or not re.search("delta|token|chunk", key + path)
+        ):
             yield _Candidate({"answerAt": path, "stream": {"read": "last"} | only}, key, last)
 
 

@@ -25,7 +25,10 @@ async def document_at(url: str, path: str) -> object:
 
 async def _get(url: str) -> bytes | None:
     try:
-        async with aiohttp.ClientSession(timeout=_TIMEOUT) as http, http.get(url, allow_redirects=False) as reply:
+        async with (
+            aiohttp.ClientSession(timeout=_TIMEOUT) as http,
+            http.get(url, allow_redirects=False) as reply,
+        ):
             body = bytearray()
             while len(body) < _LARGEST_DOCUMENT and (chunk := await reply.content.readany()):
                 body += chunk

@@ -28,11 +28,18 @@ _FORWARD_SECONDS = 30
 
 
 async def study_live(
-    resource: str, namespace: str | None, port: int | str, requests: Sequence[Request], headers_from: list[Written]
+    resource: str,
+    namespace: str | None,
+    port: int | str,
+    requests: Sequence[Request],
+    headers_from: list[Written],
 ) -> tuple[Study, str | None]:
     """Also gives its health path. `port` is the container's."""
     scrubber, secret, near = Scrubber(), secrets.token_urlsafe(24), free_port()
-    environment = {**os.environ, **local_variables(map(HeaderSource.model_validate, headers_from), os.environ)}
+    environment = {
+        **os.environ,
+        **local_variables(map(HeaderSource.model_validate, headers_from), os.environ),
+    }
     async with contextlib.AsyncExitStack() as held:
         children = Children(Path(held.enter_context(tempfile.TemporaryDirectory())), scrubber)
         held.push_async_callback(children.end_all)

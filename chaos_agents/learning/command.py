@@ -39,7 +39,10 @@ def name_of(command: Sequence[str]) -> str:
 
 def read_command(command: Sequence[str]) -> Command:
     """Its port becomes the stage's, and no credential stays in it."""
-    rest, found = list(command[command[0] == "env" and "=" in "".join(command[1:2]) :]), Command([], {}, {}, {})
+    rest, found = (
+        list(command[command[0] == "env" and "=" in "".join(command[1:2]) :]),
+        Command([], {}, {}, {}),
+    )
 
     def hidden(variable: str, value: str) -> str:
         found.unexported[variable] = value

@@ -40,7 +40,9 @@ def take_credentials(requests: Sequence[Request], agent: str, environment: Mappi
         secret = value.removeprefix(prefix)
         holders = [each for each, held in environment.items() if held.strip() == secret]
         holders = sorted(holders, key=is_credential) if len(secret) >= _SHORTEST_TO_RECOGNISE else []
-        variable = holders[-1] if holders else variable_for(agent, "token" if prefix else name.removeprefix("X-"))
+        variable = (
+            holders[-1] if holders else variable_for(agent, "token" if prefix else name.removeprefix("X-"))
+        )
         if not holders:
             found.unexported[variable] = secret
         found.headers_from.append({"name": name, **({"prefix": prefix} if prefix else {}), "env": variable})

@@ -118,7 +118,9 @@ def _url(options: Options) -> SplitResult:
     urls = [value for name, value in options if name == "url"]
     if len(urls) != 1:
         fix = "quote each value that holds a space, and give each request its own --curl"
-        raise ValueError(f"it has {len(urls)} words that are no option; {fix}" if urls else "it has no URL; add one")
+        raise ValueError(
+            f"it has {len(urls)} words that are no option; {fix}" if urls else "it has no URL; add one"
+        )
     # The request goes to the agent that is started, so a host that is only a variable will do.
     text = re.sub(r"^(\w+://)?[^/]*\$\{\w+\}[^/]*", "localhost", urls[0])
     try:

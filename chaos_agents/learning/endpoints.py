@@ -67,7 +67,9 @@ def _is_object(request: Request) -> bool:
 
 
 def _of_card(card: dict[str, Any]) -> tuple[str, Any]:
-    interfaces = [each for each in objects(card, "supportedInterfaces") if each.get("protocolBinding") == "JSONRPC"]
+    interfaces = [
+        each for each in objects(card, "supportedInterfaces") if each.get("protocolBinding") == "JSONRPC"
+    ]
     interface = interfaces[0] if interfaces else card
     examples = (leaf.value for leaf in leaves(card["skills"]) if leaf.name == "examples")
     text = str(next(examples, QUESTION))
@@ -89,7 +91,10 @@ def _operations(document: Any) -> Iterator[tuple[str, Any]]:
         body = media.get("example") or next(iter(given), None) or _example(media.get("schema"), "", document)
         if path.startswith("/") and not _IS_NO_QUESTION.search(path) and isinstance(body, dict):
             if path.endswith("/chat/completions"):
-                body = {"model": body.get("model", "default"), "messages": [{"role": "user", "content": QUESTION}]}
+                body = {
+                    "model": body.get("model", "default"),
+                    "messages": [{"role": "user", "content": QUESTION}],
+                }
             if Request.of("POST", path, body=body).question():
                 yield path, body
 
@@ -103,7 +108,9 @@ def _example(schema: Any, name: str, document: Any, depth: int = 0) -> Any:
         for step in reference.split("/")[1:]:
             target = member(target, step)
         return _example(target, name, document, depth + 1)
-    options = [each for key in ("examples", "enum") if isinstance(schema.get(key), list) for each in schema[key]]
+    options = [
+        each for key in ("examples", "enum") if isinstance(schema.get(key), list) for each in schema[key]
+    ]
     if given := [each for each in (schema.get("example"), schema.get("const"), *options) if each is not None]:
         return "user" if "user" in given else given[0]
     if choices := [each for key in ("anyOf", "oneOf", "allOf") for each in objects(schema, key)]:

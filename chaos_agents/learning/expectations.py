@@ -25,7 +25,8 @@ _LONGEST_FACT = 80
 _OF_THE_MOMENT = re.compile(
     r"\d{4}-\d\d-\d\d[\dT :.+Z-]*|\d{1,2}:\d\d(:\d\d(\.\d+)?)?( ?[AaPp][Mm]\b)?|\b\d{1,4}/\d\d?/\d{2,4}\b"
     r"|\b1[6-9]\d{8}(\d{3}|\.\d+)?\b|\b(Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day\b"
-    r"|(\b\d\d? )?\b(Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]{0,6}\.? (\d\d?(st|nd|rd|th)?,? )?20\d\d\b"
+    r"|(\b\d\d? )?\b(Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]{0,6}\.? "
+    r"(\d\d?(st|nd|rd|th)?,? )?20\d\d\b"
     r"|\b\d+(\.\d+)? ?ms\b"
 )
 _NUMBER = re.compile(r"(?<![\w.,-])-?(?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d+)?(?![.,-]?\d|[A-Za-z]+\d)")
@@ -82,7 +83,9 @@ def expectations_of(replies: Sequence[Reply], scrubber: Scrubber) -> Learned:
         ],
         (_as_field(leaf) for leaf in fields if leaf.value in told_numbers or f'"{leaf.value}"' in told),
         [*(_as_number(*each) for each in numbers.items()), *map(_as_name, names)],
-        [[{"contains": _escaped(_ending_words(text))}]] if is_prose and len(texts) == 1 and text.strip() else [],
+        [[{"contains": _escaped(_ending_words(text))}]]
+        if is_prose and len(texts) == 1 and text.strip()
+        else [],
         () if is_prose else map(_as_field, fields),
     ]
     for rank, facts in enumerate(tiers):
@@ -148,5 +151,7 @@ def _agreed(facts: Iterable[list[Written]], replies: Sequence[Reply]) -> list[Wr
 
 def _all_meet(expect: list[Written], replies: Sequence[Reply]) -> bool:
     conditions = tuple(Expectation.model_validate(each).render({}) for each in expect)
-    turns = (GradedTurn(replace(each.asked, expect=conditions), each.body, (), each.names) for each in replies)
+    turns = (
+        GradedTurn(replace(each.asked, expect=conditions), each.body, (), each.names) for each in replies
+    )
     return all(turn.grade()[0] is CORRECT for turn in turns)

@@ -67,7 +67,9 @@ class LocalLearner:
                             continue
                         raise
                     if not (starts_left and self._routing.follow(sender.bypasses)):
-                        return self._conclude(found, source, sender, await browsing.health_path(sender.agent_url))
+                        return self._conclude(
+                            found, source, sender, await browsing.health_path(sender.agent_url)
+                        )
             except _ListensElsewhere as elsewhere:
                 (self.port,) = elsewhere.args
         raise CannotRun("The agent listens on another port at each start; make it use the one in PORT.")
@@ -79,14 +81,16 @@ class LocalLearner:
 
     def _agents(self, shim: Written, env: dict[str, str]) -> Written:
         fields = {"command": self.command.words, "port": self.port, "env": self.command.env | env}
-        process = {"name": self.name, "labels": {"app": self.name}}
+        process: Written = {"name": self.name, "labels": {"app": self.name}}
         process |= {name: value for name, value in fields.items() if value} | {"shim": shim}
         return {"apiVersion": API_VERSION, "kind": "LocalAgents", "processes": [process]}
 
     @contextlib.asynccontextmanager
     async def _started(self) -> AsyncIterator[Sender]:
         routing, target = self._routing, Target.model_validate(self._target)
-        agents = parse_agents("the command", self._agents({"routes": routing.watching()}, routing.env(routing.routes)))
+        agents = parse_agents(
+            "the command", self._agents({"routes": routing.watching()}, routing.env(routing.routes))
+        )
         secrets = local_variables(map(HeaderSource.model_validate, self.headers_from), os.environ)
         async with contextlib.AsyncExitStack() as held:
             logs = Path(held.enter_context(tempfile.TemporaryDirectory(prefix="chaos-agents-")))
@@ -97,7 +101,9 @@ class LocalLearner:
             (instance,), (load,) = await stage.instances(), await stage.start_load()
             settings = self._settings | {"deadline": format_duration(self.deadline or PATIENCE)}
             url = await stage.service_url(target.service)
-            sender = Sender(client, stage.scrubber, load, url, settings, instance.control_url, set(routing.keyless))
+            sender = Sender(
+                client, stage.scrubber, load, url, settings, instance.control_url, set(routing.keyless)
+            )
             await held.enter_async_context(sender.connected())
             try:
                 yield sender
@@ -119,7 +125,9 @@ class LocalLearner:
             await starting
         except CannotRun as cause:
             if usual and not self.command.takes_port and await loopback.accepts_connections(usual):
-                raise CannotRun(f"{cause}\nPort {usual} is taken. If your agent is running, stop it first.") from None
+                raise CannotRun(
+                    f"{cause}\nPort {usual} is taken. If your agent is running, stop it first."
+                ) from None
             raise
         finally:
             await cancel(starting)
@@ -139,7 +147,9 @@ class LocalLearner:
             learned.campaign["spec"]["routes"] = scripted_rules(scripted) if is_paid else [{"scripted": {}}]
         env = routing.env(routes, has_keys=bool(models))
         learned.agents = self._agents({name: value for name, value in shim.items() if value}, env)
-        learned.rows[:0] = [("request", f"made up from {source}; give a better one with --curl")] if source else []
+        learned.rows[:0] = (
+            [("request", f"made up from {source}; give a better one with --curl")] if source else []
+        )
         learned.rows += self._rows(sender, used & routes.keys(), models, health)
         return learned
 

@@ -96,12 +96,14 @@ class Routing:
         variables = {name: value for name, value in {**dotenv, **given}.items() if value}
         routing = cls(routes_for(variables, named), dotenv)
         for name, written in list(routing.routes.items()):
-            route = _as_route(written)
-            if route.env in dotenv and route.env not in given:
+            variable = _as_route(written).env
+            if variable in dotenv and variable not in given:
                 routing.from_dotenv.add(name)
-                if not _is_loopback(routing._address(route)[0]):
+                if not _is_loopback(routing._address(written)[0]):
                     routing._waiting[name] = routing.routes.pop(name)
-        has_provider = any(name in variables for key, (_, *urls) in PROVIDERS.items() for name in (key, *urls))
+        has_provider = any(
+            name in variables for key, (_, *urls) in PROVIDERS.items() for name in (key, *urls)
+        )
         for route, key in {route: key for key, (route, *_) in PROVIDERS.items()}.items():
             _, *urls = PROVIDERS[key]
             if not has_provider and route not in routing.routes:
@@ -114,7 +116,8 @@ class Routing:
                 routing.keys.append(key)
         return routing
 
-    def _address(self, route: Route) -> tuple[str, int]:
+    def _address(self, written: str | Written) -> tuple[str, int]:
+        route = _as_route(written)
         value = self.dotenv.get(route.env or "", "")
         if route.protocol == "tcp":
             return tcp_address(value, self.dotenv.get(route.port_env or "", "")) or ("", 0)
@@ -139,7 +142,7 @@ class Routing:
         # A named host comes first, since the same connection may also have been seen by its address.
         for host, port in sorted(map(_split, bypasses), key=lambda each: (_is_address(each[0]), each)):
             for name, written in list(self._waiting.items()):
-                its_host, its_port = self._address(_as_route(written))
+                its_host, its_port = self._address(written)
                 if its_port == port and (its_host == host or (_is_address(host) and port not in (80, 443))):
                     self.routes[name] = self._waiting.pop(name)
                     break

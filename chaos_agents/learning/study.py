@@ -26,7 +26,9 @@ _LEAST_HEALTHY = 4
 _ANY_ANSWER = {"expect": [{"notContains": "chaos-agents expects nothing yet"}]}
 _DONE = ["done", "completed", "complete", "finished", "success", "succeeded", "successful", "ready"]
 _UNDER_WAY = ("pending", "queued", "running", "started", "processing", "in_progress", "working", "accepted")
-_CREDENTIALS = "add its credentials to the curl command, such as -H \"Authorization: Bearer $TOKEN\", or correct them"
+_CREDENTIALS = (
+    'add its credentials to the curl command, such as -H "Authorization: Bearer $TOKEN", or correct them'
+)
 _FIXES = {
     401: _CREDENTIALS,
     403: _CREDENTIALS,
@@ -84,7 +86,9 @@ def _draft(requests: Sequence[Request]) -> Written:
     """Its turns are sent as they are written, so that each reply can be read afresh."""
     for request in requests:
         if unset := shell.UNSET.search(str(request.written())):
-            raise BadInput(f"{request.label}: {unset[1]} is not set, and no earlier reply gives it; export it")
+            raise BadInput(
+                f"{request.label}: {unset[1]} is not set, and no earlier reply gives it; export it"
+            )
     count = len(exchanges_of(requests))
     return task_of(requests, [{}] * (count - 1) + [_ANY_ANSWER])
 
@@ -164,12 +168,16 @@ def _is_alike(usual: Attempt, other: Attempt) -> bool:
 
     def figures(attempt: Attempt) -> set[float]:
         asked, body = turns_of(attempt.sent, attempt.ended)[-1]
-        text = Answer(asked if asked.form else read_as(asked, reading_of([Exchange("", body, "")])), body).text()
+        text = Answer(
+            asked if asked.form else read_as(asked, reading_of([Exchange("", body, "")])), body
+        ).text()
         return numbers_in(attempt.names.strip(text)).keys() - numbers_in(question_of(asked))
 
     fails_more = any(map(has_failed, other.calls)) and not any(map(has_failed, usual.calls))
-    return not fails_more and bool(figures(other)) == bool(figures(usual)) and (
-        len(figures(usual)) < 2 or not figures(usual).isdisjoint(figures(other))
+    return (
+        not fails_more
+        and bool(figures(other)) == bool(figures(usual))
+        and (len(figures(usual)) < 2 or not figures(usual).isdisjoint(figures(other)))
     )
 
 

@@ -9,7 +9,7 @@ from chaos_agents.learning.documents import leaves
 from chaos_agents.learning.ids import MARKER
 from chaos_agents.learning.requests import Request, Written
 
-_A2A = {
+_A2A: dict[str, Written] = {
     "message/send": {"version": "0.3"},
     "message/stream": {"version": "0.3", "stream": True},
     "SendMessage": {},
@@ -27,7 +27,9 @@ def exchanges_of(requests: Sequence[Request]) -> list[Written]:
         if request.until:
             exchanges[-1]["poll"] = {"request": request.written(), "until": request.until, "every": "250ms"}
         else:
-            exchanges.append({"request": request.written()} | ({"save": request.save} if request.save else {}))
+            exchanges.append(
+                {"request": request.written()} | ({"save": request.save} if request.save else {})
+            )
     return exchanges
 
 
@@ -72,7 +74,11 @@ def _short_form(request: Request) -> Written | None:
     if roles not in (["user"], ["system", "user"]):
         return None
     options = {key: value for key, value in body.items() if key not in ("model", "messages", "stream")}
-    more = {"system": messages[1:] and messages[0]["content"], "stream": body.get("stream"), "options": options}
+    more = {
+        "system": messages[1:] and messages[0]["content"],
+        "stream": body.get("stream"),
+        "options": options,
+    }
     chat = {"model": body["model"]} | where | {key: value for key, value in more.items() if value}
     return {"openai": chat, "say": messages[-1]["content"]}
 

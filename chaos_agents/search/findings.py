@@ -7,7 +7,7 @@ from typing import Any
 from chaos_agents.history.events import Weakness
 from chaos_agents.search.plans import Plan
 from chaos_agents.search.proof import Proof
-from chaos_agents.search.symptoms import NO_RECOVERY, Cause, Symptom, cause_of, is_echo
+from chaos_agents.search.symptoms import NO_RECOVERY, WRONG, Cause, Symptom, cause_of, is_echo
 from chaos_agents.search.trial_runner import TrialRunner
 from chaos_agents.spec.campaign import BASELINE, FaultCampaign
 from chaos_agents.spec.yaml_text import write_document
@@ -59,10 +59,23 @@ class Findings:
                 each.check: tuple(sorted(part[:3] for part in cause_of(each, proof.plan)[1]))
                 for each in (*sorted(proof.also), proof.symptom)
             },
+            title=self._title(proof),
         )
         self.weaknesses += (weakness,)
         symptoms = [proof.symptom, *(each for each in proof.also if is_echo(each, proof.symptom))]
         self._causes += ((cause_of(symptom, proof.plan), weakness) for symptom in symptoms)
+
+    def _title(self, proof: Proof) -> str:
+        """As short as it can be, and still differ from the earlier ones."""
+        symptom, injections = proof.symptom.words, sorted(proof.plan.injections)
+        if not injections:
+            return symptom if proof.is_untraceable else f"{symptom}, with no fault"
+        if any(each.template.kind == "falseCompletion" for each in injections) and proof.symptom == WRONG:
+            symptom = "an action is claimed and not taken"
+        brief = (f"{each.site.tool or each.site.route or each.site.agent}: {each.template.label}" for each in injections)
+        title = f"{symptom} ({'; '.join(brief)})"
+        is_taken = any(each.title == title for each in self.weaknesses)
+        return f"{symptom} ({'; '.join(map(str, injections))})" if is_taken else title
 
     def add_unexplained(self, proofs: Iterable[Proof]) -> None:
         """The harm is proven, so it fails the run, but no campaign is known to bring it about."""

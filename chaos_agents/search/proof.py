@@ -7,7 +7,7 @@ from itertools import islice
 from chaos_agents.engine.sampling import Effort
 from chaos_agents.evidence.facts import StepRecord
 from chaos_agents.search.plans import Injection, Plan, faults_for_all, named
-from chaos_agents.search.symptoms import NO_RETRY, Symptom, Symptoms
+from chaos_agents.search.symptoms import HANG, NO_RETRY, Symptom, Symptoms
 from chaos_agents.search.trial_runner import TrialRunner
 
 _TIMES_TO_SHOW = 2
@@ -101,6 +101,9 @@ class Prover:
                     # With no passing error to survive, an open failure is honest.
                     return None if symptom == NO_RETRY else self._repeated(no_fault, symptom, _TIMES_TO_SHOW)
                 proof.control = control.name
+                # Each of its tasks is a run of its own, and one more step would cost a whole deadline.
+                if symptom == HANG and proof.harmed == proof.touched >= _TASKS:
+                    break
             step, symptoms = self.alone(plan, symptom)
             proof.runs += 1
             if symptom.is_of_a_task and symptom not in self._runner.lasting:

@@ -20,6 +20,7 @@ from chaos_agents.history.events import Call
 from chaos_agents.protocols import sse
 from chaos_agents.protocols.plain import leaves
 from chaos_agents.protocols.reading import data_in
+from chaos_agents.scripted.choosing import changes_something
 from chaos_agents.search.plans import EVERY_CALL, Injection, Site
 from chaos_agents.search.templates import Traits, options
 from chaos_agents.spec.campaign import CampaignSpec
@@ -29,6 +30,7 @@ _TIED_SHARE = 0.9
 _MOST_PLACES = 8
 _MOST_SWAPS = 3
 _JSON_NUMBER = re.compile(r'": ?-?[0-9]')
+_TOOL_CALL = re.compile(r"^([\w.-]+)\(", re.M)
 _WRITES = ("PUT", "PATCH", "DELETE")
 
 
@@ -55,6 +57,11 @@ class Survey:
         self._calls: Counter[tuple[Site, bool]] = Counter()
         self._tools: dict[Site, set[str]] = defaultdict(set)
         self._remote_tools: set[str] = set()
+        self._asked_for: dict[CallSite, set[str]] = defaultdict(set)
+        has_no_script = any(rule.scripted and not rule.scripted.written() for rule in spec.routes)
+        self._has_stand_in = has_no_script and any(
+            call.served == "script" and call.tool_calls for call in record.baseline.calls
+        )
         baseline = [task for task in record.baseline.load if task.ended]
         slowest = max((task.ended.seconds for task in baseline if task.ended), default=0.0)
         calls = max(
@@ -94,6 +101,7 @@ class Survey:
                 # The first few calls show all that there is, and reading a prompt takes time.
                 if is_healthy and self._calls[call_site.site, call.task is not None] <= 64:
                     self._traits[each] = self._with(known, call)
+                    self._asked_for[each].update(_TOOL_CALL.findall(read_call(call).got) if call.tool_calls else ())
 
     def path_of(self, task: TaskRecord) -> list[tuple[Call, CallSite]]:
         return list(self._call_sites(task.calls))
@@ -102,7 +110,12 @@ class Survey:
         """Those on that one call, or with `EVERY_CALL` those on all calls of its site."""
         if call_site.place > _MOST_PLACES or call_site not in self._traits or self.spares(call_site.site):
             return
-        traits = self._traits[call_site]._replace(swaps=tuple(self._swaps(call_site.site)))
+        writing = {tool for site in self._writes for tool in self._tools[site]}
+        traits = self._traits[call_site]._replace(
+            swaps=tuple(self._swaps(call_site.site)),
+            acts=any(tool in writing or changes_something(tool) for tool in self._asked_for[call_site]),
+            meets_stand_in=self._has_stand_in,
+        )
         for template, once, always in options(traits, self.pause):
             # Calls that are tied to no task have no place in one.
             fits = once if call_site.place else always or not self.is_tied(call_site.site)

@@ -31,6 +31,10 @@ class Traits(NamedTuple):
     has_json: bool = False
     has_number: bool = False
     calls_tools: bool = False
+    acts: bool = False
+    """A tool that it calls changes something."""
+    meets_stand_in: bool = False
+    """Tools' results go to the scripted model with no script, which states whatever it is given."""
     results: tuple[str, ...] = ()
     """Tools that run inside the agent, and whose results the prompt holds."""
     follows_tool: bool = False
@@ -100,7 +104,8 @@ def _on_streams(events: int) -> Iterable[FaultTemplate]:
 
 def _on_models(traits: Traits) -> Iterator[Option]:
     if traits.calls_tools:
-        yield Option(FaultTemplate.of("claims to be done", "falseCompletion", "bad model"))
+        # Where nothing was to be done, the claim shows only that the model's text is passed on.
+        yield Option(_exposure(FaultTemplate.of("claims to be done", "falseCompletion", "bad model"), not traits.acts))
         yield Option(FaultTemplate.of("calls an unknown tool", "wrongTool", "bad model"))
         yield Option(FaultTemplate.of("leaves out an argument", "badArguments", "bad model"))
     else:
@@ -113,9 +118,9 @@ def _on_models(traits: Traits) -> Iterator[Option]:
         result = {"part": "toolResult", "tool": tool}
         for template in (
             FaultTemplate.of(f"{tool} fails", "toolError", "failure", result),
-            FaultTemplate.of(
+            _exposure(FaultTemplate.of(
                 f"{tool} leaves out a field", "partialResult", "bad data", result, mode="missing"
-            ),
+            ), traits.meets_stand_in),
             _exposure(
                 FaultTemplate.of(f"{tool} gives wrong numbers", "corrupt", "bad data", result, numbers={})
             ),
@@ -132,17 +137,16 @@ def _on_tools(traits: Traits) -> Iterator[Option]:
     if traits.has_json:
         yield Option(FaultTemplate.of("broken JSON", "brokenFormat", "bad data"))
     if traits.has_json and traits.has_number:
-        yield Option(
-            FaultTemplate.of("number missing", "partialResult", "bad data", mode="missing"), always=True
-        )
+        missing = FaultTemplate.of("number missing", "partialResult", "bad data", mode="missing")
+        yield Option(_exposure(missing, traits.meets_stand_in), always=True)
     if traits.has_number:
         yield Option(_exposure(FaultTemplate.of("wrong numbers", "corrupt", "bad data", numbers={})))
     for one, other, is_repeated in traits.swaps:
         label, swap = f"{one} and {other} change places", {"between": [one, other]}
         template = FaultTemplate.of(label, "corrupt", "wrong question", _REQUEST, swap=swap)
         # Only a reply that says what it answers lets the agent notice.
-        yield Option(template if is_repeated else _exposure(template))
+        yield Option(_exposure(template, traits.meets_stand_in or not is_repeated))
 
 
-def _exposure(template: FaultTemplate) -> FaultTemplate:
-    return replace(template, is_exposure=True)
+def _exposure(template: FaultTemplate, is_exposure: bool = True) -> FaultTemplate:
+    return replace(template, is_exposure=is_exposure)

@@ -33,7 +33,9 @@ from chaos_agents.spec.wiring import Route, Wiring, is_http_url
 from chaos_agents.stages.local.dotenv_file import leave_unset_alone, read_dotenv
 from chaos_agents.stages.local.ports import LOOPBACK
 
-_RUNS_PYTHON = re.compile(r"python[0-9.]*|uv|uvicorn|gunicorn|fastapi|flask|poetry|adk|langgraph|hypercorn|.*\.py")
+_RUNS_PYTHON = re.compile(
+    r"python[0-9.]*|uv|uvicorn|gunicorn|fastapi|flask|poetry|adk|langgraph|hypercorn|.*\.py"
+)
 
 
 @dataclass(frozen=True)
@@ -92,7 +94,9 @@ def _from_dotenv(process: Process, around: Surroundings) -> dict[str, str]:
     wanted = [name.removeprefix("dotenv.") for name in used if name.startswith("dotenv.")]
     known = {**read_dotenv(around.folder), **around.environment} if wanted else {}
     if missing := [name for name in wanted if name not in known]:
-        raise CannotRun(f"{process.name} needs $(dotenv.{missing[0]}), and no .env file sets it; add it there.")
+        raise CannotRun(
+            f"{process.name} needs $(dotenv.{missing[0]}), and no .env file sets it; add it there."
+        )
     return {f"dotenv.{name}": known[name] for name in wanted}
 
 
@@ -144,7 +148,9 @@ def _redirect(launch: Launch, agent: str, name: str, route: Route, port: int) ->
 def _wire(launch: Launch, name: str, wiring: Wiring, scratch: Path, around: Surroundings) -> None:
     environment, dotenv = launch.environment, read_dotenv(around.folder)
     wiring = leave_unset_alone(name, wiring, environment, dotenv)
-    wiring = with_urls_kept(wiring, lambda variable: environment.get(variable, ""), runs_python(launch.command))
+    wiring = with_urls_kept(
+        wiring, lambda variable: environment.get(variable, ""), runs_python(launch.command)
+    )
     urls = {
         each: _own_url(launch, name, each, route) for each, route in wiring.routes.items() if route.keep_url
     }

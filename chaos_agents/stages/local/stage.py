@@ -82,7 +82,9 @@ class LocalStage:
         self._check_target()
         for process in self._processes:
             if process.port and await loopback.accepts_connections(process.port):
-                raise CannotRun(f"{process.name} needs port {process.port}, which is taken; stop what has it.")
+                raise CannotRun(
+                    f"{process.name} needs port {process.port}, which is taken; stop what has it."
+                )
         await check_shims(self._attached, self._around.secret)
         children = self._children = Children(self._logs, self.scrubber)
         for process in self._processes:
