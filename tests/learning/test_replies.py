@@ -67,7 +67,7 @@ def test_the_answer_and_the_end_of_its_stream_are_found(shape, model_said):
     ("answers", "tool", "expect"),
     [
         (["It is 21 degrees on day 3.", "On day 3, Paris has 21 degrees."], "", [{"number": 21}]),
-        (["It is 21 degrees. Ask 8 more."] * 2, '{"degrees": 21}', [{"number": 21}]),
+        (["It is 21 degrees. Ask in Lyon."] * 2, '{"degrees": 21}', [{"number": 21}]),
         (["The sky is overcast.", "Overcast, sadly."], '{"sky": "overcast"}', [{"states": "overcast"}]),
         (["Ask in Lyon.", "You could ask in Lyon."], "", [{"states": "Lyon"}]),
         (["At 2026-01-05 10:30:01: mild", "At 2026-01-05 10:30:02: mild"], "", [{"contains": "mild"}]),
