@@ -33,6 +33,9 @@ def explore(
     budget: Annotated[
         str | None, typer.Option(metavar="DURATION", help="Such as 60s. Default: the campaign's, or 5m.")
     ] = None,
+    stop_after: Annotated[
+        int | None, typer.Option(metavar="N", min=1, max=1000, help="End at this many findings.")
+    ] = None,
     deadline: learning.Deadline = None,
     route: learning.Routes = None,
     accepted: Accepted = None,
@@ -60,6 +63,8 @@ def explore(
     settings = spec.setdefault("explore", {})
     if budget is not None:
         settings["budget"] = settings.get("budget", {}) | {"duration": budget}
+    if stop_after:
+        settings["stopAfter"] = stop_after
     if steps := spec.pop("steps", None):
         complain(
             f"The search chooses its own steps, so the campaign's {count(len(steps), 'step')} will not run."

@@ -19,7 +19,7 @@ PATIENCE = 120.0
 # Above the 30 s at which many clients give a call up, so that such an agent is not taken for hung.
 _LEAST_DEADLINE = 35
 _DEADLINE_TIMES_SLOWEST = 5
-_MOST_RATE, _MOST_PAID_RATE, _LEAST_RATE = 10, 2, 0.2
+_MOST_RATE, _MOST_PAID_RATE, _LEAST_RATE = 20, 2, 0.2
 _MOST_SHOWN = 4
 
 Row = tuple[str, str]

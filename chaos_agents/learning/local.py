@@ -141,10 +141,11 @@ class LocalLearner:
         named = {name for name, route in routing.routes.items() if route in self.named_routes}
         routes = {name: route for name, route in routing.routes.items() if name in used | spare | named}
         shim = {"health": health, "pythonProbe": runs_python(self.command.words), "routes": routes}
-        is_paid = bool(models - sender.scripted)
+        real = models - sender.scripted
+        is_paid = any(map(routing.is_remote, real))
         learned = campaign_of(self.name, self._target, found, self._settings, self.deadline, is_paid)
         if scripted := sorted(sender.scripted & routes.keys()):
-            learned.campaign["spec"]["routes"] = scripted_rules(scripted) if is_paid else [{"scripted": {}}]
+            learned.campaign["spec"]["routes"] = scripted_rules(scripted) if real else [{"scripted": {}}]
         env = routing.env(routes, has_keys=bool(models))
         learned.agents = self._agents({name: value for name, value in shim.items() if value}, env)
         learned.rows[:0] = (

@@ -82,6 +82,7 @@ class Routing:
 
     routes: dict[str, str | Written]
     dotenv: Mapping[str, str]
+    variables: Mapping[str, str]
     keys: list[str] = field(default_factory=list)
     """The keys that it is given in place of real ones."""
     keyless: set[str] = field(default_factory=set)
@@ -94,7 +95,7 @@ class Routing:
     @classmethod
     def guessed(cls, given: Mapping[str, str], dotenv: Mapping[str, str], named: Iterable[str] = ()) -> Self:
         variables = {name: value for name, value in {**dotenv, **given}.items() if value}
-        routing = cls(routes_for(variables, named), dotenv)
+        routing = cls(routes_for(variables, named), dotenv, variables)
         for name, written in list(routing.routes.items()):
             variable = _as_route(written).env
             if variable in dotenv and variable not in given:
@@ -118,11 +119,14 @@ class Routing:
 
     def _address(self, written: str | Written) -> tuple[str, int]:
         route = _as_route(written)
-        value = self.dotenv.get(route.env or "", "")
+        value = f"http://{route.host}" if route.host else self.variables.get(route.env or "", "")
         if route.protocol == "tcp":
-            return tcp_address(value, self.dotenv.get(route.port_env or "", "")) or ("", 0)
+            return tcp_address(value, self.variables.get(route.port_env or "", "")) or ("", 0)
         url = urlsplit(value if is_http_url(value) else "")
         return url.hostname or "", url.port or (443 if url.scheme == "https" else 80)
+
+    def is_remote(self, name: str) -> bool:
+        return not _is_loopback(self._address(self.routes[name])[0])
 
     def watching(self) -> dict[str, str | Written]:
         return self.routes | _WATCHER

@@ -48,15 +48,17 @@ def _described(tool: Tool) -> set[str]:
     return stems_in(" ".join([*member(tool.schema, "properties"), tool.description]))
 
 
+def changes_something(tool: str) -> bool:
+    """As far as its name tells."""
+    words = words_in(tool)
+    return bool(words) and words[0] not in _READS and not (_DESTROYS | _WRITES).isdisjoint(words)
+
+
 def _is_allowed(tool: Tool, text: str, asked: set[str]) -> bool:
-    words = words_in(tool.name)
-    if words and words[0] in _READS:
-        return True
-    verbs = _DESTROYS.intersection(words) or _WRITES.intersection(words)
-    if not verbs:
+    if not changes_something(tool.name):
         return True
     if _ONLY_ASKS.match(text.lower()):
         return False
-    if _DESTROYS.intersection(words):
+    if verbs := _DESTROYS.intersection(words_in(tool.name)):
         return any(stem(verb) in asked for verb in verbs)
     return bool(stems_in(tool.name) & asked)

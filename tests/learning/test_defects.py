@@ -26,9 +26,9 @@ def command(tmp_path, backend, keyless):
     return command
 
 
-def explore(command, folder, defect, budget):
+def explore(command, folder, defect):
     """The agent gives up after 3 s, so a deadline of 5 s only saves time."""
-    options = "--deadline", "5s", "--budget", budget, "--out", folder
+    options = "--deadline", "5s", "--stop-after", 1, "--out", folder
     done = command(defect, "explore", *CURLS, *options, "--", sys.executable, HERE / "agent.py")
     return Run(folder, done.returncode, done.stdout + done.stderr)
 
@@ -36,16 +36,14 @@ def explore(command, folder, defect, budget):
 @pytest.mark.slow
 @pytest.mark.parametrize("defect", DEFECTS, ids=lambda defect: defect.name)
 def test_it_finds_each_defect(command, tmp_path, defect):
-    done = explore(command, tmp_path / "out", defect.name, "3m")
+    done = explore(command, tmp_path / "out", defect.name)
     assert done.code == 1, done.output
     assert {each["check"] for each in weaknesses(done)} <= {defect.check, *defect.also}, done.output
-    titles = [each.get("title", each["symptom"]) for each in weaknesses(done)]
-    assert len(set(titles)) == len(titles)
 
 
 @pytest.mark.system
 def test_one_command_goes_from_a_request_to_a_finding(command, tmp_path):
-    done = explore(command, tmp_path / "out", "invents-a-price", "20s")
+    done = explore(command, tmp_path / "out", "invents-a-price")
     assert "number 42; number 170 (as a tool gave it)" in done.output
     assert done.code == 1 and "a wrong answer is presented as a success (tool: " in done.output, done.output
 

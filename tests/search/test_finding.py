@@ -109,6 +109,8 @@ def test_it_finds_the_fragile_demos_defects(tmp_path):
         "it leaks descriptors",
     ):
         assert words in found, done.output
+    titles = [each.get("title", each["symptom"]) for each in weaknesses(done)]
+    assert len(set(titles)) == len(titles)
     assert_each_reproduces(done, DEMO / "fragile.yaml")
 
 
