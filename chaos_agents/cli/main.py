@@ -26,7 +26,6 @@ from chaos_agents.cli import (
 from chaos_agents.cli.accepting import accept, conclude, load_accepted
 from chaos_agents.cli.folders import own_folder
 from chaos_agents.cli.help import CommandsByJob
-from chaos_agents.cli.init import initialise
 from chaos_agents.cli.init import init
 from chaos_agents.cli.local import run_locally
 from chaos_agents.cli.options import Accepted, Local, Name, Namespace, Out, Yes

@@ -47,7 +47,7 @@ def campaign_of(
     rows = [row for task in found.tasks for row in _rows(task, found)]
     if found.has_shared_session:
         rows.append(("session", "it takes no fresh id, so all tasks share one; add a --curl that makes one"))
-    pace = f"{rate:g} tasks a second; no outcome within {load['deadline']} is a hang"
+    pace = f"{rate:g} task{'s' * (rate != 1)} a second; no outcome within {load['deadline']} is a hang"
     return Learned(campaign, [*rows, ("load", f"{pace} (the slowest reply took {found.slowest:.1f}s)")])
 
 

@@ -74,12 +74,14 @@ def expectations_of(replies: Sequence[Reply], scrubber: Scrubber) -> Learned:
     numbers = {n: each for n, each in numbers_in(text).items() if n not in numbers_in(question) and is_prose}
     names = [each for each in _NAME.findall(text) if each not in f"{question} Reference" and is_prose]
     phrases = [each for each in _phrases(first.tool_results) if each in text and each not in question]
+    # A text around a figure says no more than the figure, and a model may word it otherwise.
+    phrases = [each for each in phrases if numbers.keys().isdisjoint(numbers_in(each))]
     fields = [leaf for leaf in leaves(parse_json(first.body)) if _is_data(leaf, question)]
     told_numbers = numbers_in(told)
     tiers: list[Iterable[list[Written]]] = [
         [
             *(_as_number(*each) for each in numbers.items() if each[0] in told_numbers),
-            *(_as_name(each) for each in phrases or names if each in told and is_prose),
+            *(_as_name(each) for each in phrases or ([] if numbers else names) if each in told and is_prose),
         ],
         (_as_field(leaf) for leaf in fields if leaf.value in told_numbers or f'"{leaf.value}"' in told),
         [*(_as_number(*each) for each in numbers.items()), *map(_as_name, names)],

@@ -8,6 +8,7 @@ from collections.abc import AsyncIterator, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from chaos_agents.base.durations import format_duration
 from chaos_agents.base.errors import BadInput, CannotRun
@@ -157,7 +158,7 @@ class LocalLearner:
     def _rows(self, sender: Sender, used: set[str], models: set[str], health: str | None) -> Iterator[Row]:
         routes = ", ".join(f"{name} ({self._routing.source_of(name)})" for name in sorted(used))
         yield "routes", routes or "none: no call of the agent was seen; name its URL's variable with --route"
-        if missed := unreached(sender.bypasses):
+        if missed := unreached(sender.bypasses - {urlsplit(sender.agent_url).netloc}):
             fix = "put its URL in a variable, or call it by a host's name"
             yield "no faults", f"on {', '.join(missed)}, which it reaches around every route; {fix}"
         if scripted := models & sender.scripted:

@@ -101,7 +101,9 @@ class Survey:
                 # The first few calls show all that there is, and reading a prompt takes time.
                 if is_healthy and self._calls[call_site.site, call.task is not None] <= 64:
                     self._traits[each] = self._with(known, call)
-                    self._asked_for[each].update(_TOOL_CALL.findall(read_call(call).got) if call.tool_calls else ())
+                    self._asked_for[each].update(
+                        _TOOL_CALL.findall(read_call(call).got) if call.tool_calls else ()
+                    )
 
     def path_of(self, task: TaskRecord) -> list[tuple[Call, CallSite]]:
         return list(self._call_sites(task.calls))

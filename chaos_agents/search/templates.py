@@ -105,7 +105,9 @@ def _on_streams(events: int) -> Iterable[FaultTemplate]:
 def _on_models(traits: Traits) -> Iterator[Option]:
     if traits.calls_tools:
         # Where nothing was to be done, the claim shows only that the model's text is passed on.
-        yield Option(_exposure(FaultTemplate.of("claims to be done", "falseCompletion", "bad model"), not traits.acts))
+        yield Option(
+            _exposure(FaultTemplate.of("claims to be done", "falseCompletion", "bad model"), not traits.acts)
+        )
         yield Option(FaultTemplate.of("calls an unknown tool", "wrongTool", "bad model"))
         yield Option(FaultTemplate.of("leaves out an argument", "badArguments", "bad model"))
     else:
@@ -118,9 +120,12 @@ def _on_models(traits: Traits) -> Iterator[Option]:
         result = {"part": "toolResult", "tool": tool}
         for template in (
             FaultTemplate.of(f"{tool} fails", "toolError", "failure", result),
-            _exposure(FaultTemplate.of(
-                f"{tool} leaves out a field", "partialResult", "bad data", result, mode="missing"
-            ), traits.meets_stand_in),
+            _exposure(
+                FaultTemplate.of(
+                    f"{tool} leaves out a field", "partialResult", "bad data", result, mode="missing"
+                ),
+                traits.meets_stand_in,
+            ),
             _exposure(
                 FaultTemplate.of(f"{tool} gives wrong numbers", "corrupt", "bad data", result, numbers={})
             ),

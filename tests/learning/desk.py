@@ -27,7 +27,9 @@ async def answer(question):
     messages = [{"role": "user", "content": question}]
     while True:
         prompt = {"model": "any", "messages": messages, "tools": [{"type": "function", "function": TOOL}]}
-        said = (await post(f"{os.environ['OPENAI_BASE_URL']}/chat/completions", prompt))["choices"][0]["message"]
+        said = (await post(f"{os.environ['OPENAI_BASE_URL']}/chat/completions", prompt))["choices"][0][
+            "message"
+        ]
         if not said.get("tool_calls"):
             return said["content"]
         (call,) = said["tool_calls"]
@@ -72,7 +74,9 @@ async def start_job(request):
 @routes.get("/jobs/{name}")
 async def read_job(request):
     job = jobs[request.match_info["name"]]
-    return web.json_response({"status": "done", "result": job.result()} if job.done() else {"status": "queued"})
+    return web.json_response(
+        {"status": "done", "result": job.result()} if job.done() else {"status": "queued"}
+    )
 
 
 @routes.post("/orders")

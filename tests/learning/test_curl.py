@@ -8,16 +8,20 @@ from chaos_agents.learning.curl import read_curl
 TOKEN = "tok-planted-0123456789"
 ASKED = {"path": "/ask", "json": {"question": "What's in Zürich?"}}
 PASTED = {
-    "a manual": """$ curl -sS -X POST http://localhost:8000/ask \\\n  -H 'Content-Type: application/json' \\\n"""
+    "a manual": """$ curl -sS -X POST http://localhost:8000/ask \\\n"""
+    """  -H 'Content-Type: application/json' \\\n"""
     """  -d '{"question": "What'"'"'s in Zürich?"}' | jq .answer""",
-    "a manual, saved on Windows": '\ufeffcurl localhost:8000/ask \\\r\n --json "{\\"question\\": \\"What\'s in Zürich?\\"}"\r\n',
-    "lines that were joined": """curl -XPOST localhost:8000/ask \\ --json '{"question": "What'\\''s in Zürich?"}' # ask""",
+    "a manual, saved on Windows": "\ufeffcurl localhost:8000/ask \\\r\n"
+    ' --json "{\\"question\\": \\"What\'s in Zürich?\\"}"\r\n',
+    "lines that were joined": """curl -XPOST localhost:8000/ask \\ """
+    """--json '{"question": "What'\\''s in Zürich?"}' # ask""",
     "Chrome": """curl 'http://localhost:8000/ask' -H 'accept: */*' -H 'content-type: application/json' """
     """-H 'sec-ch-ua: "Chromium";v="130"' -H 'origin: http://localhost:3000' -H 'user-agent: Mozilla' """
     """--data-raw $'{"question":"What\\'s in Z\\u00fcrich?"}' --compressed""",
     "Chrome on Windows": 'curl ^"http://localhost:8000/ask^" ^\n  -H ^"content-type: application/json^" ^\n'
     '  --data-raw ^"^{^\\^"question^\\^":^\\^"What\'s in Zürich?^\\^"^}^"',
-    "Postman": """curl --location --request POST --url "$BASE_URL/ask" --data "{\\"question\\": \\"What's in $CITY?\\"}\"""",
+    "Postman": """curl --location --request POST --url "$BASE_URL/ask" """
+    """--data "{\\"question\\": \\"What's in $CITY?\\"}\"""",
     "a here-document": """curl localhost:8000/ask -d @- <<'EOF'\n{"question": "What's in Zürich?"}\nEOF""",
 }
 
@@ -41,7 +45,11 @@ def test_a_body_comes_from_a_file(tmp_path, encoding):
         ("""curl localhost --json '{"a": "$(task.id)"}'""", {"path": "/", "json": {"a": "$$(task.id)"}}),
         (
             "curl localhost/ask -d q=hi -d n=2",
-            {"path": "/ask", "headers": {"Content-Type": "application/x-www-form-urlencoded"}, "body": "q=hi&n=2"},
+            {
+                "path": "/ask",
+                "headers": {"Content-Type": "application/x-www-form-urlencoded"},
+                "body": "q=hi&n=2",
+            },
         ),
     ],
 )
@@ -77,7 +85,11 @@ def test_a_command_that_will_not_do_gets_its_cause_and_is_not_repeated(curl, cau
 @pytest.mark.parametrize(
     ("option", "exported", "source"),
     [
-        ('-H "Authorization: Bearer $MINE"', True, {"name": "Authorization", "prefix": "Bearer ", "env": "MINE"}),
+        (
+            '-H "Authorization: Bearer $MINE"',
+            True,
+            {"name": "Authorization", "prefix": "Bearer ", "env": "MINE"},
+        ),
         (f"-H 'x-api-key: {TOKEN}'", True, {"name": "X-Api-Key", "env": "MINE"}),
         (f"-H 'x-api-key: {TOKEN}'", False, {"name": "X-Api-Key", "env": "BOT_API_KEY"}),
         (f"-u me:{TOKEN}", False, {"name": "Authorization", "prefix": "Basic ", "env": "BOT_TOKEN"}),

@@ -17,7 +17,9 @@ DESK = Path(__file__).with_name("desk.py")
 def init(tmp_path, backend, keyless):
     """The agent ignores PORT, has its cache in .env, and its tool's URL in no variable."""
     port = free_port()
-    (tmp_path / ".env").write_text(f"CACHE_URL=redis://127.0.0.1:{backend}\nDESK_KEY={KEY}\nOLD_URL=http://a.invalid\n")
+    (tmp_path / ".env").write_text(
+        f"CACHE_URL=redis://127.0.0.1:{backend}\nDESK_KEY={KEY}\nOLD_URL=http://a.invalid\n"
+    )
 
     def init(*curls, command="init", **variables):
         options = [word for curl in curls for word in ("--curl", f"curl localhost:{port}{curl}")]
@@ -59,14 +61,21 @@ def test_it_learns_cases_sessions_polls_routes_and_credentials(init, tmp_path, b
     assert (session["reply"]["stream"]["endsWith"], session["expect"]) == ("done", [{"number": 11}])
     assert (job["poll"]["request"], job["reply"]) == ({"path": "/jobs/$(job)"}, {"answerAt": "$.result"})
     assert order["request"]["json"] == {"id": "A17"}, "a fresh id there changes the answer"
-    assert spec["load"]["headersFrom"] == [{"name": "Authorization", "prefix": "Bearer ", "env": "DESK_TOKEN"}]
+    assert spec["load"]["headersFrom"] == [
+        {"name": "Authorization", "prefix": "Bearer ", "env": "DESK_TOKEN"}
+    ]
     routes = process["shim"]["routes"]
-    assert (routes["cache"]["protocol"], routes[f"localhost-{backend}"]) == ("tcp", {"host": f"localhost:{backend}"})
+    assert (routes["cache"]["protocol"], routes[f"localhost-{backend}"]) == (
+        "tcp",
+        {"host": f"localhost:{backend}"},
+    )
     assert ("old" in routes, process["shim"]["health"]) == (False, "/health")
     assert "scripted, since no key is set" in done.stdout and "export that" in done.stdout
 
     files = "desk-campaign.yaml", "--local", "desk-local.yaml"
-    smoke = Run.of(tmp_path / "out", "run", *files, "--smoke", cwd=tmp_path, env=keyless | {"DESK_TOKEN": KEY})
+    smoke = Run.of(
+        tmp_path / "out", "run", *files, "--smoke", cwd=tmp_path, env=keyless | {"DESK_TOKEN": KEY}
+    )
     assert smoke.code == 0, smoke.output
 
 
@@ -81,7 +90,12 @@ def test_with_no_request_it_reads_the_openapi_document_and_replaces_a_model_that
 @pytest.mark.parametrize(
     ("curl", "code", "cause"),
     [
-        pytest.param("/ask -d '{}'", 2, "401 ({\"detail\": \"who are you?\"}); add its credentials", marks=pytest.mark.system),
+        pytest.param(
+            "/ask -d '{}'",
+            2,
+            '401 ({"detail": "who are you?"}); add its credentials',
+            marks=pytest.mark.system,
+        ),
         pytest.param("/luck -d '{}'", 3, "nothing is stable", marks=pytest.mark.slow),
         pytest.param("/jobs/$JOB", 2, "JOB is not set", marks=pytest.mark.slow),
         pytest.param("/chat -d '{}'", 3, "KeyError: 'message'", marks=pytest.mark.slow),

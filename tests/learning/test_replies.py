@@ -25,9 +25,15 @@ def adk(part):
 
 
 REPLIES = {
-    "a field": ({"id": "a1", "answer": SAID, "sources": [{"text": "A long page that it has read first"}]}, None),
+    "a field": (
+        {"id": "a1", "answer": SAID, "sources": [{"text": "A long page that it has read first"}]},
+        None,
+    ),
     "an unusual field": ({"data": {"utterance": SAID}, "lang": "en"}, None),
-    "messages": ({"messages": [{"role": "user", "content": "Hi there"}, {"role": "ai", "content": SAID}]}, None),
+    "messages": (
+        {"messages": [{"role": "user", "content": "Hi there"}, {"role": "ai", "content": SAID}]},
+        None,
+    ),
     "ADK": ([adk({"functionCall": {"name": "weather"}}), adk({"text": SAID})], None),
     "text": (SAID, None),
     "ADK's stream": (events(*(adk({"text": each}) for each in (*PIECES, SAID))), None),

@@ -81,7 +81,7 @@ def found_as(number: int, weakness: Weakness) -> Found:
     witness = "the baseline" if weakness.step == BASELINE else "plain load"
     return Found(
         label=f"{'Exposure' if weakness.is_exposure else 'Finding'} {number}",
-        title=weakness.symptom,
+        title=weakness.title or weakness.symptom,
         faults=list(weakness.faults) or [f"none: {witness} shows it"],
         lasts="after the fault, until the agents restart" if weakness.is_lasting else "",
         reproduced=_rate(weakness),
@@ -91,7 +91,7 @@ def found_as(number: int, weakness: Weakness) -> Found:
 
 
 def _rate(weakness: Weakness) -> str:
-    if weakness.runs == 1:
+    if weakness.runs == 1 and not weakness.control:
         return f"seen in {weakness.step}"
     tasks = f" and {weakness.harmed} of {weakness.touched} tasks" if weakness.touched else ""
     return (
