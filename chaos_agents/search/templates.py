@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from chaos_agents.base.durations import format_duration
+from chaos_agents.checks.findings import count
 from chaos_agents.search.plans import FaultTemplate
 
 _REPLY = {"phase": "response"}
@@ -89,10 +90,18 @@ def _cuts(events: int) -> Iterable[FaultTemplate]:
     # Near its end a stream has said enough to pass for whole, and a last value may be cut in two.
     for passed in sorted({0, 1, 2, *range(events - 5, events - 1)} & {*range(events)}):
         yield FaultTemplate.of(
-            f"stream ends after {passed} events", "cutStream", "bad data", afterEvents=passed, how="end"
+            f"stream ends after {count(passed, 'event')}",
+            "cutStream",
+            "bad data",
+            afterEvents=passed,
+            how="end",
         )
         yield FaultTemplate.of(
-            f"stream breaks after {passed} events", "cutStream", "failure", afterEvents=passed, how="reset"
+            f"stream breaks after {count(passed, 'event')}",
+            "cutStream",
+            "failure",
+            afterEvents=passed,
+            how="reset",
         )
 
 

@@ -6,6 +6,8 @@ import yaml
 
 from chaos_agents.base.errors import BadInput
 from chaos_agents.cli.init import initialise
+from chaos_agents.cli.starter import for_command
+from chaos_agents.learning.command import name_of, read_command
 from chaos_agents.spec.campaign import FaultCampaign
 from chaos_agents.spec.files import load_one
 from chaos_agents.spec.local_agents import LocalAgents
@@ -113,15 +115,15 @@ def test_nothing_is_overwritten(init, tmp_path):
         (["no", "$(date)"], ["no", "$$(date)"]),
     ],
 )
-def test_a_command_is_moved_to_the_stages_port(init, tmp_path, monkeypatch, given, written):
-    monkeypatch.setenv("OPENAI_API_KEY", KEY)
-    monkeypatch.setenv("UNRELATED_URL", "http://unrelated.example")
-    init("python", "src/My_Bot.py", *given)
-    (process,) = load_one(tmp_path / "my-bot-local.yaml", LocalAgents).processes
-    assert process.command[2:] == written
+def test_a_command_is_moved_to_the_stages_port(given, written):
+    command = read_command(words := ["python", "src/My_Bot.py", *given])
+    shell = {"OPENAI_API_KEY": KEY, "UNRELATED_URL": "http://unrelated.example"}
+    (process,) = LocalAgents.model_validate(for_command(command, name_of(words), shell, ())[1]).processes
+    assert (process.name, process.command[2:]) == ("my-bot", written)
     assert {name: route.env for name, route in process.shim.routes.items()} == {"openai": "OPENAI_BASE_URL"}
 
 
+@pytest.mark.system
 def test_smoke_shows_each_kind_of_task_and_the_route_that_saw_nothing(init, tmp_path, monkeypatch):
     monkeypatch.setenv("TOOL_URL", "http://127.0.0.1:9")
     init(sys.executable, str(ROOT / "tests/local/doubler.py"), routes=["TOOL_URL"])
