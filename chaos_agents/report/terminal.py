@@ -29,7 +29,7 @@ STYLES = {
     "hang": "red",
 }
 # For the steps and the findings. With the lines around them, that makes 40.
-_LINES, _LEAST_ROOM = 33, 20
+_LINES, _LEAST_ROOM = 34, 16
 _MOST_FINDINGS = 12
 _LONGEST_QUOTE = 160
 _NOTES_TO_ACT_ON = (trials.UNTIED.name, trials.NO_RETRY.name)
@@ -65,7 +65,7 @@ def _fitted(entries: list[_Entry], room: int) -> list[_Entry]:
     """In their order. The first of each check is always shown, and is the first to get its details."""
     firsts = {each.check: index for index, each in reversed(list(enumerate(entries)))}
     wanted = dict.fromkeys([*sorted(firsts.values()), *range(len(entries))])
-    chosen = list(wanted)[: max(_MOST_FINDINGS, len(firsts))]
+    chosen = list(wanted)[: max(min(_MOST_FINDINGS, room // 2), len(firsts))]
     room -= len(chosen) + (len(chosen) < len(entries))
     fitted = {}
     for index in chosen:

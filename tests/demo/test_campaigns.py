@@ -20,7 +20,9 @@ def test_the_fragile_agents_fail_with_evidence(tmp_path):
         ("answers", "killed-while-draining"),
         ("ghosts", "broken-config"),
     }, done.output
-    assert "in South America" in done.output
+    assert "in South America" in done.output and "kit.Idempotency" in done.output
+    # Progress goes to the other stream, and follows this line here.
+    assert len(done.output.partition("with --hardened.")[0].splitlines()) <= 40
 
 
 @pytest.mark.slow

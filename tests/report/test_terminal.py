@@ -59,8 +59,8 @@ def test_many_findings_fit_40_lines_with_the_worst_first_and_each_check_told(tmp
     text = printed(history, tmp_path)
     steps = re.findall(r"^FAIL \w+ in (\w+)", text, re.MULTILINE)
     assert (steps[:2], steps[-1]) == (["s14", "s13"], "stuck")
-    assert "and 3 more in the report" in text and "Give each call a timeout" in text
-    assert len(text.splitlines()) <= 41
+    assert "and 7 more in the report" in text and "Give each call a timeout" in text
+    assert len(text.splitlines()) <= 40
 
 
 def test_a_search_tells_each_finding_once(tmp_path):
