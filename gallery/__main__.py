@@ -34,12 +34,16 @@ def local_agents(name: str, case: dict, side: dict, folder: Path) -> dict:
         "HOME": str(folder),
         "REMEDY": "yes" if "remedy" in side else "",
         "OPENAI_API_KEY": "unused",
-        "OPENAI_BASE_URL": "$(services.shop)/v1",
-        "TILL_URL": "$(services.shop)",
+        "OPENAI_BASE_URL": "$(services.model)/v1",
+        "TILL_URL": "$(services.till)",
         **dict.fromkeys(QUIET, "true"),
     }
     routes = {"llm": "OPENAI_BASE_URL", "till": "TILL_URL"}
-    others = [{"name": "shop", "command": ["$(python)", str(HOME / "shop.py")]}]
+    model = ["-m", "chaos_agents", "model", "--port", "$(PORT)", "--script", str(HOME / "model.yaml")]
+    others = [
+        {"name": "model", "command": ["$(python)", *model]},
+        {"name": "till", "command": ["$(python)", str(HOME / "till.py")]},
+    ]
     if server := case.get("server"):
         variables["MCP_URL"], routes = "$(services.tools)/mcp/", {"tools": "MCP_URL"}
         others.append(

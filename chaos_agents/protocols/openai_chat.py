@@ -185,12 +185,15 @@ def _deltas(message: Document, split: Split) -> Iterator[Document]:
     if split is unsplit:
         yield message | ({"tool_calls": calls} if calls else {})
         return
-    yield {key: value for key, value in message.items() if key != "tool_calls"} | {"content": ""}
-    if message.get("content"):
-        yield from ({"content": piece} for piece in pieces_of(message["content"], split))
+    opening = {key: value for key, value in message.items() if key != "tool_calls"}
+    if opening.get("content") or not calls:
+        yield opening | {"content": ""}
+        yield from ({"content": piece} for piece in pieces_of(opening.get("content"), split))
+        opening = {}
     for call in calls:
         function = member(call, "function")
-        yield {"tool_calls": [call | {"function": function | {"arguments": ""}}]}
+        yield opening | {"tool_calls": [call | {"function": function | {"arguments": ""}}]}
+        opening = {}
         for piece in pieces_of(function.get("arguments"), split):
             yield {"tool_calls": [{"index": call["index"], "function": {"arguments": piece}}]}
 
