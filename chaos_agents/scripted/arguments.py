@@ -12,9 +12,9 @@ from chaos_agents.protocols.view import member, objects
 from chaos_agents.scripted.question import Question, stems_in, words_in
 
 # Arguments with such a word in their name take the whole question.
-_FREE_TEXT = frozenset(
-    ("query", "q", "question", "text", "input", "prompt", "request", "message", "task", "body", "content")
-)
+_FREE_TEXT = frozenset(("query", "q", "text", "input", "body", "content"))
+# These go to another agent, whose calls are tied to the task by the marker in them.
+_HANDED_ON = frozenset(("question", "prompt", "request", "message", "task"))
 _CODES = frozenset(("id", "number", "code", "sku", "key"))
 _EXAMPLES = {
     "date": "2024-01-15",
@@ -142,6 +142,8 @@ class _Filler:
             found = question.code(name)
         elif _FREE_TEXT.intersection(words):
             found = question.text
+        elif _HANDED_ON.intersection(words):
+            found = question.as_sent
         default = schema.get("default")
         found = found or question.subject(self._topic) or (default if isinstance(default, str) else None)
         return (found or question.text)[: int(_bound(schema, "maxLength", 2**31))]

@@ -52,6 +52,7 @@ class Question:
     """Gives each of its values once, so that two arguments do not get the same."""
 
     def __init__(self, text: str) -> None:
+        self.as_sent = text
         self.text = _TASK_NAME.sub("", text)
         self._text = self.text[:_LONGEST]
         self._taken: list[tuple[int, int]] = []

@@ -60,6 +60,7 @@ def converse(question, tools, results=(), script=None, **more):
         ("Where is order A-17?", tool("get_order", order_id=TEXT), {"order_id": "A-17"}),
         ("Add 2 and 3.5", tool("add", a=WHOLE, b={"type": "number"}), {"a": 2, "b": 3.5}),
         ("Sum of 4, 5 and 6?", tool("sum", values={"type": "array", "items": WHOLE}), {"values": [4, 5, 6]}),
+        ("Why? zqabcdefghaaaab", tool("ask", question=TEXT), {"question": "Why? zqabcdefghaaaab"}),
         ("Pay 1,250 now", tool("pay", amount=WHOLE), {"amount": 1250}),
         (
             "Who wrote Emma? Reference zqabcdefghaaaab.",
