@@ -9,7 +9,7 @@ PRICES = {"lamp": 42, "desk": 170}
 
 async def price(request):
     item = (await request.json())["item"]
-    return web.json_response({"item": item, "price": PRICES[item]})
+    return web.json_response({"item": item, "euros": PRICES[item]})
 
 
 app = web.Application()
