@@ -10,6 +10,8 @@ from chaos_agents.verification.stored_run import StoredRun, label_of
 
 # The outcome that each of these findings counts.
 COUNTED = {"answers.wrong": "wrong", "answers.openError": "error", "hangs.noOutcome": "hang"}
+# A leak gets the second code only in a run that happens to have a control.
+LEAK, LEAK_WITHOUT_FAULTS = "leaks.growth", "leaks.withoutFaults"
 _SUBJECTS = ("rule", "agent", "resource", "score")
 
 
@@ -27,7 +29,11 @@ class Identity(NamedTuple):
 
 def identity_of(finding: Finding) -> Identity:
     subject = tuple((name, str(finding.facts[name])) for name in _SUBJECTS if name in finding.facts)
-    return Identity(finding.code, subject)
+    return Identity(usual_code(finding.code), subject)
+
+
+def usual_code(code: str) -> str:
+    return LEAK if code == LEAK_WITHOUT_FAULTS else code
 
 
 def failures_of(result: Result) -> list[Finding]:

@@ -9,13 +9,13 @@ from chaos_agents.checks.findings import Finding, Verdict
 from chaos_agents.checks.judge import Result, worst
 from chaos_agents.report.blocks import Block, Fact, Facts, Paragraph, Title
 from chaos_agents.spec.accepted import AcceptedFinding, AcceptedFindings
-from chaos_agents.verification.failures import failures_of, identity_of
+from chaos_agents.verification.failures import failures_of, identity_of, usual_code
 from chaos_agents.verification.stored_run import label_of, weakness_in
 
 
 def fields_of(result: Result, failure: Finding) -> dict[str, Any]:
     """What an entry says to accept this failure. A search's steps vary, so there it names the cause."""
-    fields: dict[str, Any] = {"code": failure.code}
+    fields: dict[str, Any] = {"code": usual_code(failure.code)}
     if not result.explored:
         fields |= {"step": failure.step} if failure.step else {}
     elif (weakness := weakness_in(result, failure.step)) and (cause := weakness.causes.get(failure.check)):
@@ -29,7 +29,9 @@ def entry_for(accepted: AcceptedFindings, result: Result, failure: Finding) -> A
 
 
 def _covers(entry: AcceptedFinding, fields: dict[str, Any]) -> bool:
-    wanted = entry.model_dump(exclude={"reason", "faults"}, exclude_none=True)
+    wanted = entry.model_dump(exclude={"reason", "faults"}, exclude_none=True) | {
+        "code": usual_code(entry.code)
+    }
     return wanted.items() <= fields.items() and all(
         any(fault.written().items() <= each.items() for each in fields.get("faults", ()))
         for fault in entry.faults

@@ -11,7 +11,13 @@ from chaos_agents.evidence.baseline import baseline_tasks
 from chaos_agents.evidence.facts import FAILURES
 from chaos_agents.evidence.intervals import Share, excess
 from chaos_agents.spec.campaign import BASELINE
-from chaos_agents.verification.failures import COUNTED, failures_of, identity_of, share_harmed
+from chaos_agents.verification.failures import (
+    COUNTED,
+    LEAK_WITHOUT_FAULTS,
+    failures_of,
+    identity_of,
+    share_harmed,
+)
 from chaos_agents.verification.likeness import case_of, counterpart, differences
 from chaos_agents.verification.regression import can_be_rerun, culprits
 from chaos_agents.verification.stored_run import StoredRun, label_of
@@ -61,11 +67,17 @@ def _rule(before: StoredRun, failure: Finding, after: StoredRun, unlike: list[st
 
 
 def _was_known(before: StoredRun, step: str, failure: Finding) -> bool:
-    """Whether the first run had it in this step, or with no fault. It then has a ruling of its own."""
+    """Whether the first run had it in this step, or apart from any step. It then has a ruling of its own."""
+
+    def is_of_no_step(old: Finding) -> bool:
+        if not old.step or not before.record.steps[old.step].plan.faults or old.code == LEAK_WITHOUT_FAULTS:
+            return True
+        # A search reports a failure of the system, such as a leak, once for all the faults that cause it.
+        return bool(before.result.explored) and share_harmed(before, old) is None
+
     return any(
-        identity_of(each) == identity_of(failure)
-        and (not step or each.step in (step, "") or not before.record.steps[each.step].plan.faults)
-        for each in failures_of(before.result)
+        identity_of(old) == identity_of(failure) and (step in ("", old.step) or is_of_no_step(old))
+        for old in failures_of(before.result)
     )
 
 

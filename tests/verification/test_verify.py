@@ -88,6 +88,16 @@ def test_a_leak_is_fixed_only_once_it_is_measured_and_gone(run, verify):
     assert [verify(failed, agent)[0] for agent in (LEAKY, SOUND, tight)] == [1, 3, 0]
 
 
+def test_a_leak_that_was_there_with_no_fault_does_not_spoil_another_fix(run, verify):
+    def leaky(**more):
+        return Agent(holds=lambda served, _: {"descriptors": 10 + served}, **more)
+
+    failed = run(leaky(spoils=1, only_in="down"), step("slow", fault("delay")), step("down"))
+    _, rulings, shown = verify(failed, leaky())
+    assert rulings.pop(("down", "answers.wrong")) == "fixed", shown
+    assert set(rulings.values()) == {"still failing"}
+
+
 @pytest.mark.parametrize(
     ("old", "new"),
     [("deadline: 10s", "deadline: 1m"), ("spec:", "spec:\n  checks: {hangs: {enabled: false}}")],
