@@ -1,6 +1,6 @@
 """What the sections of the analysis share."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import TypeVar
@@ -39,7 +39,7 @@ class Inquiry:
     @cached_property
     def user_agents(self) -> dict[str, set[str]]:
         """By agent, those of its outbound calls."""
-        found: dict[str, set[str]] = defaultdict(set)
+        found: dict[str, set[str]] = {shim.agent: set() for shim in self.record.shims.values()}
         calls = (call for step in self.record.steps.values() for call in step.calls)
         for source, name in {(call.source, call.user_agent) for call in calls}:
             found[self.record.shims[source].agent].add(name)

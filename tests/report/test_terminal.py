@@ -7,10 +7,11 @@ import pytest
 
 from chaos_agents.cli.output import complain, say
 from chaos_agents.engine.progress import Progress, ProgressLog
+from chaos_agents.history import events as e
 from chaos_agents.report import folder as folders
 from tests.report.test_commands import command
 from tests.report.test_stored import STORED
-from tests.support.histories import on_calls
+from tests.support.histories import History, on_calls
 from tests.support.reports import Chain, outage, store
 
 DOWN = {"status": 503, "fault": "boom"}
@@ -89,6 +90,14 @@ def test_a_remedy_fits_the_client_of_the_agent_to_fix(tmp_path, user_agent, outc
     history.ask(outcome, llm={"user_agent": "OpenAI/Python 2.8.0"}, db=DOWN | {"user_agent": user_agent})
     text = printed(history, tmp_path)
     assert [words for words in (*said, *unsaid) if words in text] == said
+
+
+def test_a_finding_about_the_whole_run_names_the_only_agent_and_its_kit(tmp_path):
+    history = History(reconcile={"rules": [{"name": "count", "path": "/count", "counter": "$.count"}]})
+    history.add(e.StateRead("count", "before", 200, '{"count": 0}'))
+    history.step().call(history.task(), user_agent="python-httpx/0.28.1")
+    history.add(e.StateRead("count", "after", 200, '{"count": 9}'))
+    assert re.search(r"fix +agent: .*kit.Versions", printed(history, tmp_path))
 
 
 @pytest.mark.parametrize("arguments", [["check"], ["report"], ["report", "--markdown"], ["trace", 3]])

@@ -169,7 +169,8 @@ def _point(inquiry: Inquiry, findings: list[Finding], stories: Mapping[int, Stor
     agents = agents or {agent for each in exposures for agent in each.agents}
     to_fix = [hop.agent] if hop and first.check not in _ABOUT_INSTANCES else sorted(agents)
     stopped = (agent for each in exposures if effect_of(each.fault.kind) == "stops" for agent in each.agents)
-    to_fix = list(dict.fromkeys([*to_fix, *stopped]))
+    everyone = list(inquiry.user_agents)
+    to_fix = list(dict.fromkeys([*to_fix, *stopped])) or (everyone if len(everyone) == 1 else [])
     effect = _effect(findings)
     sites = listed([_site(each) for each in exposures], 3)
     shown = story if story and not first.evidence else None
@@ -189,7 +190,7 @@ def _point(inquiry: Inquiry, findings: list[Finding], stories: Mapping[int, Stor
             kind,
             [effect_of(each.fault.kind) for each in exposures],
             first.code,
-            [name for agent in to_fix for name in inquiry.user_agents[agent]],
+            [name for agent in to_fix or everyone for name in inquiry.user_agents.get(agent, ())],
             hop,
         ),
         task=story.task if story else None,
@@ -222,7 +223,9 @@ def _cause(finding: Finding, exposures: list[Exposure], hop: FirstHop | None) ->
     if finding.suspects:
         return f"any of {listed(finding.suspects)}, since untouched tasks were harmed too"
     if not exposures:
-        return "no fault: load alone shows it" if finding.step else ""
+        if finding.check == "leaks":
+            return "no fault: load alone shows it"
+        return "no fault touched these tasks" if finding.tasks and finding.step else ""
     if hop and hop.faults:
         return f"{listed([each.fault.name for each in exposures], 3)} at {hop.sentence}"
     return listed([_site(each) for each in exposures], 3) + (f"; first at {hop.sentence}" if hop else "")
