@@ -1,17 +1,15 @@
-"""Measures the operator in a cluster: arming 20 pods, five campaigns at once, and the end of orphaned faults.
+"""Measures the operator in a cluster: arming, time beyond the load, memory, and the end of orphaned faults.
 
-    python -m benchmarks.cluster KUBECONFIG IMAGE
+    python -m benchmarks.cluster KUBECONFIG IMAGE [--only time|many|large|orphaned] [--mebibytes 1024]
 
 It needs what the cluster tests need, and installs the operator as they do. Exits 1 where a target is missed.
 """
 
 import argparse
 import contextlib
-import subprocess
 import sys
 import tempfile
 import time
-from itertools import pairwise
 from pathlib import Path
 
 from benchmarks.targets import Targets
@@ -20,17 +18,8 @@ from tests.support.cluster import Cluster, eventually
 from tests.support.every_fault import UnderEveryFault
 
 AGENTS = [f"agent-{letter}" for letter in "abcde"]
-_WATCH_MEMORY = """
-import os, psutil, select, sys
-most = own = 0
-while not select.select([sys.stdin], [], [], 0.1)[0]:
-    try:
-        sizes = [p.memory_info().rss for p in psutil.process_iter() if p.pid != os.getpid()]
-    except psutil.Error:
-        continue
-    most, own = max(most, sum(sizes)), max(own, sizes[0])
-print(own / 2**20, most / 2**20)
-"""
+_AT_ONCE = 10
+_PARTS = ["time", "many", "large", "orphaned"]
 
 
 def arming(cluster: Cluster, folder: Path) -> float:
@@ -53,19 +42,40 @@ def overhead(cluster: Cluster) -> float:
     return time.monotonic() - began - 10.4
 
 
-def memory(cluster: Cluster, operator: Cluster, duration: str) -> list[float]:
-    """The peak of the operator's process, and of that with the one that judges."""
-    watch = ["kubectl", "-n", operator.namespace, "exec", "-i", "deploy/chaos-agents", "--", "python", "-c"]
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    with subprocess.Popen([*watch, _WATCH_MEMORY], env=operator.environment, **pipes) as watching:
-        for agent in AGENTS:
-            cluster.apply(doublers.doubling(agent, doublers.errors(duration=duration), agent=agent))
-        statuses = [cluster.finished(agent) for agent in AGENTS]
-        peaks = [float(each) for each in watching.communicate(b"\n")[0].split()]
-    assert all(status["verdict"] == "pass" for status in statuses), statuses
-    assert all(one["startedAt"] < other["finishedAt"] for other, one in pairwise(statuses))
-    cluster.kubectl("delete", "faultcampaigns", "--all")
-    return peaks
+def memory_with_many(operator: Cluster) -> float:
+    """The operator's peak with ten campaigns under load at once, each in a namespace of its own."""
+    with contextlib.ExitStack() as stack:
+        teams = [stack.enter_context(operator.scratch(f"team{number}")) for number in range(_AT_ONCE)]
+        for team in teams:
+            doublers.opt_in(team)
+            doublers.deploy(team, replicas=1)
+        for team in teams:
+            team.apply(doublers.outage())
+            team.status_when("outage", lambda status: status.get("fired"))
+        time.sleep(20)
+        assert all(team.status("outage")["phase"] == "Running" for team in teams)
+        for team in teams:
+            team.kubectl("annotate", "faultcampaign/outage", "chaosagents.dev/stop=true")
+        assert all(team.finished("outage")["checks"] for team in teams)
+        return operator.operator_memory()
+
+
+def memory_after_large_run(operator: Cluster, mebibytes: int) -> tuple[float, float]:
+    """The size of the stored run, and the operator's peak once it has the verdict."""
+    with (
+        operator.scratch("large") as cluster,
+        operator.with_values({"runs.quota": f"{2 * mebibytes + 64}Mi"}),
+    ):
+        doublers.opt_in(cluster)
+        doublers.deploy(cluster)
+        cluster.apply(doublers.bulky("large", mebibytes))
+        cluster.kubectl("wait", "faultcampaign/large", "--for=jsonpath={.status.phase}=Running")
+        while "verdict" not in (status := cluster.status("large")):
+            time.sleep(2)
+        assert (status["phase"], bool(status["checks"])) == ("Completed", True), status
+        folder = f"/runs/{cluster.get('faultcampaign/large')['metadata']['uid']}"
+        size = operator.kubectl("exec", "deploy/chaos-agents", "--", "du", "-sm", folder).split()[0]
+        return float(size), operator.operator_memory()
 
 
 def orphaned(cluster: Cluster, operator: Cluster) -> float:
@@ -78,36 +88,39 @@ def orphaned(cluster: Cluster, operator: Cluster) -> float:
         return time.monotonic() - began
 
 
-def measure(operator: Cluster, folder: Path):
-    with contextlib.ExitStack() as stack:
-        cluster = stack.enter_context(operator.scratch("wide"))
-        doublers.opt_in(cluster)
-        doublers.deploy(cluster, *AGENTS, replicas=4)
-        yield "Arming a fault on 20 pods, s", arming(cluster, folder), 1
-        yield "Wall time beyond the planned load, s", overhead(cluster), 10
-        own, with_judge = memory(cluster, operator, "20s")
-        yield "The operator with 5 campaigns, MiB", own, 300
-        yield "The same with the process that judges, MiB", with_judge, 300
-        yield (
-            "The operator with 5 campaigns ten times as long, MiB",
-            memory(cluster, operator, "200s")[0],
-            300,
-        )
-    with operator.scratch("orphaned") as cluster:
-        doublers.opt_in(cluster)
-        yield "Until every fault has ended with the operator killed, s", orphaned(cluster, operator), 15
+def measure(operator: Cluster, folder: Path, parts: list[str], mebibytes: int):
+    if "time" in parts:
+        with operator.scratch("wide") as cluster:
+            doublers.opt_in(cluster)
+            doublers.deploy(cluster, *AGENTS, replicas=4)
+            yield "Arming a fault on 20 pods, s", arming(cluster, folder), 1
+            yield "Wall time beyond the planned load, s", overhead(cluster), 15
+    if "many" in parts:
+        yield f"The operator with {_AT_ONCE} campaigns at once, MiB", memory_with_many(operator), 150
+    if "large" in parts:
+        size, peak = memory_after_large_run(operator, mebibytes)
+        assert size >= mebibytes, f"the run has only {size} MiB"
+        yield f"The operator through a run of {size:,.0f} MiB, MiB", peak, 150
+    if "orphaned" in parts:
+        with operator.scratch("orphaned") as cluster:
+            doublers.opt_in(cluster)
+            yield "Until every fault has ended with the operator killed, s", orphaned(cluster, operator), 15
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description="Measure the operator in a cluster.")
     parser.add_argument("kubeconfig", help="of a cluster with no chaos-agents in it")
     parser.add_argument("image", help="NAME:TAG of an image that the cluster has")
+    parser.add_argument("--only", action="append", choices=_PARTS, help="default: all")
+    parser.add_argument("--mebibytes", type=int, default=1024, help="the size of the large run")
     options, targets = parser.parse_args(), Targets()
     with (
         Cluster(options.kubeconfig, options.image).installed() as operator,
         tempfile.TemporaryDirectory() as folder,
     ):
-        for what, figure, target in measure(operator, Path(folder)):
+        for what, figure, target in measure(
+            operator, Path(folder), options.only or _PARTS, options.mebibytes
+        ):
             targets.at_most(what, figure, target)
     return targets.exit_code
 

@@ -9,14 +9,15 @@ spec:
     matchLabels: {chaosagents.dev/inject: "true"}
   policyTypes: [Ingress]
   ingress:
+    # The operator waits here until a new Service is routed.
     - from:
         - namespaceSelector:
             matchLabels: {kubernetes.io/metadata.name: chaos-agents}
-      ports: [{port: 21700}, {port: 21701}]
+      ports: [{port: 21701}]
     # `inbound` moves the agent's named port to 21701. Add whoever else may call the agent.
     - from: [{podSelector: {}}]
       ports: [{port: 21701}]
-    # The load also calls agents that have no `inbound`, on their own ports.
+    # The runner commands the shims on 21700. The load also calls agents with no `inbound`, on their own ports.
     - from:
         - podSelector:
             matchExpressions: [{key: chaosagents.dev/campaign-uid, operator: Exists}]
@@ -26,6 +27,7 @@ kind: NetworkPolicy
 metadata:
   name: chaos-agents-load
 spec:
+  # The runner, which the operator commands, and the load, which the runner commands.
   podSelector:
     matchExpressions: [{key: chaosagents.dev/campaign-uid, operator: Exists}]
   policyTypes: [Ingress, Egress]
@@ -33,8 +35,10 @@ spec:
     - from:
         - namespaceSelector:
             matchLabels: {kubernetes.io/metadata.name: chaos-agents}
+        - podSelector:
+            matchExpressions: [{key: chaosagents.dev/campaign-uid, operator: Exists}]
       ports: [{port: 21700}]
-  # Its own namespace and DNS. A judge model that runs elsewhere needs a rule of its own.
+  # Their own namespace and DNS. Prometheus, or a judge model that runs elsewhere, needs a rule of its own.
   egress:
     - to: [{podSelector: {}}]
     - to:

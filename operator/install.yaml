@@ -255,7 +255,7 @@ spec:
           imagePullPolicy: IfNotPresent
           resources:
             limits:
-              memory: 2Gi
+              memory: 512Mi
             requests:
               cpu: 100m
               memory: 256Mi
@@ -269,7 +269,7 @@ spec:
           command: [python, -m, chaos_agents.operator]
           env:
             - name: CHAOS_AGENTS_SETUP
-              value: '{"judges":[],"keepDays":30,"load":{"image":"chaos-agents:0.1.0","imagePullPolicy":"IfNotPresent","metrics":false,"resources":{"limits":{"cpu":"1","memory":"512Mi"},"requests":{"cpu":"100m","memory":"96Mi"}}},"loadPod":{"annotations":{},"labels":{},"spec":{}},"loadStartWithin":"2m","mostCampaigns":10,"mostInstances":100,"mostTasks":200000,"namespace":"chaos-agents","namespaces":[],"notifyOn":["pass","fail","inconclusive"],"prometheus":"","quotaMebibytes":1024,"runsFolder":"/runs","shim":{"image":"chaos-agents:0.1.0","imagePullPolicy":"IfNotPresent","metrics":false,"resources":{"limits":{"memory":"256Mi"},"requests":{"cpu":"20m","memory":"64Mi"}}},"storageAdvice":""}'
+              value: '{"judges":[],"keepDays":30,"load":{"image":"chaos-agents:0.1.0","imagePullPolicy":"IfNotPresent","metrics":false,"resources":{"limits":{"cpu":"1","memory":"512Mi"},"requests":{"cpu":"100m","memory":"96Mi"}}},"loadPod":{"annotations":{},"labels":{},"spec":{}},"loadStartWithin":"2m","mostCampaigns":10,"mostInstances":100,"mostTasks":200000,"namespace":"chaos-agents","namespaces":[],"notifyOn":["pass","fail","inconclusive"],"prometheus":"","quotaMebibytes":1024,"runner":{"image":"chaos-agents:0.1.0","imagePullPolicy":"IfNotPresent","metrics":false,"resources":{"limits":{"cpu":"1","memory":"2Gi"},"requests":{"cpu":"100m","memory":"128Mi"}}},"runsFolder":"/runs","shim":{"image":"chaos-agents:0.1.0","imagePullPolicy":"IfNotPresent","metrics":false,"resources":{"limits":{"memory":"256Mi"},"requests":{"cpu":"20m","memory":"64Mi"}}},"storageAdvice":""}'
             # Without it kopf looks up the user's name, and this uid has none.
             - name: POD_ID
               valueFrom: {fieldRef: {fieldPath: metadata.name}}
@@ -402,11 +402,11 @@ spec:
       expression: >-
         request.operation != 'CREATE' || request.resource.resource != 'services' ||
         (dyn(object).spec.type == 'ClusterIP' && !has(dyn(object).spec.externalIPs))
-    - message: the operator's Jobs must be unprivileged, with no token, volume or Secret outside rbac.secrets
+    - message: the operator's Jobs must be unprivileged, with no token, no volume but emptyDir, and no Secret outside rbac.secrets
       expression: >-
         request.operation != 'CREATE' || request.resource.resource != 'jobs' || (
         !variables.pod.?automountServiceAccountToken.orValue(true) && !has(variables.pod.serviceAccountName) &&
-        !has(variables.pod.volumes) && !has(variables.pod.initContainers) &&
+        variables.pod.?volumes.orValue([]).all(v, has(v.emptyDir)) && !has(variables.pod.initContainers) &&
         !has(variables.pod.hostNetwork) && !has(variables.pod.hostPID) && !has(variables.pod.hostIPC) &&
         variables.pod.containers.all(c, !has(c.envFrom) && c.?env.orValue([]).all(e, !has(e.valueFrom)) &&
         c.securityContext.runAsNonRoot && !c.securityContext.allowPrivilegeEscalation &&

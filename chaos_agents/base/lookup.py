@@ -14,7 +14,7 @@ from chaos_agents.base.regex_size import why_too_large
 
 REGEX_SECONDS = 1.0
 
-_set_aside: ContextVar[set[str] | None] = ContextVar("regexes", default=None)
+_compiles_regexes = ContextVar("compiles regexes", default=True)
 
 
 def parse_json(text: str | bytes) -> Any:
@@ -107,18 +107,14 @@ def _valid_path(path: str) -> str:
     return path
 
 
-def set_regexes_aside() -> set[str]:
-    """From now on, this task's models do not compile their regexes but add them to the set."""
-    patterns: set[str] = set()
-    _set_aside.set(patterns)
-    return patterns
+def leave_regexes_uncompiled() -> None:
+    """From now on, this task's models accept any regex."""
+    _compiles_regexes.set(False)
 
 
 def _valid_regex(pattern: str) -> str:
-    if (patterns := _set_aside.get()) is None:
+    if _compiles_regexes.get():
         _regex(pattern)
-    else:
-        patterns.add(pattern)
     return pattern
 
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from chaos_agents.cli.output import EXIT_CODES, say
-from chaos_agents.engine.run import DRY_RUN
+from chaos_agents.engine.steering import DRY_RUN
 from chaos_agents.report.folder import judge_folder
 from chaos_agents.spec.campaign import FaultCampaign
 

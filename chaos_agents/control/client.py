@@ -69,4 +69,15 @@ class ControlClient:
                 async for chunk in response.content.iter_any():
                     yield chunk
         except (aiohttp.ClientError, TimeoutError) as error:
-            raise ControlError(str(error) or "no answer in time") from None
+            raise ControlError(_cause_of(error)) from None
+
+
+def _cause_of(error: Exception) -> str:
+    """In words, since aiohttp's own text names its exceptions and internals."""
+    if isinstance(error, TimeoutError):
+        return "no answer in time"
+    if isinstance(error, aiohttp.ClientSSLError):
+        return "the TLS handshake failed"
+    if isinstance(error, aiohttp.ClientConnectorError):
+        return f"nothing accepts connections at {error.host}:{error.port}"
+    return "the connection was cut"

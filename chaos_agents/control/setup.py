@@ -43,6 +43,13 @@ class ControlSetup(Setup):
     """A PEM certificate. The port then speaks TLS, and only to clients that this CA signed."""
 
 
+class RunnerSetup(Setup):
+    control: ControlSetup
+    """The port that the operator commands."""
+    folder: str
+    """Where it writes the run."""
+
+
 class RouteSetup(Internal):
     name: str
     port: int

@@ -209,8 +209,9 @@ class Fleet:
         if name not in self._faulted:
             present = {i.name for i in self.instances.values() if not i.retiring} & self._faulted
             if len(present) >= self._room:
-                if not self._radius.take_one_more():
-                    self._spare(name)
+                if not (is_granted := self._radius.take_one_more()):
+                    if is_granted is not None:
+                        self._spare(name)
                     return False
                 self._room += 1
             self._faulted.add(name)

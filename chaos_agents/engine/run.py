@@ -27,7 +27,7 @@ from chaos_agents.engine.progress import Progress, ProgressTracker
 from chaos_agents.engine.recorder import Recorder, unwritable
 from chaos_agents.engine.run_folder import open_run_folder
 from chaos_agents.engine.stage import Stage
-from chaos_agents.engine.steering import Steering, Stopped
+from chaos_agents.engine.steering import DRY_RUN, INTERRUPTED, Steering, Stopped
 from chaos_agents.engine.step_source import Controls, StepSource
 from chaos_agents.engine.steps import StepRunner
 from chaos_agents.evidence.baseline import broken_baseline
@@ -36,9 +36,6 @@ from chaos_agents.spec.campaign import BASELINE, CampaignSpec, FaultCampaign
 
 _log = logging.getLogger(__name__)
 _RESTART_SECONDS = 60.0
-
-INTERRUPTED = "The run was interrupted."
-DRY_RUN = "This was a dry run: no task was sent, and no fault was injected."
 
 
 async def run_campaign(

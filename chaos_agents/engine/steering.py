@@ -9,6 +9,9 @@ from chaos_agents.base.errors import CannotRun
 from chaos_agents.base.waiting import until
 from chaos_agents.history.events import Event
 
+INTERRUPTED = "The run was interrupted."
+DRY_RUN = "This was a dry run: no task was sent, and no fault was injected."
+
 
 class Stopped(CannotRun):
     """A person, a limit or an abort rule ended a run that could have gone on."""
@@ -39,8 +42,8 @@ class Radius:
                 await until(lambda: self.taken + instances <= self.most, None)
                 self.taken += instances
 
-    def take_one_more(self) -> bool:
-        """Only where no run is waiting for room."""
+    def take_one_more(self) -> bool | None:
+        """Only where no run is waiting for room. None means that the answer is not known yet: ask again."""
         has_room = self.taken < self.most and not self._turn.locked()
         self.taken += has_room
         return has_room

@@ -15,8 +15,7 @@ from aiohttp import web
 from chaos_agents.base.errors import CannotRun
 from chaos_agents.base.limits import allow_many_sockets
 from chaos_agents.base.waiting import cancel
-from chaos_agents.control.certificates import Identity, engine_tls, operator_tls
-from chaos_agents.control.client import Credentials
+from chaos_agents.control.certificates import Identity, operator_client_tls, operator_tls
 from chaos_agents.operator import authority, housekeeping, metrics, server
 from chaos_agents.operator.campaigns import Campaigns
 from chaos_agents.operator.context import OperatorContext
@@ -38,11 +37,16 @@ _STOP_SECONDS, _FLUSH_SECONDS = 20, 3
 
 
 def _context(api: Api, settings: Settings, ca: Identity) -> OperatorContext:
-    credentials = Credentials(tls=engine_tls(ca))
     return OperatorContext(
         settings,
         Cluster(
-            api, ca.certificate, credentials, settings.load, settings.load_start_within, settings.load_pod
+            api,
+            ca,
+            operator_client_tls(ca),
+            settings.runner,
+            settings.load,
+            settings.load_start_within,
+            settings.load_pod,
         ),
         RunStore(Path(settings.runs_folder), ca.key, settings.quota_mebibytes * 2**20),
         EventRecorder(os.environ.get(NOTIFY_VARIABLE, "").strip(), settings.notify_on),
@@ -83,11 +87,11 @@ async def serve(api: Api, settings: Settings) -> None:
             "serves": not settings.namespaces or namespace in settings.namespaces,
             "image": settings.shim.image,
             "storageAdvice": settings.storage_advice,
-            "ca": ca.certificate,
+            "ca": context.cluster.client_ca(namespace),
         }
         return dict(facts) if ready.is_set() else None
 
-    app = server.application(shim, ca.certificate, context.store, health)
+    app = server.application(shim, context.cluster.client_ca, context.store, health)
     app.add_routes([metrics.guarded_route(context, campaigns.statuses)])
     work = [
         context.events.serve(),

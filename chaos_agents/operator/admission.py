@@ -3,6 +3,7 @@
 import base64
 import json
 import logging
+from collections.abc import Callable
 
 from chaos_agents.stages.kubernetes.containers import Workload
 from chaos_agents.stages.kubernetes.injection import inject, unwired
@@ -11,10 +12,11 @@ from chaos_agents.stages.kubernetes.names import UNWIRED, Manifest
 _log = logging.getLogger(__name__)
 
 
-def review(asked: Manifest, shim: Workload, client_ca: str) -> Manifest:
+def review(asked: Manifest, shim: Workload, client_ca: Callable[[str], str]) -> Manifest:
+    """`client_ca` gives the CA for a namespace."""
     pod = asked["request"]["object"]
     try:
-        wired = inject(pod, shim, client_ca)
+        wired = inject(pod, shim, client_ca(asked["request"]["namespace"]))
     except Exception as error:
         _log.exception("The webhook crashed")
         wired = unwired(pod, f"the webhook crashed with {type(error).__name__}; that is a bug, so report it")

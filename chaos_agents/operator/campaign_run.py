@@ -4,11 +4,9 @@ import asyncio
 import contextlib
 import logging
 
-from chaos_agents.base.errors import CannotRun
 from chaos_agents.base.waiting import cancel
 from chaos_agents.engine.progress import Progress
-from chaos_agents.engine.run import INTERRUPTED
-from chaos_agents.engine.steering import Steering
+from chaos_agents.engine.steering import INTERRUPTED, Steering
 from chaos_agents.history.events import CycleEnded, CycleStarted, Event, Notice
 from chaos_agents.operator import crash_loops, statuses
 from chaos_agents.operator.call_graph import callee_at, survey
@@ -16,14 +14,15 @@ from chaos_agents.operator.context import HALTED, OperatorContext
 from chaos_agents.operator.events import event_for
 from chaos_agents.operator.resource import Resource
 from chaos_agents.operator.run_queue import QueueEntry
+from chaos_agents.operator.runner_job import RunnerJob
 from chaos_agents.operator.store import run_key
-from chaos_agents.search.run import run_or_explore
+from chaos_agents.runner.messages import Ended
 from chaos_agents.spec.campaign import FaultCampaign
 from chaos_agents.spec.repetition import Repetition
-from chaos_agents.spec.status import CampaignStatus, Phase, RunAccess
+from chaos_agents.spec.status import CampaignStatus, Phase, RunAccess, clipped
 from chaos_agents.stages.kubernetes.api import ApiError
 from chaos_agents.stages.kubernetes.names import APPROVE, PAUSE, STOP, annotations_of
-from chaos_agents.stages.kubernetes.stage import KubernetesStage, remove_leftovers
+from chaos_agents.stages.kubernetes.stage import remove_leftovers
 
 _log = logging.getLogger(__name__)
 
@@ -32,7 +31,9 @@ RETRY_SECONDS = 2.0
 _REPORT_SECONDS = 0.5
 _TURN_SECONDS = 0.1
 _MOST_PLAN_LINES = 100
-_LOST = "The operator restarted during the run, and its history was lost. Run the campaign again."
+# A runner must not be able to flood the API server.
+_MOST_EVENTS = 500
+_RESTARTED = f"{INTERRUPTED} The operator restarted."
 
 
 class CampaignRun:
@@ -56,6 +57,7 @@ class CampaignRun:
         )
         self._progress: Progress | None = None
         self._plan: list[str] = []
+        self._events_recorded = 0
         self._entry: QueueEntry | None = None
 
     async def execute(self, campaign: FaultCampaign, changed: asyncio.Event) -> None:
@@ -71,10 +73,9 @@ class CampaignRun:
                 await self._read_requests()
                 listening = asyncio.create_task(self._watch_requests(changed))
                 if await self._wait_for_turn(entry):
-                    await self._run(campaign, entry)
-                    await self._close("Interrupted" if self._steering.stop_cause else "Completed")
+                    await self._close(await self._run(campaign, entry))
                 elif self._steering.stop_cause and not context.is_closing:
-                    await self._close("Interrupted")
+                    await self._close(Ended(self._steering.stop_cause))
         finally:
             del context.live[self._key]
             await cancel(listening)
@@ -82,7 +83,7 @@ class CampaignRun:
     async def close_cut_off(self) -> None:
         """For a run that an earlier operator began."""
         await remove_leftovers(self._context.cluster.api, self._owner)
-        await self._close("Interrupted")
+        await self._close(Ended(_RESTARTED))
 
     async def _wait_for_turn(self, entry: QueueEntry) -> bool:
         api, told = self._context.cluster.api, ""
@@ -97,18 +98,15 @@ class CampaignRun:
             await asyncio.sleep(_TURN_SECONDS)
         return False
 
-    async def _run(self, campaign: FaultCampaign, entry: QueueEntry) -> None:
+    async def _run(self, campaign: FaultCampaign, entry: QueueEntry) -> Ended:
         _log.info("%s: run %s started", self._owner, self._status.number)
-        stage = KubernetesStage(self._context.cluster, self._owner, campaign.spec.target, campaign.spec.load)
-        folder = self._context.store.folder(self._key)
+        job = RunnerJob(self._context.cluster, self._owner, campaign, self._steering)
         reporting = asyncio.create_task(self._keep_reporting())
         resolving = asyncio.create_task(self._keep_resolving(entry))
         try:
-            await run_or_explore(campaign, stage, folder, self._note, steering=self._steering)
+            return await job.run(self._context.store.open_runs[self._key], self._note)
         finally:
             await cancel(reporting, resolving)
-        if (task := asyncio.current_task()) and task.cancelling():
-            raise asyncio.CancelledError  # The engine's clean-up lets no cancellation through.
 
     def _note(self, progress: Progress) -> None:
         self._progress = progress
@@ -118,9 +116,11 @@ class CampaignRun:
             is_on = bool(event.armed) if isinstance(event, CycleStarted) else not event.settled
             self._entry.has_faults = is_on
         if news := event_for(event):
-            self._context.events.record(self._owner, *news)
+            self._events_recorded += 1
+            if self._events_recorded <= _MOST_EVENTS:
+                self._context.events.record(self._owner, *news)
         elif isinstance(event, Notice) and len(self._plan) < _MOST_PLAN_LINES:
-            self._plan.append(event.message)
+            self._plan.append(clipped(event.message))
 
     async def _keep_resolving(self, entry: QueueEntry) -> None:
         while True:
@@ -167,8 +167,8 @@ class CampaignRun:
             self._steering.approved.add(step)
             await self._resource.consume(APPROVE, step)
 
-    async def _close(self, phase: Phase) -> None:
-        final = statuses.planned(await self._verdict(phase), self._schedule)
+    async def _close(self, ended: Ended) -> None:
+        final = statuses.planned(self._verdict(ended), self._schedule)
         final = statuses.with_plan(final, self._plan)
         with contextlib.suppress(ApiError):
             if manifest := await self._resource.read():
@@ -183,16 +183,19 @@ class CampaignRun:
                 _log.warning("%s: its verdict is not stored yet: %s", self._owner, error)
                 await asyncio.sleep(RETRY_SECONDS)
 
-    async def _verdict(self, phase: Phase) -> CampaignStatus:
-        store, stop_cause = self._context.store, self._steering.stop_cause
+    def _verdict(self, ended: Ended) -> CampaignStatus:
+        store, stop_cause = self._context.store, ended.stop_cause
+        phase: Phase = "Interrupted" if stop_cause else "Completed"
+        if ended.mistakes:
+            return statuses.invalid(self._status, ended.mistakes)
         if self._key not in store.stored():
-            return statuses.unjudged(self._status, phase, stop_cause or _LOST, None)
+            return statuses.unjudged(self._status, phase, stop_cause or ended.why_unjudged, None)
         access = RunAccess(proxy=self._context.settings.proxy, token=store.token(self._key))
-        try:
-            return statuses.judged(self._status, phase, await store.judge(self._key), access, stop_cause)
-        except CannotRun as cause:
-            message = f"The run could not be judged: {cause}. `chaos-agents fetch` judges it for itself."
-            return statuses.unjudged(self._status, phase, f"{stop_cause} {message}".strip(), access)
+        if ended.summary:
+            return statuses.judged(self._status, phase, ended.summary, access, stop_cause)
+        unjudged = ended.why_unjudged and f"The run could not be judged: {ended.why_unjudged}."
+        sentences = (stop_cause, unjudged, "`chaos-agents fetch` judges what was recorded.")
+        return statuses.unjudged(self._status, phase, " ".join(filter(None, sentences)), access)
 
     async def _update(self, status: CampaignStatus) -> bool:
         is_taken = await self._resource.update(status)

@@ -9,7 +9,7 @@ import functools
 from collections.abc import Collection, Container, Iterator, Mapping
 
 from chaos_agents.base.waiting import cancel
-from chaos_agents.engine.run import INTERRUPTED
+from chaos_agents.engine.steering import INTERRUPTED
 from chaos_agents.operator.actions import why_not_approvable
 from chaos_agents.operator.context import OperatorContext
 from chaos_agents.operator.reconciler import Reconciler

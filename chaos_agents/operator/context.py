@@ -2,8 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from chaos_agents.engine.run import INTERRUPTED
-from chaos_agents.engine.steering import Steering
+from chaos_agents.engine.steering import INTERRUPTED, Steering
 from chaos_agents.operator.events import EventRecorder
 from chaos_agents.operator.run_queue import RunQueue
 from chaos_agents.operator.settings import Settings

@@ -40,10 +40,6 @@ async def maintain_store(context: OperatorContext, statuses: Mapping[Owner, Camp
     store, settings = context.store, context.settings
     store.adopt(statuses)
     store.expire(time.time() - settings.keep_days * 86_400)
-    for key, run in store.open_runs.items():
-        run.measure()
-        if run.stop_cause:
-            context.live[key].stop(run.stop_cause)
     # A run that is under way writes the whole status, and would undo a correction.
     due = [
         (owner, each)

@@ -17,7 +17,9 @@ Health = Callable[[str], dict[str, object] | None]
 """What `doctor` needs to know for a namespace, or None until the operator is ready."""
 
 
-def application(shim: Workload, client_ca: str, store: RunStore, health: Health) -> web.Application:
+def application(
+    shim: Workload, client_ca: Callable[[str], str], store: RunStore, health: Health
+) -> web.Application:
     async def inject(request: web.Request) -> web.Response:
         try:
             return web.json_response(review(await request.json(), shim, client_ca))

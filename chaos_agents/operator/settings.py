@@ -28,6 +28,7 @@ class Settings(Setup):
     prometheus: str
     notify_on: list[Verdict]
     shim: Workload
+    runner: Workload
     load: Workload
     load_start_within: Duration
     load_pod: LoadPod

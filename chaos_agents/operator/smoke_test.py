@@ -19,7 +19,9 @@ def is_wired(host: str, ca_file: str) -> bool:
     tls = ssl.create_default_context(cafile=ca_file)
     with httpx.Client(base_url=f"https://{host}", verify=tls, timeout=30, trust_env=False) as client:
         client.get("/ready").raise_for_status()
-        reply = client.post("/inject", json={"request": {"uid": "trial", "object": _POD}}).raise_for_status()
+        reply = client.post(
+            "/inject", json={"request": {"uid": "test", "namespace": "test", "object": _POD}}
+        ).raise_for_status()
     return SHIM.encode() in base64.b64decode(reply.json()["response"].get("patch", ""))
 
 

@@ -4,17 +4,14 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any
 
-from chaos_agents.checks.judge import Result
 from chaos_agents.engine.progress import APPROVAL, PAUSED, Progress
-from chaos_agents.engine.run import DRY_RUN
-from chaos_agents.grading.grades import OUTCOMES
+from chaos_agents.engine.steering import DRY_RUN
+from chaos_agents.runner.messages import Summary
 from chaos_agents.spec.repetition import Repetition
-from chaos_agents.spec.status import CampaignStatus, EarlierRun, Phase, RunAccess, Verdict
+from chaos_agents.spec.status import CampaignStatus, EarlierRun, Phase, RunAccess, Verdict, clipped
 from chaos_agents.stages.kubernetes.names import Manifest
 
-_MOST_FINDINGS = 10
 _MOST_PODS = 100
-_LONGEST_MESSAGE = 1000
 
 
 def timestamp(moment: datetime | None = None) -> str:
@@ -81,17 +78,8 @@ def advanced(status: CampaignStatus, progress: Progress) -> CampaignStatus:
 
 
 def judged(
-    status: CampaignStatus, phase: Phase, result: Result, run: RunAccess, stop_cause: str = ""
+    status: CampaignStatus, phase: Phase, result: Summary, run: RunAccess, stop_cause: str = ""
 ) -> CampaignStatus:
-    findings = [
-        {
-            "check": each.check,
-            "verdict": each.verdict,
-            "step": each.step or None,
-            "message": _clip(each.message),
-        }
-        for each in result.findings[:_MOST_FINDINGS]
-    ]
     message = "Every check passed."
     for first in result.findings[:1]:
         message = f"{first.step}: {first.message}" if first.step else first.message
@@ -99,10 +87,10 @@ def judged(
         message = f"{stop_cause} {message}" if result.verdict == "fail" else stop_cause
     counted = _with(
         status,
-        tasks={outcome: sum(step.tasks[outcome] for step in result.steps) for outcome in OUTCOMES},
-        fired=sum(fault.fired for step in result.steps for fault in step.faults),
+        tasks=result.tasks.written(),
+        fired=result.fired,
         checks=result.checks,
-        findings=findings,
+        findings=[each.written() for each in result.findings],
         run=run.written(),
     )
     return _ended(counted, phase, result.verdict, message)
@@ -133,7 +121,7 @@ def with_crash_loops(status: CampaignStatus, pods: Sequence[str]) -> CampaignSta
 
 
 def _ended(status: CampaignStatus, phase: Phase, verdict: Verdict, message: str) -> CampaignStatus:
-    message = _clip(message)
+    message = clipped(message)
     conditions = [
         _condition("Finished", "True", phase, f"The verdict is {verdict}."),
         _condition("Passed", str(verdict == "pass"), verdict.capitalize(), message),
@@ -171,7 +159,3 @@ def _with(status: CampaignStatus, **changes: Any) -> CampaignStatus:
     generation = {"observedGeneration": fields.get("observedGeneration")}
     conditions = [each | generation for each in fields.get("conditions", ())]
     return CampaignStatus.model_validate(fields | {"conditions": conditions})
-
-
-def _clip(text: str) -> str:
-    return text if len(text) <= _LONGEST_MESSAGE else text[: _LONGEST_MESSAGE - 1] + "…"

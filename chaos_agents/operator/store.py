@@ -15,18 +15,9 @@ from pathlib import Path
 
 from chaos_agents.base.errors import BadInput, CannotRun
 from chaos_agents.base.model import NAME_PATTERN
-from chaos_agents.base.waiting import cancel
-from chaos_agents.checks.judge import Result
 from chaos_agents.history.file import HISTORY
-from chaos_agents.operator.limited import run_limited
 from chaos_agents.operator.retention import RunUsage, surplus
-from chaos_agents.report.folder import read_result
 from chaos_agents.stages.kubernetes.manifests import Owner
-
-_JUDGE_SECONDS = 900
-_JUDGE_BYTES = 1536 * 2**20
-_SMALL_HISTORY = 32 * 2**20
-_PATIENCE_SECONDS = 5
 
 _MOST_FILES = 64
 _LONGEST_NAME = 128
@@ -86,11 +77,6 @@ class StoredRun:
             finally:
                 incoming.unlink(missing_ok=True)
 
-    def measure(self) -> None:
-        """Counts what was written to the folder directly."""
-        with contextlib.suppress(NoRoom):
-            self._reserve(0)
-
     def _path(self, name: str) -> Path:
         if len(name) > _LONGEST_NAME or not re.fullmatch(NAME_PATTERN, name):
             raise BadInput(f"{name[:_LONGEST_NAME]!r} is no plain file name")
@@ -118,7 +104,6 @@ class RunStore:
         self._usage: defaultdict[str, dict[str, RunUsage]] = defaultdict(dict)
         """By namespace and key."""
         self._removed: dict[str, str] = {}
-        self._judging = asyncio.Lock()
 
     def folder(self, key: str) -> Path:
         return self._root / key
@@ -216,20 +201,6 @@ class RunStore:
         self._removed[key] = cause
         if namespace := self._namespaces.get(uid_of(key)):
             self._usage[namespace].pop(key, None)
-
-    async def judge(self, key: str) -> Result:
-        """One at a time, for memory's sake. But a small run that is slow to judge holds up no other."""
-        folder, judging = self.folder(key), None
-        is_small = (folder / HISTORY).stat().st_size < _SMALL_HISTORY
-        try:
-            async with self._judging:
-                arguments = ["-m", "chaos_agents.report", str(folder)]
-                judging = asyncio.create_task(run_limited(arguments, _JUDGE_SECONDS, _JUDGE_BYTES))
-                await asyncio.wait([judging], timeout=_PATIENCE_SECONDS if is_small else None)
-            await judging
-        finally:
-            await cancel(judging)
-        return await asyncio.to_thread(read_result, folder)
 
 
 def _files_in(folder: Path) -> list[Path]:

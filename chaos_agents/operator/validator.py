@@ -1,13 +1,11 @@
 """Reads a campaign in such a way that no campaign can stall the operator."""
 
 import asyncio
-import json
 from collections import defaultdict
 from collections.abc import Sequence
 
-from chaos_agents.base.errors import BadInput, CannotRun
-from chaos_agents.base.lookup import set_regexes_aside
-from chaos_agents.operator.limited import run_limited
+from chaos_agents.base.errors import BadInput
+from chaos_agents.base.lookup import leave_regexes_uncompiled
 from chaos_agents.operator.reach import check_judge
 from chaos_agents.spec.campaign import FaultCampaign
 from chaos_agents.spec.files import parse_campaign
@@ -15,17 +13,6 @@ from chaos_agents.stages.kubernetes.api import Api
 from chaos_agents.stages.kubernetes.manifests import Owner
 from chaos_agents.stages.kubernetes.names import Manifest
 from chaos_agents.stages.kubernetes.sources import resolve_sources
-
-_REGEX_SECONDS = 10
-_REGEX_BYTES = 128 * 2**20
-_COMPILE = """
-import json, sys, regex
-for pattern in json.load(sys.stdin):
-    try:
-        regex.compile(pattern)
-    except regex.error as error:
-        print(f"{pattern[:80]} is no regular expression: {error}")
-"""
 
 
 class Validator:
@@ -37,13 +24,13 @@ class Validator:
         self._namespaces: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     async def campaign(self, owner: Owner, manifest: Manifest) -> FaultCampaign:
-        """Raises `BadInput`. From here on the calling task compiles no regex: that can take gigabytes."""
+        """Raises `BadInput`. Regexes are left to the runner, since compiling one can be costly."""
         # Namespaces take turns, so that one with many campaigns holds another up by one at most.
         async with self._namespaces[owner.namespace]:
             return await self._validated(owner, manifest)
 
     async def _validated(self, owner: Owner, manifest: Manifest) -> FaultCampaign:
-        patterns = set_regexes_aside()
+        leave_regexes_uncompiled()
         async with self._one_at_a_time:
             campaign = await asyncio.to_thread(parse_campaign, owner.name, manifest)
             if (planned := campaign.spec.task_count + campaign.spec.warm_up_count) > self._most_tasks:
@@ -53,16 +40,4 @@ class Validator:
             campaign = await resolve_sources(self._api, owner.namespace, campaign)
         if judge := campaign.spec.load.judge:
             await check_judge(self._api, owner.namespace, judge, self._judges)
-        if patterns:
-            await _try_regexes(patterns)
         return campaign
-
-
-async def _try_regexes(patterns: set[str]) -> None:
-    try:
-        given = json.dumps(sorted(patterns)).encode()
-        mistakes = await run_limited(["-c", _COMPILE], _REGEX_SECONDS, _REGEX_BYTES, given)
-    except CannotRun:
-        raise BadInput("Its regexes take too much time or memory to compile; lower their counts") from None
-    if mistakes:
-        raise BadInput(*mistakes.splitlines())

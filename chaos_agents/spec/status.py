@@ -9,6 +9,12 @@ from chaos_agents.base.model import Model, default
 Phase = Literal["Scheduled", "Waiting", "Running", "Paused", "Completed", "Interrupted", "Invalid"]
 Verdict = Literal["pass", "fail", "inconclusive"]
 
+_LONGEST_MESSAGE = 1000
+
+
+def clipped(message: str) -> str:
+    return message if len(message) <= _LONGEST_MESSAGE else message[: _LONGEST_MESSAGE - 1] + "…"
+
 
 class _Reported(Model):
     # A newer operator may report more than this version knows.
@@ -118,7 +124,8 @@ class CampaignStatus(_Reported):
     phase: Phase
     """`Scheduled` has not run yet. `Waiting` waits its turn. `Paused` was paused, or waits for a go-ahead.
     `Completed` ran to its end, whatever the verdict. `Interrupted` was stopped, or cut off by the
-    operator's restart. `Invalid` has mistakes that the API server cannot see, and never ran."""
+    loss of its runner or the operator. `Invalid` has mistakes that the API server cannot see, and never
+    ran."""
     number: int = 1
     """Counts the campaign's runs."""
     verdict: Verdict | None = None

@@ -1,4 +1,4 @@
-# One image serves the operator, the shims and the load. Build it from the Dockerfile.
+# One image serves the operator, the shims, the runner and the load. Build it from the Dockerfile.
 image:
   repository: chaos-agents
   # Default: the chart's appVersion.
@@ -6,10 +6,9 @@ image:
   pullPolicy: IfNotPresent
 
 operator:
-  # A run's events are held in memory, and judging may take 1.5 GiB more.
   resources:
     requests: {cpu: 100m, memory: 256Mi}
-    limits: {memory: 2Gi}
+    limits: {memory: 512Mi}
   # For the operator's pod only. Shims and loads use the secrets of their own namespace.
   imagePullSecrets: []
   nodeSelector: {}
@@ -24,14 +23,20 @@ shim:
     requests: {cpu: 20m, memory: 64Mi}
     limits: {memory: 256Mi}
 
+# The Job that executes and judges a run. It holds the run's tasks and calls in memory.
+runner:
+  resources:
+    requests: {cpu: 100m, memory: 128Mi}
+    limits: {cpu: "1", memory: 2Gi}
+
 # The Job that sends a run's tasks.
 load:
   resources:
     requests: {cpu: 100m, memory: 96Mi}
     limits: {cpu: "1", memory: 512Mi}
-  # A load whose pod is not running by then makes the run inconclusive.
+  # A runner or a load whose pod is not running by then makes the run inconclusive.
   startWithin: 2m
-  # For its pods, such as `labels: {sidecar.istio.io/inject: "false"}` or `spec: {nodeSelector: ...}`.
+  # For its pods and the runner's, such as `labels: {sidecar.istio.io/inject: "false"}` or `spec: {nodeSelector: ...}`.
   pod:
     labels: {}
     annotations: {}

@@ -50,9 +50,12 @@ def test_a_wrong_target_is_inconclusive_with_the_cause(hardened, tmp_path, campa
 
 def test_run_replaces_only_a_campaign_that_it_applied(operator, tmp_path):
     file = write(tmp_path / "short.yaml", baseline_only())
-    runs = [operator.command(tmp_path / name, "run", file) for name in ("first", "second")]
-    assert all(run.code == 3 and "has not opted in" in run.output for run in runs)
-    assert runs[0].result["run"] != runs[1].result["run"]
+    uids = set()
+    for name in ("first", "second"):
+        run = operator.command(tmp_path / name, "run", file)
+        assert (run.code, "has not opted in" in run.output) == (3, True), run.output
+        uids.add(operator.get("faultcampaign/short")["metadata"]["uid"])
+    assert len(uids) == 2
     operator.kubectl("annotate", "faultcampaign/short", "chaosagents.dev/applied-by-run-")
     refused = operator.command(tmp_path / "third", "run", file)
     assert (refused.code, "kubectl delete faultcampaign short" in refused.output) == (2, True)
@@ -79,7 +82,7 @@ def test_a_service_with_a_numbered_target_port_gets_a_twin_through_the_shims(har
     eventually(lambda: not hardened.leftovers(), "the twin is gone")
 
 
-def test_a_load_that_is_refused_ends_the_run_with_the_cause(hardened, tmp_path):
+def test_a_job_that_is_refused_ends_the_run_with_the_cause(hardened, tmp_path):
     hardened.kubectl("create", "quota", "no-jobs", "--hard=count/jobs.batch=0")
     try:
         eventually(lambda: hardened.get("quota/no-jobs")["status"].get("used"), "the quota is in force")

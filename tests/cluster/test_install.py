@@ -110,8 +110,13 @@ def test_the_operator_may_make_only_a_plain_load_and_only_where_it_is_invited(ha
     assert "only in a namespace with the label" in operator.refusal(
         *DRY_RUN, AS_OPERATOR, given=load_in(operator)
     )
-    job["spec"]["template"]["spec"]["automountServiceAccountToken"] = True
-    assert "no token, volume or Secret" in hardened.refusal(*DRY_RUN, AS_OPERATOR, given=job)
+    for more in (
+        {"automountServiceAccountToken": True},
+        {"volumes": [{"name": "v", "secret": {"secretName": "s"}}]},
+    ):
+        job = load_in(hardened)
+        job["spec"]["template"]["spec"] |= more
+        assert "no token, no volume but emptyDir" in hardened.refusal(*DRY_RUN, AS_OPERATOR, given=job)
     services = f"/api/v1/namespaces/{hardened.namespace}/services?labelSelector=!chaosagents.dev/campaign-uid"
     assert "only what a run made" in hardened.refusal("delete", "--raw", services, AS_OPERATOR)
 

@@ -106,13 +106,13 @@ def test_a_restarted_shim_and_a_new_replica_get_the_fault_and_the_gap_is_reporte
 
 
 @pytest.mark.slow
-def test_a_load_that_cannot_be_scheduled_ends_the_run_and_blames_no_agent(doubler, operator):
+def test_a_run_that_cannot_be_scheduled_ends_and_blames_no_agent(doubler, operator):
     values = {"load.startWithin": "5s", "load.pod": {"spec": {"nodeSelector": {"pool": "none"}}}}
     with operator.with_values(values):
         doubler.apply(doubling("stuck", errors()))
         status = doubler.finished("stuck")
     assert status["verdict"] == "inconclusive"
-    assert "The load's pod did not start within 5s" in status["message"]
+    assert "The runner's pod did not start within 5s" in status["message"]
     assert "node affinity/selector" in status["message"]
     wait_until_clean(doubler)
 

@@ -95,10 +95,12 @@ def test_load_is_not_aimed_by_a_path_or_a_redirect(editor, tmp_path):
     assert {task["status"] for task in run.events("taskEnded")} == {307}
 
 
-def test_the_load_has_no_token_and_another_pod_can_neither_command_nor_read_a_shim(doubler, editor):
+def test_a_runs_pods_have_no_token_and_another_pod_can_neither_command_nor_read_a_shim(doubler, editor):
     doublers.begin_outage(editor)
-    (load,) = (name for name in doubler.leftovers().split() if name.startswith("pod/outage-load"))
-    assert editor.python(load, "import os; print(os.path.exists('/var/run/secrets'))") == "False\n"
+    load, runner = (doubler.pod_of_run("outage", component) for component in ("load", "runner"))
+    for pod in (load, runner):
+        assert editor.python(pod, "import os; print(os.path.exists('/var/run/secrets'))") == "False\n"
+    assert "PRIVATE KEY" not in editor.kubectl("get", "jobs,pods", "-o", "json")
     address = doubler.pods("agent")[0]["status"]["podIP"]
     for where in ("deploy/tool", load):
         assert editor.python(where, ASK_A_SHIM, address).split() == ["refused", "refused"]
@@ -139,7 +141,7 @@ def test_a_costly_regex_or_a_huge_campaign_is_refused_and_stalls_nothing(editor,
     editor.apply(doubling("plain", task={"expect": [{"regex": "^(42|70)$"}]}))
     assert editor.finished("plain")["verdict"] == "pass"
     causes = {
-        "swelling": "too much time or memory",
+        "swelling": "swelling",
         "huge": "the cluster allows 200,000",
         "broken": "no regular expression",
     }

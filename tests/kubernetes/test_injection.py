@@ -194,7 +194,9 @@ def test_injection_changes_a_copy_and_only_once():
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_a_pod_that_cannot_be_wired_is_admitted_with_only_the_cause_added(miswired, cause):
-    response = review({"request": {"uid": "1", "object": miswired}}, SHIM, "CA")["response"]
+    response = review({"request": {"uid": "1", "namespace": "team", "object": miswired}}, SHIM, str)[
+        "response"
+    ]
     (change,) = json.loads(base64.b64decode(response["patch"]))
     assert (response["allowed"], change["path"]) == (True, "/metadata")
     assert cause in change["value"]["annotations"][UNWIRED]

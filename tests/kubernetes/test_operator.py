@@ -6,15 +6,15 @@ import ssl
 import pytest
 from aiohttp.test_utils import TestClient, TestServer
 
-from chaos_agents.base.errors import CannotRun
 from chaos_agents.checks.findings import Finding
 from chaos_agents.checks.judge import Result
 from chaos_agents.control.access import server_tls
-from chaos_agents.control.certificates import engine_tls, new_authority
+from chaos_agents.control.certificates import namespace_authority, new_authority, operator_client_tls
 from chaos_agents.engine.progress import Progress
 from chaos_agents.operator import statuses
 from chaos_agents.operator.server import application
 from chaos_agents.operator.store import RunStore
+from chaos_agents.runner.summary import summary_of
 from chaos_agents.spec.status import RunAccess
 from chaos_agents.stages.kubernetes.containers import Workload, control_setup
 from chaos_agents.stages.kubernetes.names import RUN_TOKEN_HEADER
@@ -46,14 +46,14 @@ def test_a_running_status_shows_the_step_and_has_no_verdict():
 def test_a_final_status_stays_small_and_holds_no_evidence():
     findings = [Finding("fail", "outage", "x" * 5000, "answers", evidence=["a private answer"])] * 500
     result = Result(1, "fail", "sales", "run", "kubernetes", 0, {"answers": "fail"}, {}, [], findings, [])
-    status = statuses.judged(STARTED, "Completed", result, RunAccess(proxy="/", token="t"))
+    status = statuses.judged(STARTED, "Completed", summary_of(result), RunAccess(proxy="/", token="t"))
     assert conditions(status) == {"Finished": "True", "Passed": "False"}
     assert len(status.model_dump_json()) < 16_000
     assert "private" not in status.model_dump_json()
 
 
 async def test_a_token_opens_its_own_run_and_no_other(store):
-    app = application(Workload(image="chaos-agents:test"), "CA", store, lambda _: None)
+    app = application(Workload(image="chaos-agents:test"), str, store, lambda _: None)
     token = store.token("mine")
     async with TestClient(TestServer(app)) as client:
 
@@ -71,11 +71,6 @@ async def test_a_token_opens_its_own_run_and_no_other(store):
         assert (await client.post("/inject", data="{}")).status == 400
 
 
-async def test_a_history_that_cannot_be_judged_gives_no_verdict(store):
-    with pytest.raises(CannotRun, match="it exited with code 1"):
-        await store.judge("mine")
-
-
 async def test_a_control_port_obeys_only_its_own_authority():
     ours = new_authority()
 
@@ -85,7 +80,7 @@ async def test_a_control_port_obeys_only_its_own_authority():
 
     async def heard_by(authority):
         try:
-            reader, writer = await asyncio.open_connection(*address, ssl=engine_tls(authority))
+            reader, writer = await asyncio.open_connection(*address, ssl=operator_client_tls(authority))
             heard = await reader.read()
             writer.close()
         except (ssl.SSLError, ConnectionError):
@@ -96,6 +91,13 @@ async def test_a_control_port_obeys_only_its_own_authority():
     async with await asyncio.start_server(greet, "127.0.0.1", 0, ssl=tls) as server:
         address = server.sockets[0].getsockname()
         assert (await heard_by(ours), await heard_by(new_authority())) == (b"welcome", b"")
+
+
+def test_a_restarted_operator_derives_the_same_authority_for_a_namespace():
+    authority = new_authority()
+    before = namespace_authority(authority, "team").certificate
+    namespace_authority.cache_clear()
+    assert namespace_authority(authority, "team").certificate == before
 
 
 def test_a_kubeconfig_that_names_no_cluster_is_reported(tmp_path):

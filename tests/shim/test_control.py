@@ -1,11 +1,16 @@
 import asyncio
-import ssl
 
 import aiohttp
 import pytest
 
 from chaos_agents.base.waiting import cancel
-from chaos_agents.control.certificates import engine_tls, new_authority
+from chaos_agents.control.certificates import (
+    control_client_tls,
+    namespace_authority,
+    new_authority,
+    operator_client_tls,
+    runner_identity,
+)
 from chaos_agents.control.client import ControlClient, ControlError, Credentials
 from chaos_agents.control.setup import ControlSetup
 from chaos_agents.history.events import Call, FaultActed, Sealed
@@ -50,11 +55,14 @@ async def test_every_command_needs_the_secret(shim, authorization):
     assert (await shim.post()).status == 500
 
 
-async def test_under_tls_only_a_certificate_of_the_operators_authority_is_heard():
+@pytest.mark.parametrize("trusts_the_operator", [False, True], ids=["today", "wired by an older release"])
+async def test_under_tls_only_a_runner_of_the_shims_own_namespace_is_heard(trusts_the_operator):
+    def runner_in(namespace, authority):
+        return control_client_tls(runner_identity(authority, namespace, "run"))
+
     authority = new_authority()
-    anonymous = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    anonymous.check_hostname, anonymous.verify_mode = False, ssl.CERT_NONE
-    control = ControlSetup(host=LOOPBACK, port=free_port(), client_ca=authority.certificate)
+    trusted = authority if trusts_the_operator else namespace_authority(authority, "ours")
+    control = ControlSetup(host=LOOPBACK, port=free_port(), client_ca=trusted.certificate)
     async with running_shim(control=control, join=False) as shim:
 
         async def is_heard(scheme, tls):
@@ -69,9 +77,11 @@ async def test_under_tls_only_a_certificate_of_the_operators_authority_is_heard(
                 await client.close()
 
         assert not await is_heard("http", None)
-        assert not await is_heard("https", anonymous)
-        assert not await is_heard("https", engine_tls(new_authority()))
-        assert await is_heard("https", engine_tls(authority))
+        assert not await is_heard("https", control_client_tls())
+        assert not await is_heard("https", runner_in("ours", new_authority()))
+        assert not await is_heard("https", runner_in("theirs", authority))
+        assert await is_heard("https", runner_in("ours", authority)) != trusts_the_operator
+        assert await is_heard("https", operator_client_tls(authority)) == trusts_the_operator
 
 
 async def test_a_malformed_command_is_refused_and_changes_nothing(shim):

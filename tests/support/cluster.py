@@ -17,10 +17,17 @@ DEMO_CAMPAIGN = ROOT / "chaos_agents/demo/campaign.yaml"
 OPERATOR_NAMESPACE = "chaos-agents-test"
 PATIENCE = 240
 
-_SIGNAL_THE_OPERATOR = """
-import psutil, signal, sys
+_SIGNAL = """
+import os, psutil, signal, sys
+others = [each for each in psutil.process_iter() if each.pid != os.getpid()]
+victim = next(each for each in others if sys.argv[1] in "".join(each.cmdline()[-1:]))
+print("found", flush=True)
+victim.send_signal(signal.Signals[sys.argv[2]])
+"""
+_PEAK_MEMORY = """
+import psutil, re
 (operator,) = [each for each in psutil.process_iter() if each.cmdline()[-1:] == ["chaos_agents.operator"]]
-operator.send_signal(signal.Signals[sys.argv[1]])
+print(int(re.search(r"VmHWM:\\s*(\\d+)", open(f"/proc/{operator.pid}/status").read())[1]) / 1024)
 """
 
 
@@ -250,7 +257,7 @@ class Cluster:
     def operator_killed(self):
         """The operator gets no chance to undo anything, and stays down."""
         try:
-            self.python("deploy/chaos-agents", _SIGNAL_THE_OPERATOR, "SIGSTOP")
+            assert self.signal("deploy/chaos-agents", "chaos_agents.operator", "SIGSTOP")
             (pod,) = self.pods("chaos-agents")
             self.kubectl("scale", "deployment/chaos-agents", "--replicas=0")
             eventually(lambda: not self.pods("chaos-agents"), "the operator's pod is not restarted")
@@ -260,11 +267,28 @@ class Cluster:
             self.kubectl("scale", "deployment/chaos-agents", "--replicas=1")
             self.wait_until_whole()
 
+    def signal(self, where, program, name="SIGKILL", container=None):
+        """Says whether the pod has a process whose last argument holds `program`.
+
+        The command may end with the container, so its exit code means nothing.
+        """
+        chosen = ("-c", container) if container else ()
+        arguments = ("exec", where, *chosen, "--", "python", "-c", _SIGNAL, program, name)
+        return "found" in self.call("kubectl", *arguments, check=False).stdout.split("\n")
+
     def kill_operator(self, where):
-        """The command ends with the container, so its exit code means nothing."""
-        self.call(
-            "kubectl", "exec", where, "--", "python", "-c", _SIGNAL_THE_OPERATOR, "SIGKILL", check=False
-        )
+        self.signal(where, "chaos_agents.operator")
+
+    def pod_of_run(self, campaign, component):
+        """The name of its runner's or load's pod, once that is running."""
+        uid = self.get("faultcampaign", campaign)["metadata"]["uid"]
+        own = f"chaosagents.dev/campaign-uid={uid},app.kubernetes.io/component={component}"
+        query = ("get", "pods", "-l", own, "--field-selector=status.phase=Running", "-o", "name")
+        return eventually(lambda: self.kubectl(*query).split(), f"the {component} runs")[0]
+
+    def operator_memory(self):
+        """The most that the operator's process has held since it started, in MiB."""
+        return float(self.python("deploy/chaos-agents", _PEAK_MEMORY))
 
     def make_operator_killable(self):
         """As PID 1 it could not be killed from inside its pod."""

@@ -6,6 +6,7 @@ from tests.support.cluster import eventually
 SOURCE = (ROOT / "tests/local/doubler.py").read_text()
 # Tests ask from outside the campaign whether the fault is on.
 ERRORS = {"match": {"route": "tool", "traffic": "all"}, "inject": {"httpError": {"status": 503}}}
+SLIGHT_DELAY = {"match": {"route": "tool"}, "inject": {"delay": {"duration": "1ms"}}}
 RESTRICTED = {
     "runAsNonRoot": True,
     "runAsUser": 65532,
@@ -85,6 +86,13 @@ def outage(name="outage", **spec):
     return doubling(name, errors("down", "10m"), **spec)
 
 
+def bulky(name, mebibytes):
+    """A campaign whose history grows by about 2 MiB a second, to at least this size."""
+    request = {"path": "/ask", "json": {"number": "$(given)", "notes": "lorem ipsum " * 5000}}
+    calm = {"name": "calm", "tasks": 8 * mebibytes, "faults": [SLIGHT_DELAY]}
+    return doubling(name, calm, task={"request": request}, load={"rate": 16}, record={"bodies": "all"})
+
+
 def names_of(cluster, agent="agent"):
     return {pod["metadata"]["name"] for pod in cluster.pods(agent) if pod["status"]["phase"] != "Succeeded"}
 
@@ -108,4 +116,4 @@ def begin_outage(cluster, name="outage", **spec):
 
 def wait_until_clean(cluster):
     eventually(lambda: answers(cluster) == {True}, "the fault is gone")
-    eventually(lambda: not cluster.leftovers(), "the load's Job is gone")
+    eventually(lambda: not cluster.leftovers(), "the run's Jobs are gone")

@@ -27,7 +27,7 @@ class Workload(Model):
 
 
 class LoadPod(Model):
-    """The chart's choices for the pods of a load."""
+    """The chart's choices for the pods of a run: its runner and its load."""
 
     labels: dict[str, str] = Field(default={})
     annotations: dict[str, str] = Field(default={})

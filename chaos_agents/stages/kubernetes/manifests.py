@@ -5,12 +5,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
+from chaos_agents.control.setup import RunnerSetup
 from chaos_agents.spec.campaign import GROUP, VERSION
 from chaos_agents.spec.crd import KIND
 from chaos_agents.spec.sources import HeaderSource
 from chaos_agents.stages.kubernetes.containers import LoadPod, Workload, container, control_setup
 from chaos_agents.stages.kubernetes.names import CAMPAIGN_UID, Manifest
 from chaos_agents.stages.kubernetes.services import Entry
+
+COMPONENT = "app.kubernetes.io/component"
+RUNNER = "runner"
+_SCRATCH = "/scratch"
 
 
 @dataclass(frozen=True)
@@ -48,11 +53,29 @@ def load_job(
     workers: int = 1,
     pod: LoadPod | None = None,
 ) -> Manifest:
-    pod = pod or LoadPod()
     load = container("load", "chaos_agents.load", control_setup(client_ca), workload)
     secrets = {header.variable: header.secret.written() for header in headers if header.secret}
     load["env"] += [{"name": name, "valueFrom": {"secretKeyRef": key}} for name, key in secrets.items()]
-    metadata = _metadata(owner, owner.name_for(owner.name, "load"), "load")
+    return _job(owner, load, workers, pod or LoadPod(), {"terminationGracePeriodSeconds": 1})
+
+
+def runner_job(owner: Owner, workload: Workload, operator_ca: str, pod: LoadPod | None = None) -> Manifest:
+    """It holds no credential and no campaign: the operator connects to the pod, and hands both over."""
+    setup = RunnerSetup(control=control_setup(operator_ca), folder=f"{_SCRATCH}/run")
+    runner = container(RUNNER, "chaos_agents.runner", setup, workload)
+    runner["volumeMounts"] = [{"name": "scratch", "mountPath": _SCRATCH}]
+    spec = {
+        # Time to undo the faults and hand over the run, when the pod is evicted.
+        "terminationGracePeriodSeconds": 30,
+        # As PID 1 it would ignore a SIGTERM that comes while it starts, and use up all that time.
+        "shareProcessNamespace": True,
+        "volumes": [{"name": "scratch", "emptyDir": {}}],
+    }
+    return _job(owner, runner, 1, pod or LoadPod(), spec)
+
+
+def _job(owner: Owner, only: Manifest, workers: int, pod: LoadPod, spec: Manifest) -> Manifest:
+    metadata = _metadata(owner, owner.name_for(owner.name, only["name"]), only["name"])
     return {
         "apiVersion": "batch/v1",
         "kind": "Job",
@@ -62,7 +85,7 @@ def load_job(
             "completions": workers,
             # A pod that replaced another would know nothing of the run.
             "backoffLimit": 0,
-            # The load exits by itself when the operator is gone, and this then removes the Job.
+            # The pods exit by themselves when the operator is gone, and this then removes the Job.
             "ttlSecondsAfterFinished": 60,
             "template": {
                 "metadata": {"labels": pod.labels | metadata["labels"], "annotations": pod.annotations},
@@ -71,8 +94,8 @@ def load_job(
                     "restartPolicy": "Never",
                     "automountServiceAccountToken": False,
                     "enableServiceLinks": False,
-                    "terminationGracePeriodSeconds": 1,
-                    "containers": [load],
+                    "containers": [only],
+                    **spec,
                 },
             },
         },
@@ -108,7 +131,7 @@ def _metadata(owner: Owner, name: str, component: str) -> Manifest:
         "namespace": owner.namespace,
         "labels": {
             "app.kubernetes.io/name": "chaos-agents",
-            "app.kubernetes.io/component": component,
+            COMPONENT: component,
             CAMPAIGN_UID: owner.uid,
         },
         "ownerReferences": [

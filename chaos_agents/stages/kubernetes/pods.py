@@ -35,7 +35,7 @@ def labels_of(manifest: Manifest) -> dict[str, str]:
 
 
 def is_candidate(pod: Manifest) -> bool:
-    """A load is never a target, even of a selector such as `!some-label`."""
+    """A runner or a load is never a target, even of a selector such as `!some-label`."""
     return not has_ended(pod) and CAMPAIGN_UID not in labels_of(pod)
 
 
@@ -105,7 +105,7 @@ def why_unwired(pod: Manifest, client_ca: str) -> str:
         (each.get("value", "") for each in shim.get("env", []) if each["name"] == SETUP_VARIABLE), ""
     )
     if client_ca.replace("\n", r"\n") not in setup:
-        return "its shim trusts an earlier installation of the operator; restart it"
+        return "its shim trusts an earlier installation or release of the operator; restart it"
     return ""
 
 

@@ -1,17 +1,16 @@
-"""The stage on which agents are pods."""
+"""The stage on which agents are pods. It works in the operator, on a runner's requests."""
 
 import asyncio
 import contextlib
 import logging
+import ssl
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
 
-from chaos_agents.base.durations import format_duration
 from chaos_agents.base.errors import CannotRun
-from chaos_agents.base.scrubber import Scrubber
 from chaos_agents.base.service import Service
 from chaos_agents.base.waiting import cancel, until
-from chaos_agents.control.client import Credentials
+from chaos_agents.control.certificates import Identity, namespace_authority
 from chaos_agents.engine.stage import Handling, Instance
 from chaos_agents.spec.campaign import Target
 from chaos_agents.spec.load import Load
@@ -19,8 +18,9 @@ from chaos_agents.stages.kubernetes import manifests, pods
 from chaos_agents.stages.kubernetes.api import Api, ApiError, Changes, path_of
 from chaos_agents.stages.kubernetes.containers import LoadPod, Workload
 from chaos_agents.stages.kubernetes.ghosts import Ghosts
-from chaos_agents.stages.kubernetes.manifests import Owner
-from chaos_agents.stages.kubernetes.names import CONTROL_PORT, ENABLED, Manifest
+from chaos_agents.stages.kubernetes.jobs import JobPods, create_for_run
+from chaos_agents.stages.kubernetes.manifests import COMPONENT, RUNNER, Owner
+from chaos_agents.stages.kubernetes.names import ENABLED
 from chaos_agents.stages.kubernetes.services import Entry
 from chaos_agents.stages.kubernetes.targets import Targets, trimmed
 
@@ -35,35 +35,35 @@ class Cluster:
     """What all runs of one operator share."""
 
     api: Api
-    client_ca: str
-    credentials: Credentials
+    authority: Identity
+    tls: ssl.SSLContext
+    """For connections to runners."""
+    runner: Workload
     load: Workload
     load_start_within: float
     load_pod: LoadPod
 
+    def client_ca(self, namespace: str) -> str:
+        """The certificate that the namespace's shims and loads trust."""
+        return namespace_authority(self.authority, namespace).certificate
+
 
 class KubernetesStage:
-    name = "kubernetes"
-    relays_tasks = False
-
     def __init__(self, cluster: Cluster, owner: Owner, target: Target, load: Load) -> None:
-        self.credentials = cluster.credentials
-        self.scrubber = Scrubber()
+        self._client_ca = cluster.client_ca(owner.namespace)
         self._cluster = cluster
         self._api = cluster.api
         self._owner = owner
         self._target = target
         self._load = load
         self._ghosts = Ghosts(cluster.api, owner.namespace)
-        self._targets = Targets(cluster.client_ca)
+        self._targets = Targets(self._client_ca)
         self._pods = self._targets.pods
         self._urls: dict[Service, str] = {}
-        self._watcher: asyncio.Task[None] | None = None
+        self._watchers: list[asyncio.Task[None]] = []
 
     async def start(self) -> None:
         namespace, selector = self._owner.namespace, self._target.selector
-        if pods.labels_of(await self._api.get(path_of("namespaces", name=namespace))).get(ENABLED) != "true":
-            raise CannotRun(pods.not_opted_in(namespace))
         changes = self._api.changes(self._path("pods"), trimmed, labelSelector=str(selector))
         selected = await anext(changes)
         if not any(map(pods.is_candidate, filter(None, selected.values()))):
@@ -73,11 +73,11 @@ class KubernetesStage:
             raise CannotRun(pods.none_opted_in(selector))
         entry = await self._entry(self._target.service)
         self._targets.update(selected, entry)
-        self._watcher = asyncio.create_task(self._follow(changes, entry))
+        self._watchers.append(asyncio.create_task(self._follow(changes, entry)))
 
     async def instances(self) -> list[Instance]:
-        if self._watcher and self._watcher.done():
-            self._watcher.result()  # Raises what ended the watch. A stale list would mislead the run.
+        for watcher in filter(asyncio.Task.done, self._watchers):
+            watcher.result()  # Raises what ended the watch. A stale list would mislead the run.
         return self._targets.instances
 
     async def service_url(self, service: Service) -> str:
@@ -85,8 +85,8 @@ class KubernetesStage:
             entry = await self._entry(service)
             name = self._owner.name_for(service.name, "chaos", service.port)
             if twin := entry.twin(name, self._pods.values()):
-                made = await self._api.create(
-                    self._path("services"), manifests.twin_service(self._owner, twin)
+                made = await create_for_run(
+                    self._api, self._path("services"), manifests.twin_service(self._owner, twin)
                 )
                 await _until_routed(made["spec"]["clusterIP"], twin.port)
             self._urls[service] = (twin or entry).url
@@ -95,36 +95,22 @@ class KubernetesStage:
     async def start_load(self) -> list[str]:
         cluster, load = self._cluster, self._load
         manifest = manifests.load_job(
-            self._owner, cluster.load, cluster.client_ca, load.header_sources, load.workers, cluster.load_pod
+            self._owner, cluster.load, self._client_ca, load.header_sources, load.workers, cluster.load_pod
         )
-        job = await self._api.create(self._path("jobs"), manifest)
-        # The pods of this campaign's previous run may still be there.
-        own = f"batch.kubernetes.io/controller-uid={job['metadata']['uid']}"
-        cause = ""
-        with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(cluster.load_start_within):
-                async for found in self._api.watch(self._path("pods"), labelSelector=own):
-                    urls, cause = [], ""
-                    for pod in found.values():
-                        url = pods.url_of(pod, "https", CONTROL_PORT)
-                        if url and pod["status"]["phase"] == "Running":
-                            urls.append(url)
-                            continue
-                        cause, may_start = pods.why_not_running(pod)
-                        if not may_start:
-                            raise CannotRun(f"The load's pod cannot start: {cause}")
-                    if len(urls) == load.workers:
-                        return urls
-        raise CannotRun(
-            f"The load's pod did not start within {format_duration(cluster.load_start_within)}: "
-            f"{cause or await self._why_no_pod(job)}"
-        )
+        workers = JobPods(self._api, "load", cluster.load_start_within)
+        urls = await workers.start(manifest)
+
+        async def fail_on_loss() -> None:
+            raise CannotRun(await workers.wait_for_loss())
+
+        self._watchers.append(asyncio.create_task(fail_on_loss()))
+        return urls
 
     async def retire(self, instance: str) -> None:
         pod = self._pods.get(instance)
         if pod is None:
             raise CannotRun(f"the pod {instance} is already gone")
-        if unwired := pods.why_unwired(pod, self._cluster.client_ca):
+        if unwired := pods.why_unwired(pod, self._client_ca):
             raise CannotRun(f"the pod {instance} has not opted in: {unwired}")
         if not any(owner.get("controller") for owner in pod["metadata"].get("ownerReferences", [])):
             raise CannotRun(f"nothing would replace the pod {instance}; run it from a Deployment")
@@ -138,14 +124,10 @@ class KubernetesStage:
     async def handle_ghost(self, instance: str, handling: Handling) -> None:
         await self._ghosts.handle(instance, self._pods.get(instance), handling)
 
-    async def restart(self) -> bool:
-        """Restarting a team's workloads is more than a campaign asks for."""
-        return False
-
     async def stop(self) -> None:
-        await cancel(self._watcher)
-        self._watcher = None
-        await remove_leftovers(self._api, self._owner)
+        await cancel(*self._watchers)
+        self._watchers.clear()
+        await remove_leftovers(self._api, self._owner, keeps_runner=True)
 
     def _path(self, plural: str, name: str | None = None) -> str:
         return path_of(plural, self._owner.namespace, name)
@@ -166,19 +148,19 @@ class KubernetesStage:
                 if instance.unwired:
                     raise CannotRun(f"The new pod {instance.name} has no shim: {instance.unwired}")
 
-    async def _why_no_pod(self, job: Manifest) -> str:
-        """A quota or an admission policy that refuses the pod shows only in the Job's events."""
-        about_job = f"involvedObject.uid={job['metadata']['uid']},type=Warning"
-        events = (await self._api.get(self._path("events"), fieldSelector=about_job))["items"]
-        return str(events[-1]["message"]) if events else "its Job made no pod"
+
+async def check_opted_in(api: Api, namespace: str) -> None:
+    if pods.labels_of(await api.get(path_of("namespaces", name=namespace))).get(ENABLED) != "true":
+        raise CannotRun(pods.not_opted_in(namespace))
 
 
-async def remove_leftovers(api: Api, owner: Owner) -> None:
+async def remove_leftovers(api: Api, owner: Owner, keeps_runner: bool = False) -> None:
     """Removes all that a run made. It never raises: what stays goes with its campaign."""
+    selector = f"{owner.selector},{COMPONENT}!={RUNNER}" if keeps_runner else owner.selector
     for plural in ("jobs", "services"):
         try:
             path = path_of(plural, owner.namespace)
-            await api.delete(path, {"propagationPolicy": "Background"}, labelSelector=owner.selector)
+            await api.delete(path, {"propagationPolicy": "Background"}, labelSelector=selector)
         except ApiError as error:
             logger.warning("%s: could not remove its %s: %s", owner, plural, error)
 

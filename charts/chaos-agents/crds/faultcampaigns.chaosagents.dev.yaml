@@ -3132,7 +3132,7 @@ spec:
             - phase
             properties:
               phase:
-                description: '`Scheduled` has not run yet. `Waiting` waits its turn. `Paused` was paused, or waits for a go-ahead. `Completed` ran to its end, whatever the verdict. `Interrupted` was stopped, or cut off by the operator''s restart. `Invalid` has mistakes that the API server cannot see, and never ran.'
+                description: '`Scheduled` has not run yet. `Waiting` waits its turn. `Paused` was paused, or waits for a go-ahead. `Completed` ran to its end, whatever the verdict. `Interrupted` was stopped, or cut off by the loss of its runner or the operator. `Invalid` has mistakes that the API server cannot see, and never ran.'
                 type: string
                 enum:
                 - Scheduled

@@ -60,11 +60,12 @@ prometheus: {{ quote .Values.prometheus.url }}
 notifyOn: {{ toJson .Values.notify.verdicts }}
 loadPod: {{ toJson .Values.load.pod }}
 loadStartWithin: {{ .Values.load.startWithin }}
-{{- range $name := list "shim" "load" }}
+{{- /* `helm upgrade --reuse-values` brings no `runner`. Runs then get what they had in the operator. */}}
+{{- range $name := list "shim" "runner" "load" }}
 {{ $name }}:
   image: {{ include "chaos-agents.image" $ | quote }}
   imagePullPolicy: {{ $.Values.image.pullPolicy }}
-  resources: {{ (get $.Values $name).resources | toJson }}
+  resources: {{ (get $.Values $name | default $.Values.operator).resources | toJson }}
   metrics: {{ and (eq $name "shim") $.Values.metrics.shims }}
 {{- end }}
 {{- end }}

@@ -40,11 +40,11 @@ spec:
       expression: >-
         request.operation != 'CREATE' || request.resource.resource != 'services' ||
         (dyn(object).spec.type == 'ClusterIP' && !has(dyn(object).spec.externalIPs))
-    - message: the operator's Jobs must be unprivileged, with no token, volume or Secret outside rbac.secrets
+    - message: the operator's Jobs must be unprivileged, with no token, no volume but emptyDir, and no Secret outside rbac.secrets
       expression: >-
         request.operation != 'CREATE' || request.resource.resource != 'jobs' || (
         !variables.pod.?automountServiceAccountToken.orValue(true) && !has(variables.pod.serviceAccountName) &&
-        !has(variables.pod.volumes) && !has(variables.pod.initContainers) &&
+        variables.pod.?volumes.orValue([]).all(v, has(v.emptyDir)) && !has(variables.pod.initContainers) &&
         !has(variables.pod.hostNetwork) && !has(variables.pod.hostPID) && !has(variables.pod.hostIPC) &&
         variables.pod.containers.all(c, !has(c.envFrom) && c.?env.orValue([]).all(e, !has(e.valueFrom)
         {{- with .Values.rbac.secrets }} ||
