@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-NAMES = ("proxy", "streams", "prompts", "load", "runs", "judging", "verdicts", "search", "ladder")
+NAMES = ("proxy", "streams", "prompts", "load", "runs", "fleet", "judging", "verdicts", "search", "ladder")
 
 if __name__ == "__main__":
     codes = []

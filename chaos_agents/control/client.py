@@ -1,8 +1,9 @@
 """The engine's side of a control port."""
 
+import asyncio
 import contextlib
 import ssl
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, AsyncIterator
 from dataclasses import dataclass
 
 import aiohttp
@@ -10,6 +11,7 @@ import aiohttp
 from chaos_agents.base.model import Model
 
 _LONGEST_LINE = 64 * 2**20
+_AT_ONCE, _TURN_SECONDS = 50, 0.5
 
 
 @dataclass(frozen=True)
@@ -33,13 +35,27 @@ class ControlClient:
             headers={"Authorization": f"Bearer {credentials.secret}"} if credentials.secret else {},
             timeout=aiohttp.ClientTimeout(sock_connect=2),
         )
+        self._turns = asyncio.Semaphore(_AT_ONCE)
 
     async def close(self) -> None:
         await self._session.close()
 
     async def send(self, method: str, url: str, message: Model | None = None, seconds: float = 5) -> bytes:
         limit = aiohttp.ClientTimeout(total=seconds, sock_connect=2)
-        return b"".join([chunk async for chunk in self._exchange(method, url, message, limit)])
+        async with self._turn():
+            return b"".join([chunk async for chunk in self._exchange(method, url, message, limit)])
+
+    @contextlib.asynccontextmanager
+    async def _turn(self) -> AsyncIterator[None]:
+        """Paces requests: a thousand at once would spend their time limits waiting for our own CPU.
+
+        A slow one gives up its turn, so that shims which are gone cannot hold up the others' leases.
+        """
+        await self._turns.acquire()
+        with contextlib.ExitStack() as turn:
+            turn.callback(self._turns.release)
+            turn.callback(asyncio.get_running_loop().call_later(_TURN_SECONDS, turn.close).cancel)
+            yield
 
     async def lines(self, method: str, url: str, message: Model | None = None) -> AsyncGenerator[list[bytes]]:
         """The reply's whole lines, as they come. Servers send blank lines to show that they live."""

@@ -16,6 +16,8 @@ from chaos_agents.spec.sources import HeaderSource
 # With no word from the engine for this long, a shim undoes everything and the load exits.
 LEASE_SECONDS = 10.0
 RENEW_SECONDS = 2.0
+# The load keeps the sessions of so many of its latest failed tasks.
+MOST_SESSIONS = 256
 
 # Tells the next shim which of a task's calls this is, so that a retry gets a new draw on any replica.
 ATTEMPT_HEADER = "Chaos-Agents-Attempt"

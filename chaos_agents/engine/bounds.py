@@ -5,7 +5,7 @@ from collections import deque
 from typing import NamedTuple, Self
 
 from chaos_agents.base.durations import format_duration
-from chaos_agents.evidence.facts import FAILURES
+from chaos_agents.evidence.facts import FAILURES, size_of
 from chaos_agents.evidence.record import Record
 from chaos_agents.history.events import Call, Event, TaskEnded
 from chaos_agents.spec.campaign import CampaignSpec, Step
@@ -67,16 +67,16 @@ class Bounds:
     def spare_tasks(self, seconds: float) -> float:
         """How many more the campaign's own limits allow by now, beside the rest of its plan."""
         spec, record, limits = self._spec, self._record, self._spec.limits
-        planned = spec.task_count - sum(len(step.load) for step in record.steps.values())
+        planned = spec.task_count - sum(size_of(step.load) for step in record.steps.values())
         cycles = 1 + sum(max(0, step.plan.cycles - len(step.ends)) for step in record.steps.values())
         rooms = [math.inf]
         if limits.tasks:
-            rooms.append(limits.tasks - len(record.tasks))
+            rooms.append(limits.tasks - record.tasks_sent)
         if limits.duration:
             each = _SECONDS_TO_SETTLE + spec.load.deadline
             rooms.append((limits.duration - seconds - cycles * each - spec.recovery.watch) * spec.load.rate)
         if limits.tokens and self._tokens:
-            rooms.append((limits.tokens * _SHARE_OF_TOKENS - self._tokens) * len(record.tasks) / self._tokens)
+            rooms.append((limits.tokens * _SHARE_OF_TOKENS - self._tokens) * record.tasks_sent / self._tokens)
         return max(0.0, min(rooms) - planned - cycles * _TASKS_TO_SETTLE)
 
     def crossed_by(self, event: Event) -> str:
@@ -99,7 +99,7 @@ class Bounds:
         return ""
 
     def too_many(self, more_tasks: int) -> str:
-        if len(self._record.tasks) + more_tasks <= self.budget.tasks:
+        if self._record.tasks_sent + more_tasks <= self.budget.tasks:
             return ""
         return f"The run was stopped short of its limit of {self.budget.tasks:,} tasks; see limits.tasks."
 

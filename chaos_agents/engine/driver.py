@@ -18,7 +18,7 @@ from chaos_agents.engine.recorder import Recorder
 from chaos_agents.engine.stage import Instance, Stage
 from chaos_agents.engine.steering import Steering, Stopped
 from chaos_agents.evidence.facts import TaskRecord
-from chaos_agents.history.events import Purpose
+from chaos_agents.history.events import Purpose, TaskEnded, TaskSent
 from chaos_agents.spec.campaign import MOST_TASKS, CampaignSpec
 from chaos_agents.spec.schedule import Ramp
 
@@ -50,6 +50,9 @@ class Driver:
         # Planned tasks are numbered apart, so that a slow recovery cannot shift the next step's draws.
         self._next_planned, self._next_extra = 0, MOST_TASKS if spec.explore else spec.task_count
         self._next_paired = FIRST_PAIRED
+        self._last_sent: dict[str, int] = {}
+        """The number of each worker's latest task in the present batch."""
+        self._ended = 0
 
     async def start(self) -> None:
         self._service_url = await self._stage.service_url(self._spec.target.service)
@@ -91,8 +94,9 @@ class Driver:
         like: Sequence[int] = (),
         resumed: Sequence[tuple[int, Instance | None]] = (),
     ) -> list[TaskRecord]:
-        """Returns once each task has an outcome. With `pause`, a person may hold the batch partway.
+        """Returns once each task has an outcome, and gives those that the record still holds.
 
+        With `pause`, a person may hold the batch partway.
         Every second task takes the case of one in `like`. `resumed` names sessions, and where each lives.
         """
         if cause := self._bounds.too_many(count):
@@ -123,28 +127,26 @@ class Driver:
             },
             resumed=[Resumption(task=task, url=self._url_of(instance)) for task, instance in resumed],
         )
-        numbers = range(first, first + count)
+        self._last_sent, self._ended = {}, 0
         while await self._send_the_rest(batch, pause is not None) and pause:
             if not (unsent := self._starts(batch)):
                 break
             await pause(batch.start_of(min(unsent.values())))
-        tasks = [task for number in numbers if (task := record.tasks.get(number)) and task.ended]
-        if len(tasks) < count and not resumed:
+        if self._ended < count and not resumed:
             raise CannotRun(
-                f"The load gave no outcome for {count - len(tasks)} of {count} tasks; see its log."
+                f"The load gave no outcome for {count - self._ended} of {count} tasks; see its log."
             )
-        return tasks
+        return [task for n in range(first, first + count) if (task := record.tasks.get(n)) and task.ended]
 
     def _url_of(self, instance: Instance | None) -> str:
         return (instance and instance.entry_url) or self._service_url
 
     def _starts(self, batch: Batch) -> dict[str, int]:
         """For each worker with tasks left, the index after the last that it sent. So none is sent twice."""
-        stride, tasks = len(self._workers), self._recorder.record.tasks
         starts = {}
         for place, worker in enumerate(self._workers):
-            own = range(place, batch.count, stride)
-            start = next((index + stride for index in reversed(own) if batch.first + index in tasks), place)
+            last = self._last_sent.get(worker)
+            start = place if last is None else last - batch.first + len(self._workers)
             if start < batch.count:
                 starts[worker] = start
         return starts
@@ -200,6 +202,9 @@ class Driver:
         try:
             async with contextlib.aclosing(self._client.lines("POST", f"{worker}/{what}", order)) as reply:
                 async for lines in reply:
-                    self._recorder.add_lines(lines)
+                    for event in self._recorder.add_lines(lines):
+                        self._ended += isinstance(event, TaskEnded)
+                        if isinstance(event, TaskSent):
+                            self._last_sent[worker] = max(event.task, self._last_sent.get(worker, 0))
         except ControlError as error:
             raise CannotRun(f"The load stopped answering: {error}.") from None

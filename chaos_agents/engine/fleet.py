@@ -316,6 +316,9 @@ class Fleet:
             with contextlib.suppress(ControlError):
                 await self._renew(link)
             await asyncio.sleep(RENEW_SECONDS)
+            # Any orders renew the lease, and in a large fleet each round of them is costly.
+            while (wait := link.renewed_at + RENEW_SECONDS - time.monotonic()) > _LOOK_SECONDS:
+                await asyncio.sleep(wait)
 
     def _lost(self, link: Link, cause: str) -> None:
         self._recorder.add(ShimLost(link.status.source, link.instance, self._orders.step, cause))

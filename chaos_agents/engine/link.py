@@ -2,12 +2,12 @@
 
 import asyncio
 import contextlib
+import math
 import time
 from collections.abc import Callable
 from typing import Self
 
 from chaos_agents.base.model import Model
-from chaos_agents.base.waiting import until
 from chaos_agents.control.client import ControlClient, ControlError
 from chaos_agents.control.messages import LEASE_SECONDS, Orders, Replies, ShimStatus
 from chaos_agents.history.events import Event, Sealed, ShimEvent, ShimJoined
@@ -24,7 +24,9 @@ class Link:
         self.revision = -1
         """The latest orders that the shim has confirmed."""
         self.has_ended = False
+        self.renewed_at = -math.inf
         self._received = 0
+        self._news = asyncio.Event()
 
     @classmethod
     async def open(
@@ -50,7 +52,9 @@ class Link:
 
     async def give(self, orders: Orders) -> None:
         addressed = orders.model_copy(update={"source": self.status.source})
+        asked = time.monotonic()
         await self._ask("PUT", f"{self._url}/orders", addressed)
+        self.renewed_at = max(self.renewed_at, asked)
         self.revision = max(self.revision, orders.revision)
 
     async def tell(self, what: str, message: Model) -> None:
@@ -61,13 +65,18 @@ class Link:
 
     async def leave(self) -> None:
         await self._ask("DELETE", self._session, None)
-        await until(lambda: self.has_ended, _RECONNECT_SECONDS, every=0.005)
+        await self._until_received(math.inf, _RECONNECT_SECONDS)
 
     async def catch_up(self) -> None:
         """Waits for the events that the shim had numbered at its last answer."""
-        await until(
-            lambda: self.has_ended or self._received >= self.status.events, LEASE_SECONDS, every=0.005
-        )
+        await self._until_received(self.status.events, LEASE_SECONDS)
+
+    async def _until_received(self, events: float, seconds: float) -> None:
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                while not self.has_ended and self._received < events:
+                    self._news.clear()
+                    await self._news.wait()
 
     async def follow(self, record: Callable[[list[bytes]], list[Event]]) -> str:
         """Records the shim's events up to its seal. Gives the cause where they ended without one."""
@@ -82,6 +91,7 @@ class Link:
                             for last in record(lines)[-1:]:
                                 assert isinstance(last, ShimEvent)
                                 self._received = last.seq + 1
+                                self._news.set()
                                 if isinstance(last, Sealed):
                                     return ""
                 except ControlError as error:
@@ -90,6 +100,7 @@ class Link:
                 await asyncio.sleep(0.1)
         finally:
             self.has_ended = True
+            self._news.set()
 
     @property
     def _session(self) -> str:

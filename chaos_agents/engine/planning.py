@@ -131,8 +131,7 @@ def after_pause(placements: Placements, step: StepRecord, cycle: int) -> Placeme
 
 
 def fired_in(step: StepRecord, cycle: int) -> set[str]:
-    marks = (mark for call in step.calls if call.cycle == cycle for mark in call.faults)
-    return {mark.name for mark in marks if mark.changed} | {a.fault for a in step.acts if a.cycle == cycle}
+    return step.cycles[cycle].fired | {act.fault for act in step.cycles[cycle].acts}
 
 
 def obstacles(spec: CampaignSpec, shims: Shims) -> Iterator[str]:

@@ -2,34 +2,20 @@
 
 import time
 from collections.abc import Callable
-from typing import BinaryIO, cast
+from typing import BinaryIO
 
 import msgspec
 
 from chaos_agents.base.errors import CannotRun
+from chaos_agents.engine.live_record import LiveRecord
 from chaos_agents.engine.masking import EventMasker
 from chaos_agents.engine.steering import Stopped
-from chaos_agents.evidence.record import Record
-from chaos_agents.grading.grades import Asked, Grade, Outcome
-from chaos_agents.history.events import Event, Notice, RunStarted, TaskEnded, TaskSent
+from chaos_agents.history.events import Event, Notice, RunStarted
 from chaos_agents.history.file import encode
 
 
 def unwritable(error: OSError) -> str:
     return f"The run was stopped, since its history cannot be written: {error.strerror}."
-
-
-class _LiveRecord(Record):
-    """It takes the load's word for each grade, and forgets the campaign's regexes and paths: one that never
-    ends must not run in the operator, which all campaigns share."""
-
-    def _grade_reply(self, sent: TaskSent, ended: TaskEnded) -> Grade:
-        requests: list[Asked] = [sent, *ended.turns]
-        for asked in requests:
-            asked.answer_at, asked.error_when = None, ()
-            asked.expect = tuple(each for each in asked.expect if each.kind != "regex" and not each.at)
-        outcome, reason, is_cut_short = ended.grade or ("ungraded", "the load gave no grade", False)
-        return Grade(cast(Outcome, outcome), reason, is_cut_short, ended.grade_rule)
 
 
 class Recorder:
@@ -40,7 +26,7 @@ class Recorder:
         self._masker = masker
         self._secrets_known = masker.scrubber.count
         self._length = self._length_in_doubt = self.lines = 0
-        self.record: Record = _LiveRecord(start)
+        self.record = LiveRecord(start)
         self.listeners: list[Callable[[Event], None]] = []
         self._write(masker.mask(start, encode(start))[1])
 

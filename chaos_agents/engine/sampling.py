@@ -9,7 +9,7 @@ from chaos_agents.evidence import policy
 from chaos_agents.evidence.baseline import baseline_tasks, broken_baseline, can_prove_lasting_harm
 from chaos_agents.evidence.comparison import Comparison, comparisons, pass_odds
 from chaos_agents.evidence.exposure import exposure_of, under_faults
-from chaos_agents.evidence.facts import CycleRecord, StepRecord
+from chaos_agents.evidence.facts import CycleRecord, StepRecord, size_of
 from chaos_agents.evidence.record import Record
 from chaos_agents.evidence.sequential import clean_tasks_for
 from chaos_agents.history.events import CycleKind
@@ -62,24 +62,24 @@ def next_round(record: Record, step: StepRecord, cycle: CycleRecord, effort: Eff
     found = comparisons(record, step)
     if any(each.state == "harmed" for each in found):
         return None
-    sent = [task for task in under_faults(cycle) if not is_control(task.number)]
+    sent = size_of(task for task in under_faults(cycle) if not is_control(task.number))
     touched = [each for each in found if each.group == "touched"]
     exposure = exposure_of(record, cycle)
-    rate = min(1.0, len(touched[0].tasks) / len(sent)) if sent else 0.0
+    rate = min(1.0, size_of(touched[0].tasks) / sent) if sent else 0.0
     if cycle.faults:
-        rate = min(rate, len(exposure.touched) / (len(sent) or 1))
+        rate = min(rate, size_of(exposure.touched) / (sent or 1))
     if not rate:
         return None
     if undecided := [each for each in touched if each.state == "undecided"]:
-        tasks = math.ceil(max(_LEAST_ROUND, _GROWTH * len(touched[0].tasks)) / rate)
+        tasks = math.ceil(max(_LEAST_ROUND, _GROWTH * size_of(touched[0].tasks)) / rate)
         if cycle.faults and exposure.is_exact:
             is_short = any(map(_lacks_controls, undecided))
             return Round(2 * tasks, in_pairs=True) if is_short else Round(tasks)
         # Calls that cannot be spared get their control between blocks, with the faults off.
         return None if any(each.control.size < each.exposed.size for each in undecided) else Round(tasks)
     if effort == "pass" and any(each.state == "unharmed" for each in touched):
-        lacking = clean_tasks_for(pass_odds(record), touched[0].margin) - len(touched[0].tasks)
-        room = _MOST_WITHOUT_HARM - len(cycle.sent_for("extra"))
+        lacking = clean_tasks_for(pass_odds(record), touched[0].margin) - size_of(touched[0].tasks)
+        room = _MOST_WITHOUT_HARM - size_of(cycle.sent_for("extra"))
         return Round(min(room, math.ceil(max(1, lacking) / rate))) if room > 0 else None
     return None
 
@@ -98,7 +98,7 @@ def next_cycle(record: Record, step: StepRecord, planned: Step, leaks: Leaks | N
     growths = leaks.growths(record, step) if leaks and step.plan.require != "observe" else []
     if proven := [each for each in growths if each.is_proven]:
         lacks_control = step.plan.faults and not all(each.has_control for each in proven)
-        tasks = min(len(under_faults(loaded[-1])), 10 * _TASKS_TO_CONFIRM_A_LEAK)
+        tasks = min(size_of(under_faults(loaded[-1])), 10 * _TASKS_TO_CONFIRM_A_LEAK)
         return NextCycle("control", max(_LEAST_CONTROL_ROUND, tasks // 2)) if lacks_control else None
     if growths and may_repeat:
         is_timed = not keeps_acting(planned)
@@ -106,15 +106,17 @@ def next_cycle(record: Record, step: StepRecord, planned: Step, leaks: Leaks | N
             "extra",
             step.plan.tasks
             if is_timed
-            else min(len(under_faults(loaded[0])), _leak_tasks(record, loaded[0])),
+            else min(size_of(under_faults(loaded[0])), _leak_tasks(record, loaded[0])),
         )
     return None
 
 
 def _leak_tasks(record: Record, first: CycleRecord) -> int:
     """Enough that the faults touch as many as it takes, at the rate of the first cycle."""
-    sent = len(under_faults(first))
-    return math.ceil(_TASKS_TO_CONFIRM_A_LEAK * sent / (len(exposure_of(record, first).touched) or sent or 1))
+    sent = size_of(under_faults(first))
+    return math.ceil(
+        _TASKS_TO_CONFIRM_A_LEAK * sent / (size_of(exposure_of(record, first).touched) or sent or 1)
+    )
 
 
 def _lacks_controls(found: Comparison) -> bool:

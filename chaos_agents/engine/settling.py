@@ -105,9 +105,10 @@ class Settling:
         fleet, samples = self._context.fleet, self._record.steps[self._cycle.plan.name].samples
         known = len(samples)
         await fleet.sample("quiet")
+        ready = fleet.ready
         for sample in samples[known:]:
             name = self._record.instance_of(sample)
-            if name in fleet.ready and False in (sample.alive, sample.healthy):
+            if name in ready and False in (sample.alive, sample.healthy):
                 return f"{name} is not healthy"
         return fleet.shortfall()
 

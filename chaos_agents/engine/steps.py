@@ -77,7 +77,8 @@ class StepRunner:
         effects, record = self._spec.checks.effects, self._record
         if effects is None or not effects.enabled:
             return
-        quiet = max(effects.quiet, 2 * longest_write_lag(record, record.tasks.values()) * bool(effects.quiet))
+        lag = max(record.write_lag, longest_write_lag(record, record.tasks.values()))
+        quiet = max(effects.quiet, 2 * lag * bool(effects.quiet))
         latest = [task for cycle in record.cycles[-1:] for task in cycle.tasks]
         began = time.monotonic()
 
@@ -124,5 +125,5 @@ class StepRunner:
     def _note_write(self, event: Event) -> None:
         if isinstance(event, Call) and event.effects:
             task = self._record.task_of(event)
-            if task and task.ended and task.sent.purpose != "settle":
+            if (task and task.ended and task.sent.purpose != "settle") or self._record.was_merged(event.task):
                 self._last_suspect_write = time.monotonic()

@@ -18,7 +18,7 @@ from chaos_agents.evidence.control import (
     seems_harmed,
 )
 from chaos_agents.evidence.exposure import exposure_of, under_faults
-from chaos_agents.evidence.facts import CycleRecord, StepRecord, TaskRecord
+from chaos_agents.evidence.facts import CycleRecord, StepRecord, TaskRecord, size_of
 from chaos_agents.evidence.intervals import Share
 from chaos_agents.evidence.planted import planted_answers
 from chaos_agents.evidence.record import Record
@@ -84,7 +84,7 @@ class _Experiment:
         # Harm to the few that met a call of no known task is spread thin over all that were in flight.
         untied = sum(each.untied.total() for each in exposures)
         touched = [task for each in exposures for task in each.touched]
-        reach = (untied + sum(bool(task.faults) for task in touched)) / (len(touched) or 1) if untied else 1
+        reach = (untied + size_of(t for t in touched if t.faults)) / (size_of(touched) or 1) if untied else 1
         self._margin = record.tolerance.margin * min(1.0, reach)
         # The engine stops as soon as a step is decided, and what it sent afterwards must not undo that.
         last_planned = min(step.plan.cycles, len(self._cycles)) - 1

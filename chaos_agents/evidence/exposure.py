@@ -2,6 +2,7 @@
 
 import bisect
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from chaos_agents.evidence import policy
@@ -9,7 +10,7 @@ from chaos_agents.evidence.calls import changes, is_unavailable
 from chaos_agents.evidence.facts import CycleRecord, TaskRecord
 from chaos_agents.evidence.record import Record
 from chaos_agents.faults.catalog import effect_of
-from chaos_agents.history.events import FaultActed
+from chaos_agents.history.events import Call, FaultActed
 
 
 @dataclass(slots=True)
@@ -40,14 +41,16 @@ def faults_met(record: Record, task: TaskRecord) -> list[str]:
 
 
 def _exposure(record: Record, cycle: CycleRecord) -> Exposure:
-    tasks, found = under_faults(cycle), Exposure()
+    tasks, found = under_faults(cycle), Exposure(untied=cycle.untied_before.copy())
     found.touched = {task: names for task in tasks if (names := task.faults)}
     moments: dict[str, list[float]] = {}
     for call in cycle.untied:
         for mark in changes(call):
             found.untied[mark.name] += 1
             moments.setdefault(mark.name, []).append(record.time_of(call))
-    met = {name: _in_flight_at(record, tasks, sorted(times)) for name, times in moments.items()}
+    met = {
+        name: [task for task, _ in _overlaps(record, tasks, sorted(times))] for name, times in moments.items()
+    }
     for fault in (fault for fault in cycle.faults if not fault.on_calls):
         if effect_of(fault.kind) == "stops":
             acts = [act for act in cycle.acts if act.fault == fault.name and act.changed]
@@ -67,13 +70,24 @@ def _exposure(record: Record, cycle: CycleRecord) -> Exposure:
     return found
 
 
-def _in_flight_at(record: Record, tasks: list[TaskRecord], moments: list[float]) -> list[TaskRecord]:
+def calls_during(record: Record, tasks: list[TaskRecord], calls: list[Call]) -> list[Call]:
+    """For each task the first of these calls of each fault that began while it was in flight."""
+    found: list[Call] = []
+    for name in {mark.name for call in calls for mark in changes(call)}:
+        own = sorted((c for c in calls if any(mark.name == name for mark in changes(c))), key=record.time_of)
+        found += (own[index] for _, index in _overlaps(record, tasks, [*map(record.time_of, own)]))
+    return found
+
+
+def _overlaps(
+    record: Record, tasks: list[TaskRecord], moments: list[float]
+) -> Iterator[tuple[TaskRecord, int]]:
+    """Each task that was in flight at one of the sorted moments, with the index of the first."""
     doubt = policy.OVERLAP_SECONDS + max(shim.clock_error for shim in record.shims.values())
-    return [
-        task
-        for task in tasks
-        if bisect.bisect_left(moments, task.sent.at - doubt) < bisect.bisect(moments, task.ended_at + doubt)
-    ]
+    for task in tasks:
+        first = bisect.bisect_left(moments, task.sent.at - doubt)
+        if first < len(moments) and moments[first] <= task.ended_at + doubt:
+            yield task, first
 
 
 def _is_struck(record: Record, task: TaskRecord, act: FaultActed) -> bool:

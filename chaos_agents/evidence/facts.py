@@ -1,5 +1,7 @@
 """A history's events, grouped by task, cycle and step."""
 
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import chain
 
@@ -29,6 +31,8 @@ class TaskRecord:
     """By its replies alone. `Record.grade` also weighs what else happened."""
     calls: list[e.Call] = field(default_factory=list)
     resumed_by: "TaskRecord | None" = None
+    weight: int = 1
+    """How many like tasks it stands for. Only the engine's own record merges any."""
 
     @property
     def number(self) -> int:
@@ -52,6 +56,10 @@ class TaskRecord:
         return list(dict.fromkeys(mark.name for call in self.calls for mark in call.faults if mark.changed))
 
 
+def size_of(tasks: Iterable[TaskRecord]) -> int:
+    return sum(task.weight for task in tasks)
+
+
 @dataclass(slots=True, eq=False)
 class CycleRecord:
     plan: e.StepPlan
@@ -66,6 +74,10 @@ class CycleRecord:
     tasks: list[TaskRecord] = field(default_factory=list)
     untied: list[e.Call] = field(default_factory=list)
     """Calls of no known task that a fault changed."""
+    untied_before: Counter[str] = field(default_factory=Counter)
+    """By fault, more such calls, which the engine's own record has dropped."""
+    fired: set[str] = field(default_factory=set)
+    """The faults that changed a call."""
     acts: list[e.FaultActed] = field(default_factory=list)
     samples: dict[tuple[e.Moment, str], e.Sample] = field(default_factory=dict)
     """The last at each moment from each shim."""

@@ -3,15 +3,15 @@
 A pool or a cache grows in its first cycle and then stays flat, so only the trend after that proves a leak.
 """
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import accumulate, takewhile
 from typing import NamedTuple
 
 from chaos_agents.base.matching import INBOUND
 from chaos_agents.evidence import policy
 from chaos_agents.evidence.exposure import exposure_of, under_faults
-from chaos_agents.evidence.facts import CycleRecord, StepRecord
+from chaos_agents.evidence.facts import CycleRecord, StepRecord, TaskRecord, size_of
 from chaos_agents.evidence.record import Record
 from chaos_agents.history.events import Sample
 
@@ -116,7 +116,7 @@ def _growth(
     loaded = [rise for rise in loaded if not _was_passed_over(record, rise.cycle, rise.after)]
     if not loaded:
         return None
-    added = [rise.of(resource) - (usual and 2 * usual * _tasks(rise)) for rise in loaded]
+    added = [rise.of(resource) - (usual and 2 * usual * _tasks(record, rise)) for rise in loaded]
     limits = [_limit(record, rise, resource, allowance) for rise in loaded]
     grew = [amount > limit for amount, limit in zip(added, limits, strict=True)]
     total = sum(added[1:])
@@ -148,8 +148,10 @@ def _growth(
     )
     if control is None or control.of(resource) - refilled <= policy.LEAST_GROWTH[resource]:
         return Growth(resource, samples, True, control is not None)
-    each = (control.of(resource) - refilled) / max(1, _tasks(control))
-    is_explained = total - each * sum(map(_tasks, loaded[1:])) <= max(sum(limits[1:]), total / 2)
+    each = (control.of(resource) - refilled) / max(1, _tasks(record, control))
+    is_explained = total - each * sum(_tasks(record, rise) for rise in loaded[1:]) <= max(
+        sum(limits[1:]), total / 2
+    )
     return Growth(resource, samples, True, True, each if is_explained else 0.0)
 
 
@@ -191,18 +193,23 @@ def _limit(record: Record, rise: _Rise, resource: str, allowance: Allowance) -> 
     return min(allowance.per_cycle, max(policy.LEAST_GROWTH[resource], by_tasks))
 
 
-def _tasks(rise: _Rise) -> int:
-    source = rise.after.source
-    return sum(any(call.source == source for call in task.calls) for task in rise.cycle.tasks) or len(
-        rise.cycle.tasks
-    )
+def _tasks(record: Record, rise: _Rise) -> int:
+    counts = record.derived(("served", rise.cycle), lambda: _by_source(rise.cycle.tasks))
+    return counts[rise.after.source] or counts[None]
 
 
 def _exposed_tasks(record: Record, rise: _Rise) -> int:
-    exposed = exposure_of(record, rise.cycle).touched or under_faults(rise.cycle)
-    source = rise.after.source
-    own = record.derived(
-        ("exposed", rise.cycle, source),
-        lambda: sum(any(c.source == source for c in t.calls) for t in exposed),
+    counts = record.derived(
+        ("exposed", rise.cycle),
+        lambda: _by_source(exposure_of(record, rise.cycle).touched or under_faults(rise.cycle)),
     )
-    return own or len(exposed)
+    return counts[rise.after.source] or counts[None]
+
+
+def _by_source(tasks: Collection[TaskRecord]) -> Counter[str | None]:
+    """How many of the tasks each shim saw. All of them count under None."""
+    counts = Counter[str | None]({None: size_of(tasks)})
+    for task in tasks:
+        for source in {call.source for call in task.calls}:
+            counts[source] += task.weight
+    return counts

@@ -23,8 +23,23 @@ def _slim(call: e.Call) -> None:
     call.request = call.response = call.headers = None
     call.route, call.method, call.path = intern(call.route), intern(call.method), intern(call.path)
     call.protocol, call.user_agent = intern(call.protocol), intern(call.user_agent)
+    call.attempt = intern(call.attempt)
     if call.tools:
         call.tools = _shared(call.tools)
+    if len(call.faults) == 1 and not (mark := call.faults[0]).edits:
+        call.faults = _one_mark(mark.name, mark.applied, mark.changed, mark.altered_request, mark.note)
+
+
+def _slim_task(sent: e.TaskSent, like: e.TaskSent) -> None:
+    """Takes over what it has in common with an earlier task of its case."""
+    for name in ("step", "name", "method", "path", "answer_at", "error_when", "expect", "stream"):
+        if (value := getattr(like, name)) == getattr(sent, name):
+            setattr(sent, name, value)
+
+
+@lru_cache(maxsize=1024)
+def _one_mark(name: str, applied: bool, changed: bool, altered: bool, note: str) -> tuple[e.FaultMark]:
+    return (e.FaultMark(name, applied, changed, altered, note=note),)
 
 
 @lru_cache(maxsize=1024)
@@ -40,6 +55,7 @@ class Record:
         self.baseline = self.steps[start.steps[0].name]
         self.cycles: list[CycleRecord] = []
         self.tasks: dict[int, TaskRecord] = {}
+        self.tasks_sent = 0
         self.shims: dict[str, e.ShimJoined] = {}
         self.states: list[e.StateSeen] = []
         self.reads: list[e.StateRead] = []
@@ -59,6 +75,7 @@ class Record:
         self._grades: dict[TaskRecord, Grade] = {}
         self._latest: dict[str, e.ShimEvent] = {}
         self._quiet: dict[str, e.Sample] = {}
+        self._first_of_case: dict[tuple[str, str, int], e.TaskSent] = {}
         self._is_restarted = False
         # A shim's stream can be ahead of the load's.
         self._early_calls: dict[int, list[e.Call]] = defaultdict(list)
@@ -112,7 +129,9 @@ class Record:
 
     def _add_task(self, sent: e.TaskSent) -> None:
         step = self.steps[sent.step]
+        _slim_task(sent, self._first_of_case.setdefault((sent.step, sent.name, sent.case), sent))
         task = self.tasks[sent.task] = TaskRecord(sent, calls=self._early_calls.pop(sent.task, []))
+        self.tasks_sent += 1
         step.tasks.append(task)
         self.cycle(step, sent.cycle).tasks.append(task)
         if sent.purpose == "load":
@@ -127,7 +146,7 @@ class Record:
         """A resumed session has its first task's names, so only the time tells their calls apart."""
         if task.resumed_by and self.time_of(call) >= task.resumed_by.sent.at:
             task = task.resumed_by
-            call.task = task.number
+        call.task = task.number
         task.calls.append(call)
 
     def cycle(self, step: StepRecord, number: int) -> CycleRecord:
@@ -183,6 +202,8 @@ class Record:
         for mark in call.faults:
             step.matched[mark.name] = step.matched.get(mark.name, 0) + 1
             step.fired[mark.name] = step.fired.get(mark.name, 0) + mark.changed
+            if mark.changed and (cycle := step.cycles.get(call.cycle)):
+                cycle.fired.add(mark.name)
         if call.task is None:
             step.unattributed_tools.update(call.tools)
             step.has_stray_miss |= call.served == "miss"

@@ -43,7 +43,9 @@ def comparable(record: Record, tasks: Iterable[TaskRecord]) -> list[TaskRecord]:
 
 
 def tally(record: Record, tasks: Iterable[TaskRecord]) -> Tally:
-    counts = Counter((task.sent.name, task.sent.case, record.grade(task).outcome) for task in tasks)
+    counts: dict[tuple[str, int, str], int] = defaultdict(int)
+    for task in tasks:
+        counts[task.sent.name, task.sent.case, record.grade(task).outcome] += task.weight
     return Counter({Observation(*key): number for key, number in counts.items()})
 
 
@@ -55,7 +57,10 @@ def tally_with_calls(record: Record, tasks: Iterable[TaskRecord]) -> Tally:
         )
         return _shared(tuple(sorted(shapes)))
 
-    return Counter(Observation(*task.case, record.grade(task).outcome, calls_of(task)) for task in tasks)
+    counts: Tally = Counter()
+    for task in tasks:
+        counts[Observation(*task.case, record.grade(task).outcome, calls_of(task))] += task.weight
+    return counts
 
 
 @lru_cache(maxsize=1024)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from chaos_agents.base.identity import TaskNames
 from chaos_agents.base.substitution import as_text, fill_text
-from chaos_agents.control.messages import ATTEMPT_HEADER, ENTRY, Batch
+from chaos_agents.control.messages import ATTEMPT_HEADER, ENTRY, MOST_SESSIONS, Batch
 from chaos_agents.grading.grades import Answer, decisive_turn, question_of, turns_of
 from chaos_agents.history.events import KeyOperation, TaskEnded, TaskSent
 from chaos_agents.load.conversation import Conversation
@@ -13,8 +13,6 @@ from chaos_agents.spec.rota import kind_and_case
 
 if TYPE_CHECKING:  # It imports Locust.
     from chaos_agents.load.http import Cookies
-
-_MOST_SESSIONS = 256
 
 
 @dataclass(slots=True)
@@ -75,7 +73,7 @@ class TaskMaker:
         if not prepared.conversation.can_resume(turn):
             return False
         self._sessions[sent.task] = prepared, turn
-        if len(self._sessions) > _MOST_SESSIONS:
+        if len(self._sessions) > MOST_SESSIONS:
             del self._sessions[next(iter(self._sessions))]
         return True
 

@@ -45,7 +45,7 @@ class Budget:
         self, spare_seconds: float = 0, spare_tasks: int = 0, retries: float = 1
     ) -> dict[str, float]:
         """How many more each of the budgets allows."""
-        allowed, sent = self._allowed, len(self._record.tasks)
+        allowed, sent = self._allowed, self._record.tasks_sent
         left = {
             format_duration(allowed.duration): (self.seconds_left - spare_seconds) * self._rate,
             f"{allowed.tasks:,} tasks": allowed.tasks - sent - spare_tasks,

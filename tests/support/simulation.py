@@ -125,6 +125,19 @@ class Shim:
         self.has_ended |= isinstance(event, e.Sealed)
         self.news.set()
 
+    def status(self):
+        status = ShimStatus(
+            source=self.name,
+            agent="agent",
+            routes=["tool"],
+            abilities=["inbound", "health", "processControl"],
+            now=time.time(),
+            missed_calls=0,
+            events=len(self.lines),
+            acting=[],
+        )
+        return status.model_dump_json()
+
 
 class _NoSecrets(Scrubber):
     """Simulated events hold none, and looking for them takes a seventh of a run."""
@@ -189,17 +202,7 @@ class World:
             )
         elif method == "DELETE":
             shim.add(e.Sealed())
-        status = ShimStatus(
-            source=name,
-            agent="agent",
-            routes=["tool"],
-            abilities=["inbound", "health", "processControl"],
-            now=time.time(),
-            missed_calls=0,
-            events=len(shim.lines),
-            acting=[],
-        )
-        return status.model_dump_json()
+        return shim.status()
 
     def _arm(self, shim, orders):
         shim.orders = orders
