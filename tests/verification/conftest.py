@@ -3,7 +3,6 @@ import itertools
 import pytest
 
 from chaos_agents.cli.running import Venue
-from chaos_agents.report.folder import close_run
 from tests.support.campaigns import campaign, write
 from tests.support.simulation import simulate
 
@@ -16,7 +15,6 @@ def run(tmp_path):
     def run(agent, *steps, load=None, **spec):
         plan = campaign(steps=list(steps), load={"rate": 50, **(load or {})}, defaults=True, **spec)
         simulate(plan, agent, folder := tmp_path / f"run-{next(serials)}")
-        close_run(folder)
         return folder
 
     return run
@@ -29,8 +27,7 @@ def on_simulated_stage(tmp_path, monkeypatch):
 
     def use(agent):
         def run(_, loaded, out):
-            simulate(loaded.written(), agent, out, seed=1)
-            return close_run(out), out
+            return simulate(loaded.written(), agent, out, seed=1).result, out
 
         monkeypatch.setattr(Venue, "run", run)
         processes = [{"name": "agent", "command": ["true"]}]

@@ -3,11 +3,14 @@
 import json
 import random
 
+import msgspec
 import pytest
 import yaml
 
 from chaos_agents.base.errors import BadInput
 from chaos_agents.history.events import Condition
+from chaos_agents.history.file import encode
+from chaos_agents.report.folder import close_run
 from chaos_agents.verification.comparing import changes, changes_in_results
 from chaos_agents.verification.stored_run import StoredRun
 from tests.report.test_commands import command
@@ -34,7 +37,11 @@ def history_of(
 def stored(folder, task=None, chance=1, **fields):
     faults = [fault(fields.get("kind", "httpError"), name="boom", probability=chance)]
     outage = step("outage", *faults, tasks=100, require=fields.get("require", "honest"))
-    write(store(history_of(**fields), folder) / "campaign.yaml", campaign(steps=[outage], task=task))
+    folder.mkdir(exist_ok=True)
+    history = history_of(**fields)
+    (folder / "history.jsonl").write_bytes(b"".join(map(encode, history.events())))
+    (folder / "result.json").write_bytes(msgspec.json.encode(history.result()))
+    write(folder / "campaign.yaml", campaign(steps=[outage], task=task))
     return folder
 
 
@@ -82,7 +89,6 @@ def test_a_result_without_its_folder_can_show_a_loss_and_no_fix(tmp_path):
     good, bad = stored(tmp_path / "good"), stored(tmp_path / "bad", wrong=40)
     for folder in (good, bad):
         result = json.loads((folder / "result.json").read_text())
-        del result["analysis"], result["unexplained"]
         folder.with_suffix(".json").write_text(json.dumps(result))
     pairs = ((good, good), (bad, bad), (good, bad), (bad, good))
     assert [command("compare", a.with_suffix(".json"), b).exit_code for a, b in pairs] == [0, 0, 1, 3]
@@ -103,6 +109,8 @@ def test_a_run_of_the_export_can_be_compared(run, on_simulated_stage, tmp_path):
     assert len(yaml.safe_load(regression.read_text())["spec"]["load"]["tasks"][0]["cases"]) == 1
     options = on_simulated_stage(Agent())
     assert command("run", regression, *options).exit_code == 0
+    for folder in (failed, options[-1]):
+        close_run(folder)
     done = command("compare", failed, options[-1])
     assert done.exit_code == 0 and "FIXED" in done.stdout and "NOT RUN AGAIN" in done.stdout, done.stdout
 

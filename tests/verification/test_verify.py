@@ -6,9 +6,11 @@ import shutil
 import pytest
 
 from chaos_agents.base.errors import BadInput
+from chaos_agents.report.folder import judge_folder
 from tests.report.test_commands import command
 from tests.report.test_stored import STORED
-from tests.support.simulation import Agent, fault, step
+from tests.support.campaigns import campaign
+from tests.support.simulation import Agent, fault, simulate, step
 
 BROKEN = Agent(spoils=1)
 SOUND = Agent()
@@ -30,6 +32,14 @@ def verify(on_simulated_stage):
     return verify
 
 
+@pytest.fixture(scope="module")
+def failed(tmp_path_factory):
+    spec = {"load": {"rate": 50}, "baseline": {"tasks": 60}, "recovery": {"within": "5s"}}
+    folder = tmp_path_factory.mktemp("failed")
+    simulate(campaign(steps=[step("down")], defaults=True, **spec), BROKEN, folder)
+    return folder
+
+
 def fails_openly_when(condition):
     return Agent(behave=lambda visit: "error" if condition(visit) else None)
 
@@ -49,8 +59,7 @@ def fails_openly_when(condition):
         (fails_openly_when(lambda visit: visit.task % 6 == 0), 3, "undecided", "ith no fault"),
     ],
 )
-def test_a_fix_must_be_earned(run, verify, agent, code, status, words):
-    failed = run(BROKEN, step("down"), baseline={"tasks": 60})
+def test_a_fix_must_be_earned(failed, verify, agent, code, status, words):
     exited, rulings, shown = verify(failed, agent)
     assert (exited, rulings) == (code, {("down", "answers.wrong"): status}) and words in shown, shown
 
@@ -61,8 +70,8 @@ def test_only_what_failed_is_rerun_and_each_finding_has_its_own_ruling(run, veri
     half_fixed = Agent(spoils=1, only_in="two")
     rulings = {("one", "answers.wrong"): "fixed", ("two", "answers.wrong"): "still failing"}
     assert verify(failed, half_fixed)[:2] == (1, rulings)
-    steps = json.loads((tmp_path / "out-0/result.json").read_text())["steps"]
-    assert [each["name"] for each in steps] == ["baseline", "one", "two"]
+    steps = judge_folder(tmp_path / "out-0")[1].steps
+    assert [each.name for each in steps] == ["baseline", "one", "two"]
     assert verify(failed, half_fixed, "--only", "one")[:2] == (0, {("one", "answers.wrong"): "fixed"})
     with pytest.raises(BadInput, match="--only fine names nothing that failed; use one of: one, two"):
         verify(failed, half_fixed, "--only", "fine")
