@@ -1,12 +1,11 @@
 """Measures the operator in a cluster: arming, time beyond the load, memory, and the end of orphaned faults.
 
-    python -m benchmarks.cluster KUBECONFIG IMAGE [--only time|many|large|orphaned] [--mebibytes 1024]
+    python -m benchmarks.cluster KUBECONFIG IMAGE [--only PART] [--campaigns 10] [--mebibytes 1024]
 
 It needs what the cluster tests need, and installs the operator as they do. Exits 1 where a target is missed.
 """
 
 import argparse
-import contextlib
 import sys
 import tempfile
 import time
@@ -18,7 +17,6 @@ from tests.support.cluster import Cluster, eventually
 from tests.support.every_fault import UnderEveryFault
 
 AGENTS = [f"agent-{letter}" for letter in "abcde"]
-_AT_ONCE = 10
 _PARTS = ["time", "many", "large", "orphaned"]
 
 
@@ -42,21 +40,20 @@ def overhead(cluster: Cluster) -> float:
     return time.monotonic() - began - 10.4
 
 
-def memory_with_many(operator: Cluster) -> float:
-    """The operator's peak with ten campaigns under load at once, each in a namespace of its own."""
-    with contextlib.ExitStack() as stack:
-        teams = [stack.enter_context(operator.scratch(f"team{number}")) for number in range(_AT_ONCE)]
-        for team in teams:
-            doublers.opt_in(team)
-            doublers.deploy(team, replicas=1)
-        for team in teams:
-            team.apply(doublers.outage())
-            team.status_when("outage", lambda status: status.get("fired"))
+def memory_with_many(operator: Cluster, campaigns: int) -> float:
+    """The operator's peak with this many campaigns under load at once, and through their verdicts."""
+    names = [f"agent-{number}" for number in range(campaigns)]
+    with operator.scratch("many") as cluster:
+        doublers.opt_in(cluster)
+        doublers.deploy(cluster, *names, replicas=1)
+        for name in names:
+            cluster.apply(doublers.outage(name, agent=name))
+        for name in names:
+            cluster.status_when(name, lambda status: status.get("fired"))
         time.sleep(20)
-        assert all(team.status("outage")["phase"] == "Running" for team in teams)
-        for team in teams:
-            team.kubectl("annotate", "faultcampaign/outage", "chaosagents.dev/stop=true")
-        assert all(team.finished("outage")["checks"] for team in teams)
+        assert all(cluster.status(name)["phase"] == "Running" for name in names)
+        cluster.kubectl("annotate", "faultcampaigns", "--all", "chaosagents.dev/stop=true")
+        assert all(cluster.finished(name)["checks"] for name in names)
         return operator.operator_memory()
 
 
@@ -88,7 +85,8 @@ def orphaned(cluster: Cluster, operator: Cluster) -> float:
         return time.monotonic() - began
 
 
-def measure(operator: Cluster, folder: Path, parts: list[str], mebibytes: int):
+def measure(operator: Cluster, folder: Path, options: argparse.Namespace):
+    parts, mebibytes, campaigns = options.only or _PARTS, options.mebibytes, options.campaigns
     if "time" in parts:
         with operator.scratch("wide") as cluster:
             doublers.opt_in(cluster)
@@ -96,7 +94,11 @@ def measure(operator: Cluster, folder: Path, parts: list[str], mebibytes: int):
             yield "Arming a fault on 20 pods, s", arming(cluster, folder), 1
             yield "Wall time beyond the planned load, s", overhead(cluster), 15
     if "many" in parts:
-        yield f"The operator with {_AT_ONCE} campaigns at once, MiB", memory_with_many(operator), 150
+        yield (
+            f"The operator with {campaigns} campaigns at once, MiB",
+            memory_with_many(operator, campaigns),
+            150,
+        )
     if "large" in parts:
         size, peak = memory_after_large_run(operator, mebibytes)
         assert size >= mebibytes, f"the run has only {size} MiB"
@@ -113,6 +115,7 @@ def main() -> int:
     parser.add_argument("image", help="NAME:TAG of an image that the cluster has")
     parser.add_argument("--only", action="append", choices=_PARTS, help="default: all")
     parser.add_argument("--mebibytes", type=int, default=1024, help="the size of the large run")
+    parser.add_argument("--campaigns", type=int, default=10, help="how many run at once")
     options, targets = parser.parse_args(), Targets()
     with (
         Cluster(options.kubeconfig, options.image).installed() as operator,

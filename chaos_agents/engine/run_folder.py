@@ -37,7 +37,7 @@ async def open_run_folder(
         try:
             yield recorder, library
         finally:
-            # In a thread, since the operator has other runs' leases to renew. No interruption cuts it short.
+            # In a thread, since a runner must go on answering the operator. No interruption cuts it short.
             masking = asyncio.create_task(asyncio.to_thread(mask_again))
             while not masking.done():
                 with contextlib.suppress(asyncio.CancelledError):

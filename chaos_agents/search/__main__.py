@@ -1,7 +1,7 @@
 """`python -m chaos_agents.search FOLDER` decides what a run tries next.
 
 It judges every step, and so runs users' regexes and paths. That must not happen in the engine, which holds
-the leases, or in the operator, which all campaigns share.
+the leases.
 """
 
 import resource

@@ -1,8 +1,6 @@
 """report.html in real Chromium, and its size."""
 
 import shutil
-import subprocess
-import sys
 
 import pytest
 
@@ -242,9 +240,9 @@ def test_long_stories_are_sampled_to_keep_the_page_small(tmp_path):
 
 
 @pytest.mark.slow
-def test_the_operators_judge_reports_on_100_000_tasks_in_under_5_mb(tmp_path):
+def test_the_report_on_100_000_tasks_is_under_5_mb(tmp_path):
     write_history(tmp_path / "history.jsonl", "two agents", 1_100_000)
-    subprocess.run([sys.executable, "-m", "chaos_agents.report", tmp_path], check=True)
+    close_run(tmp_path)
     page = (tmp_path / "report.html").read_bytes()
     assert len(page) < 5_000_000 and b"This is a sample of 500 of 100,009 tasks" in page
     assert (tmp_path / "result.json").stat().st_size < 1_000_000
