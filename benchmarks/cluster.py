@@ -121,9 +121,7 @@ def main() -> int:
         Cluster(options.kubeconfig, options.image).installed() as operator,
         tempfile.TemporaryDirectory() as folder,
     ):
-        for what, figure, target in measure(
-            operator, Path(folder), options.only or _PARTS, options.mebibytes
-        ):
+        for what, figure, target in measure(operator, Path(folder), options):
             targets.at_most(what, figure, target)
     return targets.exit_code
 

@@ -141,7 +141,7 @@ def test_a_costly_regex_or_a_huge_campaign_is_refused_and_stalls_nothing(editor,
     editor.apply(doubling("plain", task={"expect": [{"regex": "^(42|70)$"}]}))
     assert editor.finished("plain")["verdict"] == "pass"
     causes = {
-        "swelling": "swelling",
+        "swelling": "longer than 50,000 characters",
         "huge": "the cluster allows 200,000",
         "broken": "no regular expression",
     }
