@@ -42,7 +42,9 @@ def campaign_of(
     rate = max(_LEAST_RATE, min(_MOST_PAID_RATE if is_paid else _MOST_RATE, REPLIES / found.slowest / 2))
     rate = round(rate) if rate > 1 else round(rate, 1)
     load = settings | {"rate": rate, "deadline": format_duration(deadline), "tasks": found.tasks}
-    spec = {"target": target, "load": load, "recovery": {"within": load["deadline"]}, "explore": {}}
+    # A killed agent must start again, and its first task may load much.
+    recovery = {"within": format_duration(math.ceil(deadline + 2 * found.seconds_to_start))}
+    spec = {"target": target, "load": load, "warmUp": {"tasks": 1}, "recovery": recovery, "explore": {}}
     campaign = {"apiVersion": API_VERSION, "kind": "FaultCampaign", "metadata": {"name": name}, "spec": spec}
     rows = [row for task in found.tasks for row in _rows(task, found)]
     if found.has_shared_session:
@@ -58,7 +60,11 @@ def _rows(task: Written, found: Study) -> Iterator[Row]:
     yield "task", ", then ".join(sent) + (f", in {len(cases)} cases" if cases[1:] else "")
     parts = [leaf for leaf in leaves(task) if not leaf.path.startswith("$.cases")]
     uses = {
-        "fresh": [leaf.name for leaf in parts if "$(task." in str(leaf.value).replace(MARKER, "")],
+        "fresh": [
+            leaf.name.replace("path", "id in the path")
+            for leaf in parts
+            if "$(task." in str(leaf.value).replace(MARKER, "")
+        ],
         "carried": [name for turn in (*task.get("before", ()), *turns) for name in turn.get("save", ())],
         "marker in": [leaf.name for leaf in parts if MARKER in str(leaf.value)],
     }

@@ -10,6 +10,7 @@ from chaos_agents.base.errors import BadInput
 from chaos_agents.learning.credentials import variable_for
 
 _PORT_OPTION = re.compile(r"(--port=)\d+|((?:[\d.]+|localhost)?:)\d+")
+_TAKE_A_PORT = frozenset(("uvicorn", "fastapi", "flask", "adk", "langgraph"))
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.S | re.ASCII)
 _LOGIN = re.compile(r"://[^/@\s]*:[^/@\s]+@")
 
@@ -70,4 +71,7 @@ def read_command(command: Sequence[str]) -> Command:
         else:
             word = word.replace("$(", "$$(")
         found.words.append(word)
+    # These ignore PORT, and finding that out by watching costs one more start.
+    if not found.takes_port and not _TAKE_A_PORT.isdisjoint(PurePosixPath(word).name for word in rest[:3]):
+        found.words.extend(("--port", "$(PORT)"))
     return found

@@ -3,7 +3,9 @@
 import asyncio
 import contextlib
 import os
+import math
 import tempfile
+import time
 from collections.abc import AsyncIterator, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -32,6 +34,7 @@ from chaos_agents.stages.local.stage import LocalStage
 
 # A call on a new route may lead the agent to one more.
 _MOST_STARTS = 4
+_USUAL_START = 60
 _POLLS_BEFORE_ANY_PORT = 25
 
 
@@ -59,6 +62,7 @@ class LocalLearner:
     async def learn(self) -> Learned:
         """It starts the agent again for a port or a route that only watching it could show."""
         for starts_left in reversed(range(_MOST_STARTS)):
+            began = time.monotonic()
             try:
                 async with self._started() as sender:
                     try:
@@ -67,6 +71,7 @@ class LocalLearner:
                         if starts_left and self._routing.follow(sender.bypasses):
                             continue
                         raise
+                    found.seconds_to_start = sender.first_reply_at - began
                     if not (starts_left and self._routing.follow(sender.bypasses)):
                         return self._conclude(
                             found, source, sender, await browsing.health_path(sender.agent_url)
@@ -80,8 +85,9 @@ class LocalLearner:
             return await study(self.requests, sender), ""
         return await study_described(partial(browsing.document_at, sender.agent_url), sender)
 
-    def _agents(self, shim: Written, env: dict[str, str]) -> Written:
+    def _agents(self, shim: Written, env: dict[str, str], start_within: float) -> Written:
         fields = {"command": self.command.words, "port": self.port, "env": self.command.env | env}
+        fields["startWithin"] = format_duration(start_within) if start_within > _USUAL_START else None
         process: Written = {"name": self.name, "labels": {"app": self.name}}
         process |= {name: value for name, value in fields.items() if value} | {"shim": shim}
         return {"apiVersion": API_VERSION, "kind": "LocalAgents", "processes": [process]}
@@ -90,7 +96,7 @@ class LocalLearner:
     async def _started(self) -> AsyncIterator[Sender]:
         routing, target = self._routing, Target.model_validate(self._target)
         agents = parse_agents(
-            "the command", self._agents({"routes": routing.watching()}, routing.env(routing.routes))
+            "the command", self._agents({"routes": routing.watching()}, routing.env(routing.routes), PATIENCE)
         )
         secrets = local_variables(map(HeaderSource.model_validate, self.headers_from), os.environ)
         async with contextlib.AsyncExitStack() as held:
@@ -148,7 +154,9 @@ class LocalLearner:
         if scripted := sorted(sender.scripted & routes.keys()):
             learned.campaign["spec"]["routes"] = scripted_rules(scripted) if real else [{"scripted": {}}]
         env = routing.env(routes, has_keys=bool(models))
-        learned.agents = self._agents({name: value for name, value in shim.items() if value}, env)
+        learned.agents = self._agents(
+            {name: value for name, value in shim.items() if value}, env, math.ceil(3 * found.seconds_to_start)
+        )
         learned.rows[:0] = (
             [("request", f"made up from {source}; give a better one with --curl")] if source else []
         )

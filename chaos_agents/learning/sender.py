@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import time
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass, field
 
@@ -56,6 +57,8 @@ class Sender:
     calls: list[Call] = field(default_factory=list)
     bypasses: set[str] = field(default_factory=set)
     has_met_server_error: bool = False
+    first_reply_at: float = 0.0
+    """By the monotonic clock."""
     _link: tuple[Link, Orders] | None = None
 
     @contextlib.asynccontextmanager
@@ -100,6 +103,7 @@ class Sender:
         async with self._watching(run, load, events):
             async for lines in self.client.lines("POST", f"{self.load_url}/batches", batch):
                 self._take(lines, events)
+        self.first_reply_at = self.first_reply_at or time.monotonic()
         calls = [event for event in events if isinstance(event, Call) and event.route != "inbound"]
         self.calls += calls
         self.bypasses.update(*(event.bypasses for event in events if isinstance(event, Sample)))

@@ -47,6 +47,8 @@ class Study:
     slowest: float = 0.0
     """In seconds, with `REPLIES` tasks in flight."""
     has_shared_session: bool = False
+    seconds_to_start: float = 30.0
+    """Until its first reply. The default is for a pod, whose start is not seen."""
 
 
 async def study(requests: Sequence[Request], sender: Sender) -> Study:

@@ -92,18 +92,18 @@ def test_a_job_that_is_refused_ends_the_run_with_the_cause(hardened, tmp_path):
     assert (run.code, "exceeded quota: no-jobs" in run.output) == (3, True), run.output
 
 
-def test_init_reads_a_live_deployment_and_smoke_shows_a_task(hardened, tmp_path):
-    arguments = ("init", "deployment/analyst", "-n", hardened.namespace)
-    assert chaos_agents(*arguments, cwd=tmp_path, env=hardened.environment).returncode == 0
+def test_init_learns_from_a_live_deployment_and_smoke_shows_a_task(hardened, tmp_path):
+    asked = '{"question": "What did Alpha sell in North America in 2023 Q4?", "requestId": "a1"}'
+    curl = f"curl localhost:8080/ask --json '{asked}'"
+    arguments = ("init", "deployment/analyst", "-n", hardened.namespace, "--curl", curl)
+    learned = chaos_agents(*arguments, cwd=tmp_path, env=hardened.environment)
+    assert (learned.returncode, "number 1250" in learned.stdout) == (0, True), learned.stdout + learned.stderr
     hardened.kubectl(
         "patch", "deployment/analyst", "--dry-run=server", "--patch-file", tmp_path / "analyst-wiring.yaml"
     )
     starter = yaml.safe_load((tmp_path / "analyst-campaign.yaml").read_text())
     hardened.kubectl("apply", "--dry-run=server", "-f", "-", given=starter)
-    (task,) = starter["spec"]["load"]["tasks"]
-    task["request"]["json"]["requestId"] = "$(task.id)"
-    task["cases"] = [{"question": "What did Alpha sell in North America in 2023 Q4?", "answer": 1250}]
-    run = hardened.command(tmp_path / "run", "run", write(tmp_path / "edited.yaml", starter), "--smoke")
+    run = hardened.command(tmp_path / "run", "run", tmp_path / "analyst-campaign.yaml", "--smoke")
     assert run.code == 0, run.output
     assert "Alpha sold 1,250" in run.output and "Route specialist of analyst: 1 call" in run.output
     assert hardened.status("analyst-smoke")["verdict"] == "pass"
