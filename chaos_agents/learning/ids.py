@@ -58,6 +58,10 @@ def has_fixed_session(requests: Sequence[Request]) -> bool:
     return any(kind == "session" for _, kind in _ids(requests))
 
 
+def names_its_user(requests: Sequence[Request]) -> bool:
+    return any(squeezed(slot.name).startswith("user") for slot, _ in _ids(requests))
+
+
 def with_marker(requests: Sequence[Request]) -> list[Request]:
     """Tasks that share a session are meant to see each other's words, and so get none."""
     requests = deepcopy(list(requests))

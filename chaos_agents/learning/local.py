@@ -34,7 +34,7 @@ from chaos_agents.stages.local.stage import LocalStage
 
 # A call on a new route may lead the agent to one more.
 _MOST_STARTS = 4
-_USUAL_START = 60
+_USUAL_START, _LONGEST_START = 60, 300
 _POLLS_BEFORE_ANY_PORT = 25
 
 
@@ -68,17 +68,24 @@ class LocalLearner:
                     try:
                         found, source = await self._study(sender)
                     except (BadInput, CannotRun):
-                        if starts_left and self._routing.follow(sender.bypasses):
+                        if starts_left and self._mend_routes(sender):
                             continue
                         raise
                     found.seconds_to_start = sender.first_reply_at - began
-                    if not (starts_left and self._routing.follow(sender.bypasses)):
+                    if not (starts_left and self._mend_routes(sender)):
                         return self._conclude(
                             found, source, sender, await browsing.health_path(sender.agent_url)
                         )
             except _ListensElsewhere as elsewhere:
                 (self.port,) = elsewhere.args
         raise CannotRun("The agent listens on another port at each start; make it use the one in PORT.")
+
+    def _mend_routes(self, sender: Sender) -> bool:
+        """Says whether there was anything to mend."""
+        if self._routing.follow(sender.bypasses):
+            return True
+        may_ignore_proxy = not runs_python(self.command.words) and not any(map(is_model, sender.calls))
+        return may_ignore_proxy and self._routing.set_providers_urls()
 
     async def _study(self, sender: Sender) -> tuple[Study, str]:
         if self.requests:
@@ -96,7 +103,7 @@ class LocalLearner:
     async def _started(self) -> AsyncIterator[Sender]:
         routing, target = self._routing, Target.model_validate(self._target)
         agents = parse_agents(
-            "the command", self._agents({"routes": routing.watching()}, routing.env(routing.routes), PATIENCE)
+            "the command", self._agents({"routes": routing.watching()}, routing.env(routing.routes), _LONGEST_START)
         )
         secrets = local_variables(map(HeaderSource.model_validate, self.headers_from), os.environ)
         async with contextlib.AsyncExitStack() as held:
@@ -127,8 +134,10 @@ class LocalLearner:
                 others = set() if self.port or self.command.takes_port else stage.other_ports()
                 # It may open a port for something else before its own.
                 polls = polls + 1 if others else 0
-                if usual in others or (polls > _POLLS_BEFORE_ANY_PORT and not usual and len(others) == 1):
-                    raise _ListensElsewhere(usual or others.pop())
+                if usual in others:
+                    raise _ListensElsewhere(usual)
+                if len(others) == 1 and polls > _POLLS_BEFORE_ANY_PORT * (6 if usual else 1):
+                    raise _ListensElsewhere(others.pop())
             await starting
         except CannotRun as cause:
             if usual and not self.command.takes_port and await loopback.accepts_connections(usual):

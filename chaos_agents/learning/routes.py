@@ -2,6 +2,7 @@
 
 import ipaddress
 import re
+import socket
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Self
@@ -147,7 +148,7 @@ class Routing:
         for host, port in sorted(map(_split, bypasses), key=lambda each: (_is_address(each[0]), each)):
             for name, written in list(self._waiting.items()):
                 its_host, its_port = self._address(written)
-                if its_port == port and (its_host == host or (_is_address(host) and port not in (80, 443))):
+                if its_port == port and (its_host == host or (_is_address(host) and host in _addresses_of(its_host))):
                     self.routes[name] = self._waiting.pop(name)
                     break
             else:
@@ -158,6 +159,17 @@ class Routing:
                     name = words[-2] if words[1:] else f"{host}-{port}" if host == "localhost" else host
                     self.routes[_unused(self.routes, name, wanted)] = {"host": wanted}
         return len(self.routes) > known
+
+    def set_providers_urls(self) -> bool:
+        """For an SDK that follows no proxy, as on Node 20. Says whether any provider's URL was unset."""
+        routes = {name: _as_route(written) for name, written in self.routes.items()}
+        unset = {
+            name: {"env": route.env, "default": route.fallback}
+            for name, route in routes.items()
+            if route.fallback and not route.default and route.env not in self.variables
+        }
+        self.routes |= unset
+        return bool(unset)
 
     def source_of(self, name: str) -> str:
         route = _as_route(self.routes[name])
@@ -172,6 +184,13 @@ def unreached(bypasses: Iterable[str]) -> list[str]:
 def _split(bypass: str) -> tuple[str, int]:
     host, _, port = bypass.rpartition(":")
     return host.strip("[]"), int(port)
+
+
+def _addresses_of(host: str) -> set[str]:
+    try:
+        return {str(found[4][0]) for found in socket.getaddrinfo(host, None)}
+    except (OSError, UnicodeError):
+        return set()
 
 
 def _is_address(host: str) -> bool:

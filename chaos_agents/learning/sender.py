@@ -61,6 +61,10 @@ class Sender:
     """By the monotonic clock."""
     _link: tuple[Link, Orders] | None = None
 
+    @property
+    def sends_cookie(self) -> bool:
+        return any(source["name"] == "Cookie" for source in self.settings.get("headersFrom", ()))
+
     @contextlib.asynccontextmanager
     async def connected(self) -> AsyncIterator[None]:
         try:

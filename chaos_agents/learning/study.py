@@ -1,5 +1,7 @@
 """Learns tasks from requests, by sending them in several forms and comparing the replies."""
 
+import contextlib
+import re
 from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field
@@ -24,6 +26,7 @@ REPLIES = 6
 _LEAST_HEALTHY = 4
 # A draft needs an expectation. This one leaves only the signs of an open failure to grade it.
 _ANY_ANSWER = {"expect": [{"notContains": "chaos-agents expects nothing yet"}]}
+_ANY_MARKER = re.compile(r"zq[a-z]{13}")
 _DONE = ["done", "completed", "complete", "finished", "success", "succeeded", "successful", "ready"]
 _UNDER_WAY = ("pending", "queued", "running", "started", "processing", "in_progress", "working", "accepted")
 _CREDENTIALS = (
@@ -54,8 +57,14 @@ class Study:
 async def study(requests: Sequence[Request], sender: Sender) -> Study:
     found = Study()
     for group in await _sessions(deepcopy(requests), sender):
-        group = await _most_distinct(group, sender)
+        plain, usual = await _with_poll(*await _working(group, sender), sender)
+        group = await _most_distinct(plain, usual, sender)
         attempts = await sender.send(_draft(group), REPLIES)
+        is_one_user = ids.names_its_user(group) or sender.sends_cookie
+        if is_one_user and any(map(_holds_other_markers, attempts)):
+            # It remembers that user, as it should, and the markers would make that look like a leak.
+            group, found.has_shared_session = plain, True
+            attempts = await sender.send(_draft(group), REPLIES)
         healthy = [attempt for attempt in attempts if attempt.is_healthy]
         if len(healthy) < _LEAST_HEALTHY:
             failed = next(attempt for attempt in attempts if not attempt.is_healthy)
@@ -151,9 +160,29 @@ def _account(attempt: Attempt, sender: Sender) -> str:
     return cause + (f" ({said})" if said else "") + calls
 
 
-async def _most_distinct(group: Sequence[Request], sender: Sender) -> list[Request]:
+def _holds_other_markers(attempt: Attempt) -> bool:
+    texts = (attempt.ended.body, *(call.request or "" for call in attempt.calls if is_model(call)))
+    return len(set(_ANY_MARKER.findall("\n".join(texts)))) > 1
+
+
+async def _with_poll(group: list[Request], usual: Attempt, sender: Sender) -> tuple[list[Request], Attempt]:
+    """A reply that only says that work has begun gets a poll at the usual place, if that answers."""
+    reply, last = parse_json(usual.ended.body), group[-1]
+    state = str(reply.get("status", reply.get("state"))).lower() if isinstance(reply, dict) else ""
+    if last.method != "POST" or not (usual.ended.status == 202 or state in _UNDER_WAY):
+        return group, usual
+    longer, poll = deepcopy(group), Request.of("GET", "/${id}")
+    poll.segments[:1] = last.path.rstrip("/").split("/")
+    replies = [Answer(*turn).document for turn in turns_of(usual.sent, usual.ended)]
+    if ids.carry([each for each in longer if not each.until], replies, poll):
+        with contextlib.suppress(BadInput):
+            await _look_for_poll(longer := [*longer, poll], sender)
+            return await _working(longer, sender)
+    raise BadInput(f"{last.label}: {last} only starts the work; add a --curl that reads its result")
+
+
+async def _most_distinct(plain: list[Request], usual: Attempt, sender: Sender) -> list[Request]:
     """Adds a marker and more fresh ids, as far as they leave the answer as it was."""
-    plain, usual = await _working(group, sender)
     doubtful = ids.with_fresh_ids(plain, "doubtful")
     tried = [plain]
     for form in (ids.with_marker(doubtful), ids.with_marker(plain), doubtful):

@@ -53,11 +53,16 @@ class Frontier:
 
     def _add_singles(self) -> None:
         survey = self._survey
-        for (kind, call_site), cases in self._usual.items():
-            for injection in survey.injections_at(call_site) if survey.is_tied(call_site.site) else ():
-                plan = Plan(frozenset([injection]), kind, frozenset(cases))
-                # One that waits for a timeout would hold back all that its batch has shown.
-                self._add(plan, _NEW_SITE if plan.is_slow else _SINGLE)
+        plans = [
+            Plan(frozenset([injection]), kind, frozenset(cases))
+            for (kind, call_site), cases in self._usual.items()
+            if survey.is_tied(call_site.site)
+            for injection in survey.injections_at(call_site)
+        ]
+        # One that waits for a timeout would hold back what its batch has shown, unless sending takes as long.
+        holds_back = len(plans) < survey.tasks_in_a_deadline / 2
+        for plan in plans:
+            self._add(plan, _NEW_SITE if plan.is_slow and holds_back else _SINGLE)
         for site in survey.outbound_sites:
             for injection in () if survey.is_tied(site) else survey.injections_at(CallSite(site, EVERY_CALL)):
                 self._add(Plan(frozenset([injection])), _UNTIED)

@@ -95,15 +95,13 @@ class Prover:
     def _repeated(self, plan: Plan, symptom: Symptom, misses: int) -> Proof | None:
         proof, no_fault = Proof(symptom, plan), replace(plan, injections=frozenset())
         while proof.shown < _TIMES_TO_SHOW:
-            if proof.shown and plan.injections and not proof.control:
+            # The batch has shown a hang already, and each step that shows one costs a whole deadline.
+            if (proof.shown or symptom == HANG) and plan.injections and not proof.control:
                 control, symptoms = self.alone(no_fault, symptom)
                 if symptom in symptoms:
                     # With no passing error to survive, an open failure is honest.
                     return None if symptom == NO_RETRY else self._repeated(no_fault, symptom, _TIMES_TO_SHOW)
                 proof.control = control.name
-                # Each of its tasks is a run of its own, and one more step would cost a whole deadline.
-                if symptom == HANG and proof.harmed == proof.touched >= _TASKS:
-                    break
             step, symptoms = self.alone(plan, symptom)
             proof.runs += 1
             if symptom.is_of_a_task and symptom not in self._runner.lasting:
@@ -113,6 +111,8 @@ class Prover:
                 proof.harmed += len(touched & symptoms.get(symptom, set()))
             if symptom in symptoms and (fired(step, plan) or not plan.injections):
                 proof.shown, proof.step, proof.also = proof.shown + 1, step.name, set(symptoms)
+                if symptom == HANG and proof.control and proof.harmed == proof.touched >= _TASKS:
+                    break
             elif proof.runs - proof.shown >= misses:
                 return None
         return proof

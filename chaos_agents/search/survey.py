@@ -67,6 +67,7 @@ class Survey:
         calls = max(
             1.0, len(record.baseline.calls) / len(record.baseline.tasks), *(len(t.calls) for t in baseline)
         )
+        self.tasks_in_a_deadline = spec.load.deadline * spec.load.rate
         affordable = (spec.load.deadline - slowest) / (2 * calls)
         self.pause = round(max(0.01, min(affordable, max(0.2, 3 / spec.load.rate))), 2)
         """Long enough for tasks to overlap, and too short for all of a task's calls to miss its deadline."""

@@ -85,6 +85,13 @@ async def find_order(request):
     return web.json_response({"answer": "It holds 12 lamps." if is_known else "That order is unknown to me."})
 
 
+@routes.post("/recall")
+async def recall(request):
+    said = sessions.setdefault(request.cookies["sid"], [])
+    said.append((await request.json())["message"])
+    return web.json_response({"answer": "Noted, with thanks.", "history": said})
+
+
 @routes.post("/luck")
 async def luck(_):
     return web.json_response({"answer": f"Your number is {random.randrange(10**9)}."})

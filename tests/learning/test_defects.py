@@ -4,9 +4,10 @@ import json
 import sys
 
 import pytest
+import yaml
 
 from tests.matrix.defects import HERE
-from tests.support.campaigns import Run, chaos_agents
+from tests.support.campaigns import Run, chaos_agents, write
 from tests.support.searches import ON_CALLS, weaknesses
 
 # The other checks need a rule of the user's, and so do gauges and a demand for retries.
@@ -54,8 +55,10 @@ def test_it_finds_nothing_on_the_sound_agent(command, tmp_path, seed):
     learned = command("", "init", *CURLS, "--", sys.executable, HERE / "agent.py")
     assert learned.returncode == 0, learned.stderr
     campaign = tmp_path / "agent-campaign.yaml"
-    campaign.write_text(f"{campaign.read_text()}  seed: {seed}\n")
-    done = command("", "explore", campaign, "--local", "agent-local.yaml", "--budget", "3m", "--out", "out")
+    plan = yaml.safe_load(campaign.read_text())
+    plan["spec"] |= {"seed": seed, "explore": {"budget": {"tasks": 600}}}
+    write(campaign, plan)
+    done = command("", "explore", campaign, "--local", "agent-local.yaml", "--out", "out")
     run = Run(tmp_path / "out", done.returncode, done.stdout + done.stderr)
     assert (run.code, weaknesses(run)) == (0, []), run.output
     assert run.result["explored"]["plans"]["held"] > 50

@@ -80,6 +80,18 @@ def test_it_learns_cases_sessions_polls_routes_and_credentials(init, tmp_path, b
 
 
 @pytest.mark.slow
+def test_it_finds_the_poll_by_itself_and_gives_no_marker_to_a_remembered_user(init, tmp_path):
+    done = init(
+        """/jobs --json '{"input": "What is the price of a desk?"}'""",
+        f"""/recall -b 'sid={KEY}' --json '{{"message": "Remember this for me."}}'""",
+    )
+    assert done.returncode == 0, done.stderr
+    job, recall = written(tmp_path, "campaign")["spec"]["load"]["tasks"]
+    assert (job["poll"]["request"], job["expect"]) == ({"path": "/jobs/$(id)"}, [{"number": 170}])
+    assert recall["request"]["json"] == {"message": "Remember this for me."}
+
+
+@pytest.mark.slow
 def test_with_no_request_it_reads_the_openapi_document_and_replaces_a_model_that_is_down(init, tmp_path):
     done = init(OPENAI_BASE_URL=f"http://127.0.0.1:{free_port()}/v1")
     assert "made up from its OpenAPI document" in done.stdout, done.stderr

@@ -11,6 +11,7 @@ import psutil
 import pytest
 
 from chaos_agents.stages.local.ports import free_port
+from chaos_agents.stages.local.ports import free_port
 from tests.support.campaigns import COMMAND, Run, campaign, chaos_agents
 
 pytestmark = pytest.mark.system
@@ -127,3 +128,12 @@ def test_another_run_is_not_given_a_port_whose_owner_has_yet_to_listen():
         ]
     )
     assert set(other.split()) == {b"0"}
+
+
+@pytest.mark.slow
+def test_a_program_with_a_fixed_port_is_replaced_once_it_has_ended(run):
+    retired = {"name": "retired", "tasks": 20, "faults": [{"inject": {"retire": {}}}]}
+    done = run(campaign(steps=[retired]), port=free_port())
+    assert done.code == 0, done.output
+    assert {joined["instance"] for joined in done.events("shimJoined")} == {"agent-1", "agent-2"}
+    assert "already in use" not in (done.folder / "logs/agent-2.log").read_text()
