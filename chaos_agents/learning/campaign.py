@@ -9,7 +9,7 @@ from chaos_agents.grading.conditions import Expectation, describe
 from chaos_agents.learning.documents import leaves
 from chaos_agents.learning.ids import MARKER
 from chaos_agents.learning.requests import Written
-from chaos_agents.learning.study import REPLIES, Study
+from chaos_agents.learning.study import Study
 from chaos_agents.spec.campaign import GROUP, VERSION
 
 API_VERSION = f"{GROUP}/{VERSION}"
@@ -38,9 +38,9 @@ def campaign_of(
 ) -> Learned:
     """`is_paid` says that tasks may reach a model that bills for them."""
     deadline = deadline or max(_LEAST_DEADLINE, math.ceil(_DEADLINE_TIMES_SLOWEST * found.slowest))
-    # Half of what it managed, which leaves room for the retries that faults bring.
-    rate = max(_LEAST_RATE, min(_MOST_PAID_RATE if is_paid else _MOST_RATE, REPLIES / found.slowest / 2))
-    rate = round(rate) if rate > 1 else round(rate, 1)
+    # Less than it managed, which leaves room for the retries that faults bring.
+    rate = max(_LEAST_RATE, min(_MOST_PAID_RATE if is_paid else _MOST_RATE, 0.6 * found.capacity))
+    rate = round(rate) if rate > 5 else round(rate, 1)
     load = settings | {"rate": rate, "deadline": format_duration(deadline), "tasks": found.tasks}
     # A killed agent must start again, and its first task may load much.
     recovery = {"within": format_duration(math.ceil(deadline + 2 * found.seconds_to_start))}

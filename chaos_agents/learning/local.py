@@ -2,8 +2,8 @@
 
 import asyncio
 import contextlib
-import os
 import math
+import os
 import tempfile
 import time
 from collections.abc import AsyncIterator, Iterator, Sequence
@@ -93,7 +93,7 @@ class LocalLearner:
         return await study_described(partial(browsing.document_at, sender.agent_url), sender)
 
     def _agents(self, shim: Written, env: dict[str, str], start_within: float) -> Written:
-        fields = {"command": self.command.words, "port": self.port, "env": self.command.env | env}
+        fields: Written = {"command": self.command.words, "port": self.port, "env": self.command.env | env}
         fields["startWithin"] = format_duration(start_within) if start_within > _USUAL_START else None
         process: Written = {"name": self.name, "labels": {"app": self.name}}
         process |= {name: value for name, value in fields.items() if value} | {"shim": shim}
@@ -103,7 +103,8 @@ class LocalLearner:
     async def _started(self) -> AsyncIterator[Sender]:
         routing, target = self._routing, Target.model_validate(self._target)
         agents = parse_agents(
-            "the command", self._agents({"routes": routing.watching()}, routing.env(routing.routes), _LONGEST_START)
+            "the command",
+            self._agents({"routes": routing.watching()}, routing.env(routing.routes), _LONGEST_START),
         )
         secrets = local_variables(map(HeaderSource.model_validate, self.headers_from), os.environ)
         async with contextlib.AsyncExitStack() as held:

@@ -148,7 +148,9 @@ class Routing:
         for host, port in sorted(map(_split, bypasses), key=lambda each: (_is_address(each[0]), each)):
             for name, written in list(self._waiting.items()):
                 its_host, its_port = self._address(written)
-                if its_port == port and (its_host == host or (_is_address(host) and host in _addresses_of(its_host))):
+                if its_port == port and (
+                    its_host == host or (_is_address(host) and host in _addresses_of(its_host))
+                ):
                     self.routes[name] = self._waiting.pop(name)
                     break
             else:

@@ -59,6 +59,8 @@ class Sender:
     has_met_server_error: bool = False
     first_reply_at: float = 0.0
     """By the monotonic clock."""
+    quickest: dict[str, float] = field(default_factory=dict)
+    """The seconds of the quickest healthy task, by its name."""
     _link: tuple[Link, Orders] | None = None
 
     @property
@@ -85,6 +87,9 @@ class Sender:
         """All at once."""
         load = parse_load("the task that was learned", self.settings | {"rate": _AT_ONCE, "tasks": [task]})
         attempts = await self._send(load, count)
+        for attempt in filter(lambda attempt: attempt.is_healthy, attempts):
+            seconds = attempt.ended.seconds
+            self.quickest[task["name"]] = min(seconds, self.quickest.get(task["name"], seconds))
         asked = [call for attempt in attempts for call in attempt.calls if is_model(call)]
         if not all(map(has_failed, asked)) or {call.route for call in asked} <= self.scripted:
             return attempts

@@ -1,6 +1,7 @@
 """Learns tasks from requests, by sending them in several forms and comparing the replies."""
 
 import contextlib
+import math
 import re
 from collections.abc import Sequence
 from copy import deepcopy
@@ -49,6 +50,8 @@ class Study:
     """The values of all expectations came from a tool."""
     slowest: float = 0.0
     """In seconds, with `REPLIES` tasks in flight."""
+    capacity: float = math.inf
+    """Tasks a second that it has been seen to manage, together or one after another."""
     has_shared_session: bool = False
     seconds_to_start: float = 30.0
     """Until its first reply. The default is for a pod, whose start is not seen."""
@@ -73,7 +76,10 @@ async def study(requests: Sequence[Request], sender: Sender) -> Study:
                 f" failed with no fault: {_account(failed, sender)}. Make the agent take them together."
             )
         found.tasks.append(_learn(group, healthy, sender, found))
-        found.slowest = max(found.slowest, *(attempt.ended.seconds for attempt in healthy))
+        seconds = [attempt.ended.seconds for attempt in healthy]
+        quickest = min(*seconds, sender.quickest.get(found.tasks[-1]["name"], math.inf))
+        found.slowest = max(found.slowest, *seconds)
+        found.capacity = min(found.capacity, max(REPLIES / max(seconds), 1 / quickest))
         found.has_shared_session |= ids.has_fixed_session(group)
     found.tasks = merged(found.tasks)
     return found

@@ -39,7 +39,7 @@ class Budget:
 
     @property
     def seconds_left(self) -> float:
-        return self._record.start.at + self._allowed.duration - time.time()
+        return self._record.baseline.starts[0].at + self._allowed.duration - time.time()
 
     def _tasks_left(
         self, spare_seconds: float = 0, spare_tasks: int = 0, retries: float = 1

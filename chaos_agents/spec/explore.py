@@ -16,7 +16,7 @@ SEARCHED_FAULTS = (
 
 
 class SearchBudget(Model):
-    """The search ends at the first of these. Each counts from the start of the run."""
+    """The search ends at the first of these. Each counts from the start of the baseline."""
 
     duration: Duration = default("5m")
     """The time."""

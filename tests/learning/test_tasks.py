@@ -35,7 +35,11 @@ def test_two_questions_with_ids_of_their_own_are_no_session():
 @pytest.mark.parametrize(
     ("documents", "form", "question"),
     [
-        ({"/v1/models": {"data": [{"id": "helper"}]}}, {"model": "helper", "path": "/v1/chat/completions"}, ""),
+        (
+            {"/v1/models": {"data": [{"id": "helper"}]}},
+            {"model": "helper", "path": "/v1/chat/completions"},
+            "",
+        ),
         (
             {"/.well-known/agent.json": {"url": "http://a/rpc", "skills": [{"examples": ["Sum 1 and 2"]}]}},
             {"version": "0.3", "path": "/rpc"},

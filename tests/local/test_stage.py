@@ -11,7 +11,6 @@ import psutil
 import pytest
 
 from chaos_agents.stages.local.ports import free_port
-from chaos_agents.stages.local.ports import free_port
 from tests.support.campaigns import COMMAND, Run, campaign, chaos_agents
 
 pytestmark = pytest.mark.system

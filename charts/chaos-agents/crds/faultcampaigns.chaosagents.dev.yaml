@@ -2113,7 +2113,7 @@ spec:
                 type: object
                 properties:
                   budget:
-                    description: The search ends at the first of these. Each counts from the start of the run.
+                    description: The search ends at the first of these. Each counts from the start of the baseline.
                     type: object
                     properties:
                       duration:
