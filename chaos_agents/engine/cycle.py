@@ -82,8 +82,10 @@ class Cycle:
             await self._load(step, effort if is_last and step.require != "observe" else "none")
         self._progress.activity = "settle"
         await self._fleet.undo()
-        least = self._tasks if self._kind == "control" else 0
-        ended = await Settling(self._context, self._cycle, self._sender).run(least, effort == "brief")
+        least, abreast = (self._tasks, self._abreast()) if self._kind == "control" and self._tasks else (0, 1)
+        ended = await Settling(self._context, self._cycle, self._sender).run(
+            least, effort == "brief", abreast
+        )
         if ended.settled:
             if self._context.spec.checks.recovery.enabled:
                 await self._resume_sessions()
@@ -98,9 +100,7 @@ class Cycle:
 
     async def _load(self, step: Step, effort: Effort) -> None:
         purpose: Purpose = "load" if self._kind == "planned" else "extra"
-        # A leak shows only in a process that serves several cycles.
-        must_spread = self._kind == "extra" and missed_a_replica(self._record, self._step)
-        abreast = self._sender.spread if must_spread and sampling.keeps_acting(step) else 1
+        abreast = self._abreast() if self._kind == "extra" and sampling.keeps_acting(step) else 1
         await self._sender.send(purpose, self._tasks, pause=self._pause, ramp=step.ramp, abreast=abreast)
         if struck := ghosts.struck_instances(self._cycle):
             # The last task starts before the step's time is up, and a fault's moment may lie between.
@@ -116,6 +116,10 @@ class Cycle:
             suspects = await self._probes.look("faulted", struck)
             if self._context.responder:
                 await self._context.responder.mark(self._step.name, suspects)
+
+    def _abreast(self) -> int:
+        """A leak shows only in a process that serves several cycles, and their control."""
+        return self._sender.spread if missed_a_replica(self._record, self._step) else 1
 
     async def _send_extra(self, wanted: sampling.Round | None) -> bool:
         if wanted is None or (tasks := int(min(wanted.tasks, self.room, self._context.spare_tasks))) < 1:

@@ -43,8 +43,8 @@ class Settling:
         if len(self._touched) == sum(len(kind.cases) or 1 for kind in context.spec.load.tasks):
             self._touched = []
 
-    async def run(self, least: int = 0, is_brief: bool = False) -> CycleEnded:
-        """Sends at least `least` tasks. A brief look is content with one clean round."""
+    async def run(self, least: int = 0, is_brief: bool = False, abreast: int = 1) -> CycleEnded:
+        """Sends at least `least` tasks, and those `abreast`. A brief look is content with one clean round."""
         size, empty_rounds = max(least, self._sender.round_size), 0
         while True:
             is_overtime = self._spent >= self._context.spec.recovery.within
@@ -53,7 +53,8 @@ class Settling:
                     return self._ending(cause, is_in_doubt=bool(self._context.fleet.disturbance))
                 await asyncio.sleep(_PAUSE_SECONDS)
                 continue
-            sent = await self._send(size, is_overtime)
+            sent = await self._send(size, is_overtime, abreast)
+            abreast = 1
             latest = self._test.graded(sent)
             proof, lacking = self._test.proof(self._tasks, self._in_time)
             is_content = is_brief or self._context.spare_tasks < lacking - len(self._tasks)
@@ -90,10 +91,10 @@ class Settling:
         left = self._context.spec.recovery.within - self._spent
         return max(0.0, min(left, max(_PAUSE_SECONDS, _PAUSE_SHARE * self._spent)))
 
-    async def _send(self, size: int, is_overtime: bool) -> list[TaskRecord]:
+    async def _send(self, size: int, is_overtime: bool, abreast: int) -> list[TaskRecord]:
         like, self._touched = self._touched[: (size + 1) // 2], self._touched[(size + 1) // 2 :]
         began = self._spent
-        sent = await self._sender.send("settle", size, like=like)
+        sent = await self._sender.send("settle", size, like=like, abreast=abreast)
         self._sent_at |= {task: began + task.sent.at - sent[0].sent.at for task in sent}
         self._tasks += self._test.graded(sent)
         if not is_overtime:

@@ -166,6 +166,13 @@ def test_a_leak_is_proven_in_three_cycles_though_a_caller_keeps_its_connection(r
     assert (done.finding("leaks.growth").verdict, kinds(done).count("extra")) == ("fail", 2)
 
 
+def test_the_control_of_a_leak_reaches_the_replica_that_a_kept_connection_would_miss(run):
+    agent = Agent(
+        replicas=2, is_sticky=True, is_behind=True, holds=lambda served, _: {"descriptors": 8 + served}
+    )
+    assert run(agent, step()).codes() == {("leaks.withoutFaults", "s")}
+
+
 def test_a_leak_is_proven_though_the_replicas_take_turns_by_cycle(run):
     agent = Agent(replicas=2, is_sticky=True, holds=lambda _, touched: {"descriptors": 8 + touched})
     once = fault(calls={"first": 20, "per": "instance"})
