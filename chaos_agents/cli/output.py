@@ -58,11 +58,11 @@ def write_markdown(blocks: Iterable[Block]) -> None:
     sys.stdout.buffer.write(_inert(markdown(blocks)).encode())
 
 
-def show(result: Result, folder: Path, venue: str = "", *, next_command: bool = True) -> int:
+def show(result: Result, folder: Path, venue: str = "") -> int:
     """`venue` holds the options that say where the agents run."""
     display(terminal.render(result))
     say(f"Report: {folder / PAGE}" if (folder / PAGE).exists() else f"The run is in {folder}")
-    if result.verdict == "fail" and next_command:
+    if result.verdict == "fail":
         venue = venue or ("--local AGENTS" if result.stage == "local" else "-n NAMESPACE")
         say(f"Prove a fix: chaos-agents verify {shlex.quote(str(folder))} {venue}".rstrip())
     return EXIT_CODES[result.verdict]

@@ -109,6 +109,7 @@ def page_of(kind, folder, monkeypatch):
     return address(histories[kind]() if kind in histories else with_a_kill(with_a_leak(Chain())), folder)
 
 
+@pytest.mark.system
 @pytest.mark.parametrize(
     ("kind", "words"),
     [
@@ -136,6 +137,14 @@ def test_each_kind_of_run_says_what_matters_first_and_reads_well_at_any_width(
     places = "[...document.querySelectorAll('a')].map(a => a.getAttribute('href').slice(1).split('?')[0])"
     dead = f"{places}.filter(id => !document.getElementById(id.replace(/^task-/, 'story-')))"
     assert (browser.value(dead), browser.complaints, browser.requests) == ([], [], [url])
+
+
+def test_the_search_for_flaws_would_notice_each(browser, tmp_path):
+    browser.open(address(outage(), tmp_path), width=390)
+    style = ".first { width: 60px } .lead { font-size: 7px } .scroll::before { content: none !important }"
+    browser.value(f"document.querySelector('style').append('{style}')")
+    flaws = str(browser.value(FLAWS))
+    assert "split: presented" in flaws and "too small: 1 of 1 step" in flaws and "pass^5" in flaws
 
 
 def test_a_doubled_write_is_explained_linked_and_not_shown_as_correct(browser, tmp_path):
