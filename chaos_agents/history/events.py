@@ -136,6 +136,8 @@ class Explored(Tagged):
     """Each check and symptom that was seen, and that the search ended too soon to confirm or rule out."""
     ending: str = ""
     """Why the search ended, once it has."""
+    ended_at_finding: bool = False
+    """It was to stop at so many findings, or the system did not recover from one."""
 
 
 class ShimJoined(Tagged):

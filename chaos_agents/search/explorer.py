@@ -135,6 +135,7 @@ class Explorer:
             unretried=tuple(sorted(self._unretried)),
             suspicions=tuple((each.check, each.words) for each in suspected),
             ending=ending,
+            ended_at_finding=ending == HALTED or len(self._findings.weaknesses) == self._settings.stop_after,
         )
         self._runner.report(explored)
 

@@ -5,12 +5,19 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from chaos_agents.checks.findings import Finding, Verdict
+from chaos_agents.checks.findings import Code, Finding, Verdict
 from chaos_agents.checks.judge import Result, worst
 from chaos_agents.report.blocks import Block, Fact, Facts, Paragraph, Title
 from chaos_agents.spec.accepted import AcceptedFinding, AcceptedFindings
 from chaos_agents.verification.failures import failures_of, identity_of, usual_code
 from chaos_agents.verification.stored_run import label_of, weakness_in
+
+_ENDED_EARLY = Code(
+    "search.endedAtAccepted",
+    "inconclusive",
+    "the search ended at a finding that is accepted, so new ones may be left",
+    "Search with no stopAfter, or spare the route of a finding that the system does not recover from.",
+)
 
 
 def fields_of(result: Result, failure: Finding) -> dict[str, Any]:
@@ -57,6 +64,11 @@ class Gate(NamedTuple):
             "accepted": self.accepted,
             "no longer seen": self.gone,
             "not tested": self.untested,
+            "undecided": [
+                Fact(each.code, each.message)
+                for each in self.result.findings
+                if each.code == _ENDED_EARLY.name
+            ],
         }
 
     @property
@@ -96,6 +108,9 @@ def _without_accepted(result: Result, accepted: AcceptedFindings) -> Result:
             )
         else:
             findings.append(each)
+    if result.explored and result.explored.ended_at_finding and result.verdict == "fail":
+        is_all_accepted = all(each.verdict != "fail" for each in findings)
+        findings += [msgspec.structs.replace(_ENDED_EARLY(""), check="run")] if is_all_accepted else []
     checks = {name: worst(each.verdict for each in findings if each.check == name) for name in result.checks}
     return msgspec.structs.replace(
         result, verdict=worst(checks.values()), checks=checks, findings=findings, notes=notes

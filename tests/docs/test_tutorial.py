@@ -61,4 +61,6 @@ def test_the_tutorial(tmp_path):
             for line in lines if language == "text" else ():
                 assert line in printed[-1]
         run(SMOKE)
+        run("chaos-agents accept found --reason known")
+        run("chaos-agents check found --accepted accepted.yaml; test $? = 3  # It stopped at that finding.")
     assert [line for line in lines_of("README.md", "text") if line not in "".join(printed)] == []

@@ -91,6 +91,15 @@ def test_a_search_is_accepted_by_its_cause(tmp_path, file):
     assert [command("check", caused_by(*each), "--accepted", file).exit_code for each in causes] == [0, 1, 1]
 
 
+def test_a_search_that_stopped_at_an_accepted_finding_earns_no_pass(tmp_path, file):
+    folder = shutil.copytree(STORED / "format-2", tmp_path / "search")
+    history = folder / "history.jsonl"
+    history.write_text(history.read_text().replace('"ending":', '"endedAtFinding":true,"ending":'))
+    command("accept", folder, "--reason", "known", "--accepted", file)
+    done = command("check", folder, "--accepted", file)
+    assert done.exit_code == 3 and "new ones may be left" in done.stdout
+
+
 @pytest.mark.parametrize(
     ("entry", "words"),
     [
