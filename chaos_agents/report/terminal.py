@@ -81,7 +81,8 @@ def _verdict(result: Result) -> Text:
     if result.skipped and any(step.ran for step in result.steps[1:]):
         parts.append(f"skipped: {', '.join(result.skipped)}")
     if result.notes:
-        parts.append(f"{count(len(result.notes), 'note')} in the report")
+        noted = blocks.listed(list(dict.fromkeys(note.check for note in result.notes)))
+        parts.append(f"{count(len(result.notes), 'note')} from {noted} in the report")
     return Text.assemble(line, f" ({'; '.join(parts)})")
 
 

@@ -9,7 +9,7 @@ from chaos_agents.checks.judge import judge
 from chaos_agents.evidence.record import Record
 from chaos_agents.history import events as e
 from chaos_agents.history.file import encode, read_history
-from chaos_agents.report.text import verdict_of
+from chaos_agents.report.terminal import render
 from tests.support.campaigns import ROOT
 from tests.support.histories import History, on_calls, on_instance
 
@@ -76,8 +76,8 @@ def test_a_check_with_notes_is_not_shown_as_a_plain_pass():
     history = History(("agent-1", "agent-2")).step("s", on_instance())
     history.act()
     history.act(changed=False, detail="it never read it", on="agent-2")
-    result = history.result()
-    assert (verdict_of(result, "fired"), verdict_of(result, "hangs")) == ("pass with 1 note", "pass")
+    *_, verdict = render(history.result())
+    assert "1 note from fired in the report" in str(verdict)
 
 
 def test_a_check_can_be_turned_off():

@@ -39,7 +39,7 @@ def test_a_failure_is_told_once_with_its_cause_its_fix_and_the_next_command(tmp_
         "  fix    back: Retry a few times, then fail openly. Never let the model fill the gap.",
     ]
     # The note that success was claimed is about the same tasks.
-    assert lines[8] == "" and "1 note in the report" in lines[9]
+    assert lines[8] == "" and "1 note from conduct in the report" in lines[9]
     assert lines[-1] == f"Prove a fix: chaos-agents verify '{tmp_path}/my run' --local AGENTS"
 
 
