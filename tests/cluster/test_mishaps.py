@@ -123,6 +123,7 @@ def test_a_pod_that_a_bad_config_left_in_a_crash_loop_is_named_until_it_is_back(
     empty.kubectl("create", "configmap", "settings", '--from-literal=settings.json={"factor": 2}')
     source = f"import json; json.load(open('/etc/agent/settings.json'))\n{doublers.SOURCE}"
     wiring = "{inbound: http, processControl: true, config: /etc/agent}"
+    doublers.workload(empty, "tool")
     doublers.workload(empty, "agent", wiring=wiring, source=source, config="settings")
     empty.wait_until_whole()
     damage = {"file": "settings.json", "mode": "truncated", "reload": {"restart": {}}}
