@@ -40,9 +40,12 @@ class ControlClient:
     async def close(self) -> None:
         await self._session.close()
 
-    async def send(self, method: str, url: str, message: Model | None = None, seconds: float = 5) -> bytes:
+    async def send(
+        self, method: str, url: str, message: Model | None = None, seconds: float = 5, is_urgent: bool = False
+    ) -> bytes:
+        """An urgent request waits for no turn."""
         limit = aiohttp.ClientTimeout(total=seconds, sock_connect=2)
-        async with self._turn():
+        async with contextlib.nullcontext() if is_urgent else self._turn():
             return b"".join([chunk async for chunk in self._exchange(method, url, message, limit)])
 
     @contextlib.asynccontextmanager

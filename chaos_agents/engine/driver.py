@@ -73,7 +73,7 @@ class Driver:
 
         async def tell(worker: str) -> str:
             try:
-                await self._client.send(method, f"{worker}/{what}", seconds=RENEW_SECONDS)
+                await self._client.send(method, f"{worker}/{what}", seconds=RENEW_SECONDS, is_urgent=True)
             except ControlError as error:
                 return str(error)
             return ""

@@ -23,13 +23,17 @@ async def test_requests_take_turns_and_slow_ones_give_theirs_up(monkeypatch, tur
         held.pop()
         return web.Response(text="ok")
 
+    async def ping(_):
+        return web.Response(text="ok")
+
     application, client = web.Application(), control.ControlClient(control.Credentials())
-    application.router.add_get("/", hold)
+    application.add_routes([web.get("/", hold), web.get("/ping", ping)])
     async with TestServer(application) as server:
         sending = asyncio.gather(
             *(client.send("GET", str(server.make_url("/")), seconds=60) for _ in range(10))
         )
         assert await until(lambda: len(held) >= at_once, 30)
+        assert await client.send("GET", str(server.make_url("/ping")), is_urgent=True) == b"ok"
         may_answer.set()
         assert await sending == [b"ok"] * 10 and max(counts) == at_once
         await client.close()

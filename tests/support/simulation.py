@@ -185,7 +185,7 @@ class World:
 
     stop = close = start
 
-    async def send(self, method, url, message=None, seconds=5):
+    async def send(self, method, url, message=None, seconds=5, is_urgent=False):
         name, *_, what = url.removeprefix("sim://").split("/")
         if name == "load":
             return b""
