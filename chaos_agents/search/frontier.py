@@ -154,7 +154,9 @@ class Frontier:
         behaviour = (kind, *((call_site, has_failed(call)) for call, call_site in path))
         is_news = behaviour not in self._behaviours
         self._behaviours.add(behaviour)
-        struck_at = min((call.at for call, _ in path if any(mark.changed for mark in call.faults)), default=0)
+        # Only after its last fault: an earlier one may end the task, and is extended in its own turn.
+        first_strikes = {m.name: call.at for call, _ in reversed(path) for m in call.faults if m.changed}
+        struck_at = max(first_strikes.values(), default=0)
         for call_site in self._open_call_sites(
             plan, [call_site for call, call_site in path if call.at + call.seconds >= struck_at]
         ):
