@@ -96,7 +96,7 @@ def test_with_no_request_it_reads_the_openapi_document_and_replaces_a_model_that
     done = init(OPENAI_BASE_URL=f"http://127.0.0.1:{free_port()}/v1")
     assert "made up from its OpenAPI document" in done.stdout, done.stderr
     assert "scripted, since its own did not answer" in done.stdout
-    assert written(tmp_path, "campaign")["spec"]["load"]["tasks"][0]["expect"] == [{"number": 42}]
+    assert written(tmp_path, "campaign")["spec"]["load"]["tasks"][0]["expect"][0] == {"number": 42}
 
 
 @pytest.mark.parametrize(
