@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# pip compiles no editable install, and under PYTHONDONTWRITEBYTECODE each shim would do it as it starts.
+COMPILE := $(BIN)/python -m compileall -q chaos_agents
 
 .PHONY: install demo check gallery benchmarks test test-system test-lowest test-slow test-model test-cluster test-cluster-slow lint generate
 
@@ -68,10 +70,12 @@ $(BIN)/pip:
 
 .venv/installed: pyproject.toml constraints.txt | $(BIN)/pip
 	$(BIN)/pip install --quiet -c constraints.txt -e .
+	$(COMPILE)
 	touch $@
 
 .venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/pip
 	$(BIN)/pip install --quiet -c constraints.txt -e '.[dev]'
+	$(COMPILE)
 	touch .venv/installed $@
 
 .venv/installed-model: tests/model/requirements.txt | $(BIN)/pip
