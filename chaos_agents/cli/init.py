@@ -169,11 +169,16 @@ def _learn_live(
             "No Service or container names its port; give it in a --curl, as in localhost:8000/ask"
         )
     proposal.wiring["inbound"], resource = port, f"deployment/{workload['metadata']['name']}"
+    agent = workload["spec"]["template"]["spec"]["containers"][0]
+    # In a pod that has a shim, the port's name is the shim's.
+    port = next(
+        (each["containerPort"] for each in agent.get("ports") or () if each.get("name") == port), port
+    )
     complain(f"Forwarding a port of {resource}, to learn from its replies ...")
     found, health = learning.to_the_end(
         study_live(resource, namespace, port, requests, credentials.headers_from)
     )
-    if health and "readinessProbe" not in workload["spec"]["template"]["spec"]["containers"][0]:
+    if health and "readinessProbe" not in agent:
         proposal.wiring["health"] = health
     secret = f"{proposal.name}-credentials"
     sources = [each | {"secret": {"name": secret, "key": each["env"]}} for each in credentials.headers_from]

@@ -133,6 +133,6 @@ def test_another_run_is_not_given_a_port_whose_owner_has_yet_to_listen():
 def test_a_program_with_a_fixed_port_is_replaced_once_it_has_ended(run):
     retired = {"name": "retired", "tasks": 20, "faults": [{"inject": {"retire": {}}}]}
     done = run(campaign(steps=[retired]), port=free_port())
-    assert done.code == 0, done.output
+    assert (done.failures(), done.result["checks"]["recovery"]) == (set(), "pass"), done.output
     assert {joined["instance"] for joined in done.events("shimJoined")} == {"agent-1", "agent-2"}
-    assert "already in use" not in (done.folder / "logs/agent-2.log").read_text()
+    assert "already in use" not in "".join(log.read_text() for log in done.folder.glob("logs/*"))
