@@ -35,8 +35,9 @@ test-lowest: .venv/installed-dev
 		tests/tasks/test_shapes.py tests/tasks/test_runs.py tests/local/test_routes.py \
 		tests/shim/test_forwarding.py tests/shim/test_control.py tests/cli/test_library.py tests/report/test_runs.py
 
-test-slow: .venv/installed-dev .venv/installed-frameworks
-	CHAOS_AGENTS_TEST_FRAMEWORKS=.venv/frameworks/bin/python $(BIN)/pytest -q -m 'slow and not cluster'
+test-slow: .venv/installed-dev .venv/installed-frameworks .venv/installed-adk
+	CHAOS_AGENTS_TEST_FRAMEWORKS=.venv/frameworks/bin/python CHAOS_AGENTS_TEST_ADK=.venv/adk/bin/adk \
+		$(BIN)/pytest -q -m 'slow and not cluster'
 
 # Serves HuggingFaceTB/SmolLM2-360M-Instruct on loopback. It downloads that model, and needs llama.cpp.
 test-model: .venv/installed-dev .venv/model.gguf
@@ -85,6 +86,11 @@ $(BIN)/pip:
 
 .venv/model.gguf: .venv/installed-model
 	.venv/model/bin/python tests/model/convert.py HuggingFaceTB/SmolLM2-360M-Instruct $@
+
+.venv/installed-adk: tests/learning/adk/requirements.txt | $(BIN)/pip
+	$(PYTHON) -m venv .venv/adk
+	.venv/adk/bin/pip install --quiet -r $<
+	touch $@
 
 # CrewAI and AutoGen need older SDKs than the other tests.
 .venv/installed-frameworks: tests/probes/requirements.txt | $(BIN)/pip

@@ -17,12 +17,16 @@ FOLDER = Path(__file__).with_name("node")
 _process = contextvars.ContextVar("process")
 
 
-@contextlib.asynccontextmanager
-async def running_node(needs_packages):
+def require_node(needs_packages):
     if not shutil.which("node"):
         pytest.skip("needs Node.js")
     if needs_packages and not (FOLDER / "node_modules").exists():
         subprocess.run(["npm", "ci", "--no-audit", "--no-fund"], cwd=FOLDER, check=True)
+
+
+@contextlib.asynccontextmanager
+async def running_node(needs_packages):
+    require_node(needs_packages)
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "limit": 2**22}
     process = await asyncio.create_subprocess_exec("node", FOLDER / "client.js", **pipes)
     _process.set(process)
