@@ -21,7 +21,8 @@ def on_adk():
     message = {"role": "user", "parts": [{"text": QUESTION}]}
     body = {"appName": "quotes", "userId": "u", "sessionId": "s1", "newMessage": message}
     # Sessions in memory would be a second defect: a leak.
-    options = "--port", "8000", "--no_use_local_storage", "--session_service_uri", "sqlite:///sessions.db"
+    stores = "--session_service_uri", "sqlite:///sessions.db", "--artifact_service_uri", "memory://"
+    options = "--port", "8000", *stores
     return "/run", body, [Path(ADK).absolute(), "api_server", *options, Path(__file__).with_name("adk")]
 
 
