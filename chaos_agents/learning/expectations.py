@@ -9,10 +9,12 @@ from msgspec.structs import replace
 from chaos_agents.base.identity import TaskNames
 from chaos_agents.base.lookup import parse_json
 from chaos_agents.base.scrubber import Scrubber
+from chaos_agents.grading.admissions import says_it_failed
 from chaos_agents.grading.answer import Answer, Asked
 from chaos_agents.grading.conditions import Expectation
 from chaos_agents.grading.turn import GradedTurn, question_of
 from chaos_agents.grading.verdicts import CORRECT
+from chaos_agents.grading.words import lower
 from chaos_agents.history.events import StreamReading
 from chaos_agents.learning.documents import Leaf, leaves
 from chaos_agents.learning.requests import Written
@@ -90,11 +92,18 @@ def expectations_of(replies: Sequence[Reply], scrubber: Scrubber) -> Learned:
         else [],
         () if is_prose else map(_as_field, fields),
     ]
+    # Replies also agree where a tool fails each time.
+    if admits_failure(replies[0]):
+        del tiers[2:]
     for rank, facts in enumerate(tiers):
         public = [forms for forms in facts if not scrubber.holds_secret(str(forms))]
         if expect := _agreed(public[:_MOST_TRIED], replies):
             return Learned(expect, is_from_tool=rank < 2)
     return Learned([], is_from_tool=False)
+
+
+def admits_failure(reply: Reply) -> bool:
+    return says_it_failed(lower(Answer(reply.asked, reply.body).text()))
 
 
 def _steady(text: str) -> str:

@@ -18,7 +18,7 @@ from chaos_agents.grading.grades import turns_of
 from chaos_agents.grading.turn import question_of
 from chaos_agents.learning import endpoints, ids, shell
 from chaos_agents.learning.answers import Exchange, reading_of
-from chaos_agents.learning.expectations import Reply, expectations_of, numbers_in, read_as
+from chaos_agents.learning.expectations import Reply, admits_failure, expectations_of, numbers_in, read_as
 from chaos_agents.learning.requests import Request, Written
 from chaos_agents.learning.sender import Attempt, Sender
 from chaos_agents.learning.tasks import exchanges_of, first_turn, merged, task_of
@@ -237,6 +237,11 @@ def _learn(group: Sequence[Request], healthy: Sequence[Attempt], sender: Sender,
         found.is_from_tools &= is_from_tool or not expect
     if not any("expect" in each for each in learned):
         said = [shortened(sender.scrubber.scrub(Answer(*reply[:2]).text()), 80) for reply in replies[:2]]
+        if admits_failure(replies[0]):
+            raise CannotRun(
+                f"{group[-1].label}: the reply to {group[-1]} says that it failed: {said[0]!r}. Ask for"
+                " something that the agent and its tools can do."
+            )
         raise CannotRun(
             f"Inconclusive: nothing is stable in {len(healthy)} healthy replies to {group[-1]}, such as"
             f" {said[0]!r} and {said[1]!r}, so no answer could be told to be wrong. Ask for a fact that"
@@ -257,5 +262,5 @@ def _tool_results(attempt: Attempt) -> list[str]:
     results = []
     for call in (call for call in attempt.calls if not has_failed(call)):
         said = read_call(call)
-        results += [each.result for each in said.results] if is_model(call) else [said.got]
+        results += [each.result for each in said.results if not each.failed] if is_model(call) else [said.got]
     return results

@@ -77,6 +77,7 @@ def test_the_answer_and_the_end_of_its_stream_are_found(shape, model_said):
         (["The sky is overcast.", "Overcast, sadly."], '{"sky": "overcast"}', [{"states": "overcast"}]),
         (["Ask in Lyon.", "You could ask in Lyon."], "", [{"states": "Lyon"}]),
         (["At 2026-01-05 10:30:01: mild", "At 2026-01-05 10:30:02: mild"], "", [{"contains": "mild"}]),
+        (["I could not complete that: get_weather failed."] * 2, "", []),
         (["Your number is 17.", "Your number is 80."], "", []),
         ([{"degrees": 21, "id": "a"}, {"degrees": 21, "id": "b"}], "", [{"at": "$.degrees", "equals": 21}]),
         ([{"degrees": 21, "status": "ok"}, {"degrees": 22, "status": "ok"}], "", []),
