@@ -18,6 +18,8 @@ _UNDER_WAY = ("submitted", "working")
 _PAUSED = "input-required"
 # Those of OpenAI's Responses, the Vercel AI SDK, AG-UI and Agno are among them.
 _FAILING_EVENTS = frozenset(("error", "abort", "aborted", "response.failed", "run_error", "runerror"))
+# The Vercel AI SDK says "interrupted" where the model's stream lacked its last event.
+_FAILING_FINISHES = ("error", "interrupted")
 _TEXT_EVENTS = ("text-delta", "TEXT_MESSAGE_CONTENT")
 # Reading a reply needs nothing of its request.
 _ANY_REQUEST = Request(headers=[], method="POST", target="/")
@@ -51,7 +53,7 @@ def is_error_event(name: str, data: Any) -> bool:
     kinds = (name, data.get("type"), data.get("event"))
     return (
         bool(data.get("error"))
-        or data.get("finishReason") == "error"
+        or data.get("finishReason") in _FAILING_FINISHES
         or any(isinstance(kind, str) and kind.lower() in _FAILING_EVENTS for kind in kinds)
     )
 

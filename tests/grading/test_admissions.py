@@ -106,6 +106,7 @@ DATA_TEXT = 'f:{"messageId":"7"}\n0:"It sold 12"\n0:"50."\n'
         (UI_TEXT + events({"type": "error", "errorText": "An error occurred."}), "error-event"),
         (UI_TEXT + events({"type": "abort"}), "error-event"),
         (UI_TEXT + events({"type": "finish", "finishReason": "error"}), "error-event"),
+        (UI_TEXT + events({"type": "finish", "finishReason": "interrupted"}), "error-event"),
         (DATA_TEXT + 'd:{"finishReason":"stop","usage":{"promptTokens":9}}\n', ""),
         (DATA_TEXT + '3:"An error occurred."\n', "error-event"),
         (events({"type": "RUN_ERROR", "message": "boom"}), "error-event"),
