@@ -58,6 +58,8 @@ class LocalLearner:
         self._routing = Routing.guessed(given, read_dotenv(Path.cwd()), self.named_routes)
         self._target = {"selector": {"matchLabels": {"app": self.name}}, "service": {"name": self.name}}
         self._settings: Written = {"headersFrom": self.headers_from} if self.headers_from else {}
+        self._own_addresses: set[str] = set()
+        """No route can name them, since they are new at each start."""
 
     async def learn(self) -> Learned:
         """It starts the agent again for a port or a route that only watching it could show."""
@@ -82,7 +84,7 @@ class LocalLearner:
 
     def _mend_routes(self, sender: Sender) -> bool:
         """Says whether there was anything to mend."""
-        if self._routing.follow(sender.bypasses):
+        if self._routing.follow(sender.bypasses - self._own_addresses):
             return True
         may_ignore_proxy = not runs_python(self.command.words) and not any(map(is_model, sender.calls))
         return may_ignore_proxy and self._routing.set_providers_urls()
@@ -112,6 +114,8 @@ class LocalLearner:
             stage = LocalStage(agents, Path.cwd(), target, logs, secrets)
             held.push_async_callback(stage.stop)
             await self._start(stage)
+            hosts = ("localhost", "127.0.0.1", "[::1]")
+            self._own_addresses = {f"{host}:{port}" for host in hosts for port in stage.drawn_ports()}
             held.push_async_callback((client := ControlClient(stage.credentials)).close)
             (instance,), (load,) = await stage.instances(), await stage.start_load()
             settings = self._settings | {"deadline": format_duration(self.deadline or PATIENCE)}
@@ -176,7 +180,9 @@ class LocalLearner:
     def _rows(self, sender: Sender, used: set[str], models: set[str], health: str | None) -> Iterator[Row]:
         routes = ", ".join(f"{name} ({self._routing.source_of(name)})" for name in sorted(used))
         yield "routes", routes or "none: no call of the agent was seen; name its URL's variable with --route"
-        if missed := unreached(sender.bypasses - {urlsplit(sender.agent_url).netloc}):
+        if sender.bypasses & self._own_addresses:
+            yield "no faults", "on the calls that it makes to its own port"
+        if missed := unreached(sender.bypasses - self._own_addresses - {urlsplit(sender.agent_url).netloc}):
             fix = "put its URL in a variable, or call it by a host's name"
             yield "no faults", f"on {', '.join(missed)}, which it reaches around every route; {fix}"
         if scripted := models & sender.scripted:

@@ -79,6 +79,33 @@ def test_it_learns_cases_sessions_polls_routes_and_credentials(init, tmp_path, b
     assert smoke.code == 0, smoke.output
 
 
+CALLS_ITSELF = """
+import json, os, urllib.request
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+class Agent(BaseHTTPRequestHandler):
+    def do_GET(self):
+        tool = f"http://localhost:{os.environ['PORT']}/price"
+        price = json.load(urllib.request.urlopen(tool))["answer"] if self.path == "/ask" else 42
+        self.send_response(200)
+        self.end_headers()
+        self.wfile.write(json.dumps({"answer": price}).encode())
+
+print("started", file=open("starts", "a"), flush=True)
+ThreadingHTTPServer(("127.0.0.1", int(os.environ["PORT"])), Agent).serve_forever()
+"""
+
+
+@pytest.mark.system
+def test_an_agent_that_calls_its_own_port_is_started_once(tmp_path, keyless):
+    (tmp_path / "agent.py").write_text(CALLS_ITSELF)
+    agent = [sys.executable, "agent.py"]
+    done = chaos_agents("init", "--curl", "curl localhost/ask", "--", *agent, cwd=tmp_path, env=keyless)
+    assert "calls that it makes to its own port" in done.stdout, done.stdout + done.stderr
+    assert "around every route" not in done.stdout
+    assert (tmp_path / "starts").read_text() == "started\n"
+
+
 @pytest.mark.slow
 def test_it_finds_the_poll_by_itself_and_gives_no_marker_to_a_remembered_user(init, tmp_path):
     done = init(

@@ -173,6 +173,10 @@ class LocalStage:
             replica.launch.serving_port for replica in own if replica.is_ready and not replica.is_retiring
         ]
 
+    def drawn_ports(self) -> set[int]:
+        """Those of the processes that get a free port at each start."""
+        return {each.launch.port for each in self._replicas if not each.process.port}
+
     def other_ports(self) -> set[int]:
         """Those on which processes listen that have not opened the port that they were given."""
         return {port for each in self._replicas if not each.is_ready for port in each.listening_ports()}
