@@ -80,9 +80,10 @@ def live_progress(every_step: bool = False) -> Iterator[Callable[[Progress], Non
 
 
 def _line(progress: Progress) -> Text:
+    found = f"{count(progress.found, 'finding')} so far; " if progress.found else ""
     if progress.activity not in ("load", "settle"):
-        return Text(printable(progress.note) or f"{progress.activity} ...")
-    line = Text.assemble((progress.step, "bold"), f": {progress.activity}")
+        return Text(printable(progress.note) or f"{found}{progress.activity} ...")
+    line = Text.assemble(found, (progress.step, "bold"), f": {progress.activity}")
     line.append(f", {sum(progress.outcomes.values())} of {progress.planned} tasks")
     for outcome, number in progress.outcomes.items():
         if number:
@@ -90,7 +91,10 @@ def _line(progress: Progress) -> Text:
     if progress.extra:
         line.append(f", and {progress.extra} extra")
     for fault in progress.faults[:_MOST_FAULTS]:
-        line.append(f"; {fault.name} on {count(fault.instances, 'instance')}, fired {fault.fired}")
+        line.append(f"; {fault.name} on {count(fault.instances, 'instance')}")
+        # A call counts only when it ends, so 0 would be untrue of those that a fault still holds.
+        if fault.fired:
+            line.append(f", fired {fault.fired}")
     if more := progress.faults[_MOST_FAULTS:]:
         line.append(f"; and {len(more)} more")
     return line

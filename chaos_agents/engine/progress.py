@@ -28,22 +28,26 @@ class Progress:
     """What a run that is held waits for."""
     extra: int = 0
     """This step's tasks beyond its plan, so far."""
+    found: int = 0
+    """The findings that a search has confirmed so far."""
 
 
 class ProgressLog:
-    """Chooses the few updates that go into a log: what a run waits for, and a sign of life."""
+    """Chooses the few updates that go into a log: what a run waits for or has found, and a sign of life."""
 
     def __init__(self, clock: Callable[[], float], every_step: bool = False) -> None:
         self._clock = clock
         self._every_step = every_step
         self._logged_at = clock()
         self._news = ""
+        self._found = 0
 
     def is_due(self, progress: Progress) -> bool:
         is_loading = self._every_step and progress.activity == "load"
         earlier, self._news = self._news, progress.note or (progress.step if is_loading else "")
         is_overdue = not progress.note and self._clock() - self._logged_at >= _LOG_SECONDS
-        if is_due := is_overdue or self._news not in ("", earlier):
+        has_found, self._found = progress.found > self._found, progress.found
+        if is_due := is_overdue or has_found or self._news not in ("", earlier):
             self._logged_at = self._clock()
         return is_due
 
@@ -78,6 +82,7 @@ class ProgressTracker:
 
     def progress(self) -> Progress:
         plan = self._record.steps[self.step].plan
+        weaknesses = self._record.explored.weaknesses if self._record.explored else ()
         return Progress(
             step=self.step,
             activity=self.activity,
@@ -97,4 +102,5 @@ class ProgressTracker:
             ],
             note=self._note if self.activity in (PAUSED, APPROVAL) else "",
             extra=self._extra[self.step],
+            found=sum(not each.is_exposure for each in weaknesses),
         )

@@ -5,10 +5,11 @@ import shutil
 
 import pytest
 
-from chaos_agents.cli.output import complain, say
+from chaos_agents.cli.output import complain, live_progress, say
 from chaos_agents.engine.progress import Progress, ProgressLog
 from chaos_agents.history import events as e
 from chaos_agents.report import folder as folders
+from chaos_agents.spec.status import ActiveFault
 from tests.report.test_commands import command
 from tests.report.test_stored import STORED
 from tests.support.histories import History, on_calls
@@ -123,3 +124,11 @@ def test_a_log_gets_a_line_every_30_seconds_and_each_thing_that_the_run_waits_fo
     watched = ProgressLog(lambda: 0, every_step=True)
     updates = [("a", "arm"), ("a", "load"), ("a", "load"), ("a", "settle"), ("b", "load")]
     assert [watched.is_due(Progress(*each, 1, {}, {}, 0)) for each in updates] == [0, 1, 0, 0, 1]
+
+
+def test_a_search_says_at_once_that_it_has_a_finding(capsys):
+    holding = [ActiveFault(name="hang-1", kind="hang", instances=1, fired=0)]
+    with live_progress() as show:
+        for found in (0, 1, 1):
+            show(Progress("trial-4", "load", 6, {}, {}, 0, holding, found=found))
+    assert capsys.readouterr().err == "1 finding so far; trial-4: load, 0 of 6 tasks; hang-1 on 1 instance\n"
