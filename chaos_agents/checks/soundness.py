@@ -34,7 +34,7 @@ _NOISY = Code(
     "with no fault, {failed} of {tasks} tasks did not come out correct",
     "Steps are judged by how much worse than that they are.",
 )
-_DISTURBED = Code("run.disturbed", "pass", "a cause outside the agents left {tasks:#task} ungraded: {cause}")
+DISTURBED = Code("run.disturbed", "pass", "a cause outside the agents left {tasks:#task} ungraded: {cause}")
 
 
 def check(record: Record) -> Iterator[Finding]:
@@ -82,4 +82,4 @@ def _disturbances(record: Record, step: StepRecord) -> Iterator[Finding]:
     causes = Counter(grade.reason for grade in grades if grade.rule == OUTSIDE)
     causes.update({began.cause: 0 for began, _ in record.disturbances.spans if began.step == step.name})
     for cause, tasks in causes.most_common(5):
-        yield _DISTURBED(step.name, cause=cause, tasks=tasks)
+        yield DISTURBED(step.name, cause=cause, tasks=tasks)

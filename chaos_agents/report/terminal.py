@@ -9,7 +9,7 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from chaos_agents.checks import trials
+from chaos_agents.checks import soundness, trials
 from chaos_agents.checks.findings import Finding, count
 from chaos_agents.checks.judge import Result, StepResult
 from chaos_agents.grading.grades import OUTCOMES
@@ -32,7 +32,6 @@ STYLES = {
 _LINES, _LEAST_ROOM = 34, 16
 _MOST_FINDINGS = 12
 _LONGEST_QUOTE = 160
-_NOTES_TO_ACT_ON = (trials.UNTIED.name, trials.NO_RETRY.name)
 
 
 class _Entry(NamedTuple):
@@ -116,7 +115,13 @@ def _entries(result: Result) -> Iterator[_Entry]:
     # With no analysis, the failures are told as the checks gave them.
     yield from (_about(each) for each in result.findings if each.verdict != "fail" or not points)
     yield from (_about_point(point, points) for point in told if not point.fails)
-    yield from (_about(note) for note in result.notes if note.code in _NOTES_TO_ACT_ON)
+    yield from (_about(note) for note in result.notes if _is_to_act_on(note))
+
+
+def _is_to_act_on(note: Finding) -> bool:
+    if note.code == soundness.DISTURBED.name:
+        return bool(note.facts["tasks"])
+    return note.code in (trials.UNTIED.name, trials.NO_RETRY.name)
 
 
 def _heading(label: str, tone: str, check: str, step: str, text: str) -> Text:

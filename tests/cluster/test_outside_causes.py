@@ -47,7 +47,8 @@ def test_a_scale_down_is_no_failure_to_recover(empty, tmp_path):
     empty.status_when("scaled", lambda status: status.get("fired"))
     empty.kubectl("scale", "deployment/agent", "--replicas=1")
     run = empty.command(tmp_path, "fetch", "scaled")
-    assert (run.failures(), "removed agent-" in " ".join(run.output.split())) == (set(), True), run.output
+    assert not run.failures(), run.output
+    assert any("removed agent-" in note["message"] for note in run.result["notes"]), run.result["notes"]
 
 
 def test_a_request_that_reached_no_pod_is_no_hang(hardened, tmp_path):

@@ -51,6 +51,15 @@ def test_a_pass_is_the_table_and_the_verdict(tmp_path):
     assert (len(lines), blank, verdict[:13], report[:7]) == (6, "", "Verdict: PASS", "Report:")
 
 
+@pytest.mark.parametrize(("until", "is_named"), [(1000, True), (-900, False)])
+def test_a_cause_outside_the_agents_is_named_where_it_left_tasks_ungraded(tmp_path, until, is_named):
+    history = Chain().step("outage", on_calls())
+    history.add(e.Disturbance(-1000, "outage", "a rollout"))
+    history.add(e.DisturbanceEnded(until, "a rollout"))
+    history.ask("hang", db=DOWN)
+    assert ("NOTE run in outage: A cause outside" in printed(history, tmp_path)) == is_named
+
+
 def test_many_findings_fit_40_lines_with_the_worst_first_and_each_check_told(tmp_path):
     history = Chain().step("stuck", on_calls())
     history.ask("hang", db=DOWN)
