@@ -1,5 +1,8 @@
 import pytest
 
+from chaos_agents.checks.leaks import Leaks
+from chaos_agents.checks.trials import findings_in
+from chaos_agents.evidence.record import Record
 from chaos_agents.history import events as e
 from tests.support.histories import History, on_instance
 
@@ -48,6 +51,24 @@ def test_a_pool_that_fills_again_in_the_control_does_not_explain_a_leak(connecti
     history.call(history.task(purpose="settle"))
     history.sample(resources={"descriptors": 38, "connections": connections})
     assert history.only("leaks").code == code
+
+
+def test_a_searchs_control_shows_the_growth_that_its_trial_had_with_no_fault_too():
+    history, levels = measured(), iter(range(16, 99, 8))
+    for name, kinds in (
+        ("s", ("planned", "planned", "control", None)),
+        ("none", ("planned", "planned", None)),
+    ):
+        if name == "none":
+            history.step(name)
+        for kind in kinds:
+            history.call(history.task(), fault="strike" if name == "s" and kind else None)
+            history.sample(resources={"descriptors": next(levels)})
+            if kind:
+                history.repeat(kind)
+    record = Record.of(history.events())
+    found = [each.code for step in record.fault_steps() for each in findings_in(record, step, Leaks())]
+    assert found == ["leaks.withoutFaults", "leaks.growth"]
 
 
 def test_only_the_last_quiet_sample_counts():
