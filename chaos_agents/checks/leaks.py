@@ -31,7 +31,7 @@ _MAY_BE_A_CACHE = Code(
     "leaks.memoryWithoutFaults",
     "pass",
     "{instance} grows in memory with no fault too, as a cache or a store of sessions does",
-    "A step with `repeat: 3` fails on that.",
+    "To fail on that, set checks.leaks.memoryMiB and give a step `repeat: 3`.",
 )
 _UNCONFIRMED = Code(
     "leaks.unconfirmed",
@@ -40,6 +40,11 @@ _UNCONFIRMED = Code(
     "More cycles would tell; raise limits.extraTasks, or the step's `repeat`.",
 )
 SUSPECTED = _UNCONFIRMED._replace(name="leaks.suspected", verdict="inconclusive", symptom=LEAK.symptom)
+_MAY_BE_GARBAGE = SUSPECTED._replace(
+    name="leaks.mayBeGarbage",
+    what="{instance} kept growing in memory, but by too little to rule out garbage that is not yet collected",
+    advice="More tasks would tell; raise limits.extraTasks and the step's `tasks`.",
+)
 _NO_GAUGE = Code(
     "leaks.noGauge", "inconclusive", "no agent exposes {gauge} at {path}; correct its name or path"
 )
@@ -66,7 +71,8 @@ class Leaks(Check):
     threads: int = Field(default=5, ge=0)
     """How many threads, or asyncio tasks, each cycle may add, in the same way."""
     memory_mib: float = Field(default=2.5, ge=0, alias="memoryMiB")
-    """How much resident memory each cycle may add, in the same way."""
+    """How much resident memory each cycle may add, in the same way. Unless you set it, a leak must also
+    double the agent's memory, or add 100 MiB."""
     gauges: list[Gauge] = Field(default=[], max_length=16)
     """The agents' own gauges."""
     quiet: Offset = default("2s")
@@ -128,10 +134,13 @@ class Leaks(Check):
 
 def _about_growth(record: Record, step: StepRecord, growth: Growth) -> Finding:
     resource, needs_no_fault = growth.resource, growth.without_faults or not step.plan.faults
-    if not growth.is_proven:
+    is_soak = step.plan.cycles >= policy.CYCLES_TO_PROVE_GROWTH
+    if not growth.is_steady:
         code = SUSPECTED if resource == "descriptors" and not growth.is_in_connections else _UNCONFIRMED
-    elif needs_no_fault and resource == "memoryMiB" and step.plan.cycles < policy.CYCLES_TO_PROVE_GROWTH:
+    elif needs_no_fault and resource == "memoryMiB" and not (is_soak and growth.is_proven):
         code = _MAY_BE_A_CACHE
+    elif not growth.is_proven:
+        code = _MAY_BE_GARBAGE
     else:
         code = _WITHOUT_FAULTS if growth.without_faults else LEAK
     levels = ", ".join(f"{level(sample, resource):g}" for sample in growth.samples[-10:])

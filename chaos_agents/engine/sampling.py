@@ -10,6 +10,7 @@ from chaos_agents.evidence.baseline import baseline_tasks, broken_baseline, can_
 from chaos_agents.evidence.comparison import Comparison, comparisons, pass_odds
 from chaos_agents.evidence.exposure import exposure_of, under_faults
 from chaos_agents.evidence.facts import CycleRecord, StepRecord, size_of
+from chaos_agents.evidence.growth import Growth
 from chaos_agents.evidence.record import Record
 from chaos_agents.evidence.sequential import clean_tasks_for
 from chaos_agents.history.events import CycleKind
@@ -27,7 +28,7 @@ _GROWTH = 0.25
 _CONTROLS_FOR_EACH = 3
 # A fault that rarely fires is not chased further, as long as it does no harm.
 _MOST_WITHOUT_HARM = 200
-_TASKS_TO_CONFIRM_A_LEAK = 30
+_TASKS_TO_CONFIRM_A_LEAK, _MOST_TASKS_FOR_A_LEAK = 30, 300
 
 
 class Round(NamedTuple):
@@ -96,27 +97,36 @@ def next_cycle(record: Record, step: StepRecord, planned: Step, leaks: Leaks | N
             return NextCycle("control", max(_LEAST_CONTROL_ROUND, math.ceil(wanted)))
         return NextCycle("extra", step.plan.tasks)
     growths = leaks.growths(record, step) if leaks and step.plan.require != "observe" else []
-    if proven := [each for each in growths if each.is_proven]:
-        lacks_control = step.plan.faults and not all(each.has_control for each in proven)
-        tasks = min(size_of(under_faults(loaded[-1])), 10 * _TASKS_TO_CONFIRM_A_LEAK)
-        return NextCycle("control", max(_LEAST_CONTROL_ROUND, tasks // 2)) if lacks_control else None
-    if growths and may_repeat:
-        is_timed = not keeps_acting(planned)
-        return NextCycle(
-            "extra",
-            step.plan.tasks
-            if is_timed
-            else min(size_of(under_faults(loaded[0])), _leak_tasks(record, loaded[0])),
-        )
-    return None
+    return _cycle_for_leaks(record, step, planned, growths, may_repeat)
 
 
-def _leak_tasks(record: Record, first: CycleRecord) -> int:
-    """Enough that the faults touch as many as it takes, at the rate of the first cycle."""
+def _cycle_for_leaks(
+    record: Record, step: StepRecord, planned: Step, growths: list[Growth], may_repeat: bool
+) -> NextCycle | None:
+    loaded = [cycle for cycle in step.cycles.values() if cycle.kind != "control"]
+    steady = [each for each in growths if each.is_steady]
+    is_proven = any(each.is_proven for each in steady)
+    if step.plan.faults and not all(each.has_control for each in steady):
+        most = _MOST_TASKS_FOR_A_LEAK if is_proven else 2 * _TASKS_TO_CONFIRM_A_LEAK
+        tasks = min(size_of(under_faults(loaded[-1])), most)
+        return NextCycle("control", max(_LEAST_CONTROL_ROUND, tasks // 2))
+    # Memory that grows with no fault too may be a store of sessions, which more tasks would not tell.
+    lacking = [each.lacking_tasks for each in steady if step.plan.faults and not each.without_faults]
+    if not growths or not may_repeat or is_proven or (steady and not lacking):
+        return None
+    if not keeps_acting(planned):
+        return NextCycle("extra", step.plan.tasks)
+    if lacking:
+        tasks = _tasks_to_touch(record, loaded[0], min(lacking) + _TASKS_TO_CONFIRM_A_LEAK)
+        return NextCycle("extra", min(tasks, _MOST_TASKS_FOR_A_LEAK))
+    tasks = _tasks_to_touch(record, loaded[0], _TASKS_TO_CONFIRM_A_LEAK)
+    return NextCycle("extra", min(tasks, size_of(under_faults(loaded[0]))))
+
+
+def _tasks_to_touch(record: Record, first: CycleRecord, touched: int) -> int:
+    """Enough that the faults touch so many, at the rate of the first cycle."""
     sent = size_of(under_faults(first))
-    return math.ceil(
-        _TASKS_TO_CONFIRM_A_LEAK * sent / (size_of(exposure_of(record, first).touched) or sent or 1)
-    )
+    return math.ceil(touched * sent / (size_of(exposure_of(record, first).touched) or sent or 1))
 
 
 def _lacks_controls(found: Comparison) -> bool:

@@ -3,6 +3,7 @@
 A pool or a cache grows in its first cycle and then stays flat, so only the trend after that proves a leak.
 """
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import accumulate, takewhile
@@ -25,13 +26,20 @@ class Allowance(NamedTuple):
 class Growth(NamedTuple):
     resource: str
     samples: list[Sample]
-    is_proven: bool
+    is_steady: bool
+    """It went on after the warm-up, and did not slow down."""
     has_control: bool = False
     """A cycle with no faults has followed."""
     without_faults: float = 0.0
     """How much each task adds with no fault, where that explains the growth."""
     is_in_connections: bool = False
     """All of it is in connections to routes, as when a pool fills."""
+    lacking_tasks: int = 0
+    """How many more the faults must touch, at this rate, until it is too much to be uncollected garbage."""
+
+    @property
+    def is_proven(self) -> bool:
+        return self.is_steady and not self.lacking_tasks
 
     @property
     def is_in_pools_or_memory(self) -> bool:
@@ -105,7 +113,7 @@ def _growths(record: Record, step: StepRecord, allowed: Mapping[str, Allowance])
             growth = _growth(record, rises, resource, allowance, usual.get((*process, resource), 0.0))
             # A replacement warms up, and survivors take over the load, which fills their pools and caches.
             is_expected = growth and replaces and (rises[0].before is None or growth.is_in_pools_or_memory)
-            if growth and (growth.is_proven or not is_expected):
+            if growth and (growth.is_steady or not is_expected):
                 yield growth
 
 
@@ -141,18 +149,22 @@ def _growth(
         or (is_pool and samples[-1].resources.get("connections", 0) <= _most_needed(record, loaded))
     ):
         return Growth(resource, samples, False, is_in_connections=is_pool)
+    lacking = 0
+    if resource == "memoryMiB" and not allowance.is_fixed:
+        garbage = min(level(loaded[0].after, resource), policy.MOST_GARBAGE_MIB)
+        lacking = max(0, math.ceil((garbage - total) * sum(tasks[1:]) / total))
     control = next((rise for rise in rises if rise.cycle.place > loaded[-1].cycle.place), None)
     # Pools that emptied during a quiet wait fill again, which explains no growth outside them.
     refilled = (
         max(0.0, control.of("connections")) if control and resource == "descriptors" and not is_pool else 0
     )
     if control is None or control.of(resource) - refilled <= policy.LEAST_GROWTH[resource]:
-        return Growth(resource, samples, True, control is not None)
+        return Growth(resource, samples, True, control is not None, lacking_tasks=lacking)
     each = (control.of(resource) - refilled) / max(1, _tasks(record, control))
     is_explained = total - each * sum(_tasks(record, rise) for rise in loaded[1:]) <= max(
         sum(limits[1:]), total / 2
     )
-    return Growth(resource, samples, True, True, each if is_explained else 0.0)
+    return Growth(resource, samples, True, True, each if is_explained else 0.0, lacking_tasks=lacking)
 
 
 def _was_passed_over(record: Record, cycle: CycleRecord, sample: Sample) -> bool:

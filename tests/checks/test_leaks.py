@@ -16,8 +16,8 @@ def measured(gauges=None, **checks):
     return history.step("s", on_instance(kind="badConfig"))
 
 
-def cycles(resource, *levels):
-    history = measured()
+def cycles(resource, *levels, **checks):
+    history = measured(**checks)
     for cycle, level in enumerate(levels):
         if cycle:
             history.repeat()
@@ -103,10 +103,13 @@ def test_a_gauge_that_no_agent_exposes_is_inconclusive():
 @pytest.mark.parametrize(
     ("resource", "levels", "verdict"),
     [
-        ("memoryMiB", (60, 69.5, 79.5), "fail"),
+        ("memoryMiB", (60, 95, 130), "fail"),
+        ("memoryMiB", (400, 455, 510), "fail"),
+        ("memoryMiB", (60, 69.5, 79.5), "inconclusive"),
+        ("memoryMiB", (123.44, 136.71, 145.05), "inconclusive"),  # A sound agent on Node.
         ("memoryMiB", (76, 77.1, 78.2), "pass"),
         ("memoryMiB", (60, 90, 91), "pass"),
-        ("memoryMiB", (60, 70, 80, 80, 90, 100), "fail"),
+        ("memoryMiB", (60, 80, 100, 100, 120, 140), "fail"),
         ("memoryMiB", (60, 70, 80, 90, 100, 110, 120, 120, 120), "pass"),
         ("memoryMiB", (60, 70, 80, 90, 50, 60), "pass"),
         ("memoryMiB", (60, 70, 80, 83), "pass"),
@@ -120,6 +123,10 @@ def test_a_gauge_that_no_agent_exposes_is_inconclusive():
 )
 def test_memory_and_threads_fail_only_by_steady_growth_after_a_warm_up(resource, levels, verdict):
     assert cycles(resource, *levels).verdict("leaks") == verdict
+
+
+def test_a_campaigns_own_limit_on_memory_leaves_no_room_for_garbage():
+    assert cycles("memoryMiB", 60, 69.5, 79.5, leaks={"memoryMiB": 2.5}).verdict("leaks") == "fail"
 
 
 def test_growth_in_one_cycle_is_only_noted():

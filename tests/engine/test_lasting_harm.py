@@ -158,6 +158,29 @@ def test_the_engine_repeats_a_step_by_itself_to_prove_a_leak(run, resource, each
     assert kinds(done)[:4] == ["planned", "extra", "extra", "control"]
 
 
+@pytest.mark.parametrize(("size", "garbage"), [(120, 45), (120, 90), (30, 25)])
+@pytest.mark.parametrize("is_collected", [True, False])
+def test_memory_that_a_collector_has_yet_to_free_is_no_leak(run, size, garbage, is_collected):
+    def holds(_, touched):
+        return {"memoryMiB": size + (min(0.3 * touched, garbage) if is_collected else 0.3 * touched)}
+
+    done = run(Agent(holds=holds), step(tasks=30))
+    assert done.codes() == (set() if is_collected else {("leaks.growth", "s")})
+
+
+def test_memory_that_still_grows_when_the_tasks_run_out_earns_no_pass(run):
+    agent = Agent(holds=lambda _, touched: {"memoryMiB": 120 + 0.3 * touched})
+    done = run(agent, step(tasks=30), limits={"extraTasks": 150})
+    assert (done.result.verdict, done.codes()) == ("inconclusive", {("leaks.mayBeGarbage", "s")})
+
+
+@pytest.mark.parametrize(("each", "verdict"), [(0.3, "pass"), (2, "fail")])
+def test_a_soak_fails_on_memory_that_every_task_adds_once_it_cannot_be_garbage(run, each, verdict):
+    agent = Agent(holds=lambda served, _: {"memoryMiB": 120 + each * served})
+    done = run(agent, step(tasks=30, repeat=3))
+    assert (done.result.verdict, kinds(done).count("extra")) == (verdict, 0)
+
+
 def test_a_leak_is_proven_in_three_cycles_though_a_caller_keeps_its_connection(run):
     agent = Agent(
         replicas=2, is_sticky=True, is_behind=True, holds=lambda _, touched: {"descriptors": 8 + touched}

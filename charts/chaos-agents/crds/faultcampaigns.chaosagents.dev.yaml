@@ -2586,7 +2586,7 @@ spec:
                         type: integer
                         minimum: 0
                       memoryMiB:
-                        description: 'How much resident memory each cycle may add, in the same way. Default: 2.5.'
+                        description: 'How much resident memory each cycle may add, in the same way. Unless you set it, a leak must also double the agent''s memory, or add 100 MiB. Default: 2.5.'
                         type: number
                         minimum: 0
                       gauges:
