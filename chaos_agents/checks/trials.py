@@ -80,9 +80,7 @@ def findings_in(record: Record, step: StepRecord, check: Check) -> Iterator[Find
     order = list(record.steps)
     before = record.steps[order[max(0, order.index(step.name) - 1)]]
     is_baseline = step is record.baseline
-    # What every task added in the step before is not held against a trial, but a control must show it.
-    looks_back = isinstance(check, Leaks) and (step.plan.faults or before.failed_undos)
-    view = _with_steps(record, *([before] if looks_back else []), step)
+    view = _with_steps(record, *([before] if isinstance(check, Leaks) else []), step)
     view.tasks = {task.number: task for task in step.tasks}
     view.names = _OwnValues(record.start.run, view.tasks.keys())
     view.states = [seen for seen in record.states if is_baseline or seen.step == step.name]

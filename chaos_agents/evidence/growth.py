@@ -95,11 +95,12 @@ def _before(record: Record, step: StepRecord) -> Iterator[StepRecord]:
 
 
 def _growths(record: Record, step: StepRecord, allowed: Mapping[str, Allowance]) -> Iterator[Growth]:
-    # What every task was seen to add in an earlier step is not held against this one.
+    # What every task was seen to add in an earlier step is not held against this one's faults.
+    # A step with none, such as a search's control, is there to show it.
     usual = {
         (growth.samples[-1].source, growth.samples[-1].process, growth.resource): growth.without_faults
         for earlier in _before(record, step)
-        if len(earlier.cycles) > policy.CYCLES_TO_PROVE_GROWTH
+        if step.plan.faults and len(earlier.cycles) > policy.CYCLES_TO_PROVE_GROWTH
         for growth in growths(record, earlier, allowed)
     }
     by_process: dict[tuple[str, str], list[_Rise]] = defaultdict(list)

@@ -231,3 +231,9 @@ def test_what_every_task_adds_is_not_blamed_on_a_fault_or_confirmed_twice(run, r
     done = run(Agent(holds=lambda served, _: {resource: 50 + each * served}), step(), DELAY)
     assert (done.result.verdict, done.finding(code).faults) == (verdict, [])
     assert "extra" not in kinds(done, "tiny-delay")
+
+
+def test_a_step_with_no_faults_is_repeated_to_show_what_every_task_adds(run):
+    agent = Agent(holds=lambda served, _: {"descriptors": 8 + served})
+    done = run(agent, step(), {"name": "plain", "tasks": 30})
+    assert done.codes() == {("leaks.withoutFaults", "s"), ("leaks.withoutFaults", "plain")}
