@@ -133,7 +133,7 @@ class Leaks(Check):
 
 
 def _about_growth(record: Record, step: StepRecord, growth: Growth) -> Finding:
-    resource, needs_no_fault = growth.resource, growth.without_faults or not step.plan.faults
+    resource, needs_no_fault = growth.resource, growth.needs_no_fault(step)
     is_soak = step.plan.cycles >= policy.CYCLES_TO_PROVE_GROWTH
     if not growth.is_steady:
         code = SUSPECTED if resource == "descriptors" and not growth.is_in_connections else _UNCONFIRMED

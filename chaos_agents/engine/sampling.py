@@ -87,7 +87,7 @@ def next_round(record: Record, step: StepRecord, cycle: CycleRecord, effort: Eff
 
 def next_cycle(record: Record, step: StepRecord, planned: Step, leaks: Leaks | None) -> NextCycle | None:
     """Another cycle, with the faults or without, once the last has settled."""
-    loaded = [cycle for cycle in step.cycles.values() if cycle.kind != "control"]
+    loaded = step.cycles_without_controls
     may_repeat = len(loaded) < step.plan.cycles + MOST_REPEATS and not any(f.tasks for f in planned.faults)
     found = comparisons(record, step) if step.plan.require != "observe" else []
     undecided = [each for each in found if each.state == "undecided"]
@@ -103,7 +103,8 @@ def next_cycle(record: Record, step: StepRecord, planned: Step, leaks: Leaks | N
 def _cycle_for_leaks(
     record: Record, step: StepRecord, planned: Step, growths: list[Growth], may_repeat: bool
 ) -> NextCycle | None:
-    loaded = [cycle for cycle in step.cycles.values() if cycle.kind != "control"]
+    """A control once growth is steady, or else a repeat while one could still prove or refute a leak."""
+    loaded = step.cycles_without_controls
     steady = [each for each in growths if each.is_steady]
     is_proven = any(each.is_proven for each in steady)
     if step.plan.faults and not all(each.has_control for each in steady):
@@ -111,7 +112,7 @@ def _cycle_for_leaks(
         tasks = min(size_of(under_faults(loaded[-1])), most)
         return NextCycle("control", max(_LEAST_CONTROL_ROUND, tasks // 2))
     # Memory that grows with no fault too may be a store of sessions, which more tasks would not tell.
-    lacking = [each.lacking_tasks for each in steady if step.plan.faults and not each.without_faults]
+    lacking = [each.tasks_to_prove for each in steady if not each.needs_no_fault(step)]
     if not growths or not may_repeat or is_proven or (steady and not lacking):
         return None
     if not keeps_acting(planned):

@@ -130,6 +130,10 @@ class StepRecord:
         return self.plan.name
 
     @property
+    def cycles_without_controls(self) -> list[CycleRecord]:
+        return [cycle for cycle in self.cycles.values() if cycle.kind != "control"]
+
+    @property
     def extra(self) -> list[TaskRecord]:
         """The tasks that were sent beyond the plan to decide it."""
         controls = (c.tasks[: c.start.tasks] for c in self.cycles.values() if c.start and c.kind == "control")

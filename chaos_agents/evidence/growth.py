@@ -34,12 +34,15 @@ class Growth(NamedTuple):
     """How much each task adds with no fault, where that explains the growth."""
     is_in_connections: bool = False
     """All of it is in connections to routes, as when a pool fills."""
-    lacking_tasks: int = 0
-    """How many more the faults must touch, at this rate, until it is too much to be uncollected garbage."""
+    tasks_to_prove: int = 0
+    """How many more tasks the faults must touch until memory has grown too much to be uncollected garbage."""
 
     @property
     def is_proven(self) -> bool:
-        return self.is_steady and not self.lacking_tasks
+        return self.is_steady and not self.tasks_to_prove
+
+    def needs_no_fault(self, step: StepRecord) -> bool:
+        return bool(self.without_faults) or not step.plan.faults
 
     @property
     def is_in_pools_or_memory(self) -> bool:
@@ -160,12 +163,12 @@ def _growth(
         max(0.0, control.of("connections")) if control and resource == "descriptors" and not is_pool else 0
     )
     if control is None or control.of(resource) - refilled <= policy.LEAST_GROWTH[resource]:
-        return Growth(resource, samples, True, control is not None, lacking_tasks=lacking)
+        return Growth(resource, samples, True, control is not None, tasks_to_prove=lacking)
     each = (control.of(resource) - refilled) / max(1, _tasks(record, control))
     is_explained = total - each * sum(_tasks(record, rise) for rise in loaded[1:]) <= max(
         sum(limits[1:]), total / 2
     )
-    return Growth(resource, samples, True, True, each if is_explained else 0.0, lacking_tasks=lacking)
+    return Growth(resource, samples, True, True, each if is_explained else 0.0, tasks_to_prove=lacking)
 
 
 def _was_passed_over(record: Record, cycle: CycleRecord, sample: Sample) -> bool:

@@ -86,8 +86,8 @@ GROWTH_PER_TASK = {"descriptors": 0.25, "threads": 0.25, "asyncioTasks": 0.25, "
 LEAST_GROWTH = {"descriptors": 1, "threads": 1, "asyncioTasks": 1, "memoryMiB": 0.5}
 """In one cycle. Levels wander by this much."""
 MOST_GARBAGE_MIB = 100
-"""A collector may let a process double before it frees anything, so less growth than that, or than this,
-proves no leak. A sound agent on Node rose by 45 MiB over five cycles, and then fell."""
+"""Memory proves a leak once it has doubled or gained this much. Less may be garbage that a collector has
+yet to free: a sound agent on Node gained 61 MiB before it levelled off."""
 
 # Cost.
 
