@@ -20,11 +20,11 @@ benchmarks: .venv/installed-dev
 	$(BIN)/python -m benchmarks
 
 test: .venv/installed-dev
-	$(BIN)/pytest -q -n 2 --dist worksteal
+	$(BIN)/pytest -q -rfEs -n 2 --dist worksteal
 
 # These mostly wait for real processes, so there are more workers than cores.
 test-system: .venv/installed-dev
-	$(BIN)/pytest -q -n 3 --dist worksteal -m 'system and not slow'
+	$(BIN)/pytest -q -rfEs -n 3 --dist worksteal -m 'system and not slow'
 
 # The lowest version of each dependency that pyproject.toml allows, with the tests that need no SDK.
 test-lowest: .venv/installed-dev
