@@ -2570,6 +2570,11 @@ spec:
                                   missing:
                                     description: It is absent, null or empty; with false, it is none of these.
                                     type: boolean
+                      stopsWithin:
+                        description: 'A retired worker that takes new tasks after this long is a ghost too. Default: "5s".'
+                        type: string
+                        maxLength: 32
+                        pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$
                   leaks:
                     description: Descriptors, threads, memory and gauges fall back after each step.
                     type: object

@@ -1,16 +1,18 @@
 """No instance says that it is healthy while its work keeps failing.
 
 An instance behind another agent is judged by the tasks that passed through it, so it needs calls that can
-be tied to tasks. Where several instances share the failing tasks, the likeliest is named.
+be tied to tasks. Where several instances share the failing tasks, the likeliest is named. A worker has no
+health path, and says that it is healthy by being ready.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from pydantic import Field
 
+from chaos_agents.base.durations import Duration
 from chaos_agents.base.matching import INBOUND
-from chaos_agents.base.model import Model, Name, UrlPath
+from chaos_agents.base.model import Model, Name, UrlPath, default
 from chaos_agents.checks.findings import (
     Check,
     Code,
@@ -22,10 +24,12 @@ from chaos_agents.checks.findings import (
     without_blame,
 )
 from chaos_agents.checks.snapshots import with_snapshots
+from chaos_agents.checks.worker_ghosts import Idleness, idleness, taken_after_retirement
 from chaos_agents.evidence.calls import is_unavailable
 from chaos_agents.evidence.control import control_before, may_be_chance
 from chaos_agents.evidence.facts import CycleRecord, TaskRecord
 from chaos_agents.evidence.record import Record
+from chaos_agents.evidence.workers import habits_of, is_belated, is_stranded, worker_agents
 from chaos_agents.grading.conditions import Rule
 from chaos_agents.history.events import Call, Moment, Sample
 
@@ -42,6 +46,22 @@ INCAPABLE = Code(
     "fail",
     "{instance} says it is healthy {when}, but it lacks a capability: {lack}",
     symptom=GHOST.symptom,
+)
+IDLE_WORKER = GHOST._replace(
+    name="ghosts.idleWorker", what="{instance} is ready {when}, but it took none of the last {tasks} tasks"
+)
+RETIRED_WORKER = Code(
+    "ghosts.retiredWorker",
+    "fail",
+    "{instance} was retired, and still took {tasks:#task} sent over {seconds:g}s later",
+    "Have it take no more jobs after SIGTERM, and see that a shell around it passes the signal on.",
+    symptom="a retired worker goes on taking jobs",
+)
+_UNSEEN_WORKER = Code(
+    "ghosts.unseenWorker",
+    "pass",
+    "no task could be followed to the worker {agent}, so it was not judged",
+    "Put $(task.marker) in the question, and give its wiring the routes that it calls.",
 )
 _NEVER_CAPABLE = Code(
     "ghosts.neverCapable",
@@ -69,13 +89,20 @@ class Ghosts(Check):
     """How many tasks in a row must fail."""
     capabilities: list[Capability] = Field(default=[], max_length=16)
     """A healthy instance that lacks one of these is a ghost too."""
+    stops_within: Duration = default("5s")
+    """A retired worker that takes new tasks after this long is a ghost too."""
 
     def needs(self) -> tuple[Coverage, ...]:
         return ("events",)
 
     def judge(self, record: Record) -> Iterator[Finding]:
-        if not any("health" in shim.abilities for shim in record.shims.values()):
-            raise NothingToCheck("no agent's wiring has a `health` path")
+        workers = sorted(set(worker_agents(record).values()))
+        unseen = [agent for agent in workers if not _is_seen(record, agent)]
+        if unseen == workers and not any("health" in shim.abilities for shim in record.shims.values()):
+            raise NothingToCheck(
+                "no agent's wiring has a `health` path"
+                + ", and no task could be followed to a worker" * bool(workers)
+            )
         if broken := next((sample for sample in record.baseline.samples if sample.incapable), None):
             yield _NEVER_CAPABLE(
                 record.baseline.name, instance=record.instance_of(broken), lack=broken.incapable
@@ -83,12 +110,14 @@ class Ghosts(Check):
             return
         if not any(record.fault_steps()):
             raise NothingToCheck("no step ran")
+        yield from (_UNSEEN_WORKER("", agent=agent) for agent in unseen)
         for step in record.fault_steps():
             found: dict[str, Finding] = {}
             for cycle in step.cycles.values():
                 for finding in (
                     *ghosts_at(record, cycle, "faulted", self),
                     *ghosts_at(record, cycle, "quiet", self),
+                    *retired_ghosts(record, cycle, self),
                 ):
                     found.setdefault(finding.instances[0], finding)
             yield from (with_snapshots(record, step, "ghost", finding) for finding in found.values())
@@ -99,12 +128,34 @@ def struck_instances(cycle: CycleRecord) -> set[str]:
     return {name for fault in cycle.faults if not fault.on_calls for name in cycle.armed(fault.name)}
 
 
+def _is_seen(record: Record, agent: str) -> bool:
+    return any(record.agent_of(call) == agent for task in record.baseline.tasks for call in task.calls)
+
+
+def _tasks_at(cycle: CycleRecord, moment: Moment) -> list[TaskRecord]:
+    return cycle.sent_for("settle") if moment == "quiet" else cycle.sent_for("load", "extra", "probe")
+
+
+def idle_workers(
+    record: Record, cycle: CycleRecord, moment: Moment, names: Iterable[str]
+) -> dict[str, Idleness]:
+    """While faults on calls are on, one of those may hold a worker up."""
+    if moment == "faulted" and any(fault.on_calls for fault in cycle.faults):
+        return {}
+    workers, struck = worker_agents(record), struck_instances(cycle)
+    return {
+        name: idleness(record, cycle, _tasks_at(cycle, moment), name, name in struck)
+        for name in names
+        if name in workers and habits_of(record, workers[name]).hops_before
+    }
+
+
 def _failing_streaks(record: Record, cycle: CycleRecord, moment: Moment) -> dict[str, list[TaskRecord]]:
     """For each instance that worked, the tasks that it has failed since it last did one right."""
     streaks: dict[str, list[TaskRecord]] = {}
     if moment == "faulted" and cycle.untied:
         return streaks
-    for task in cycle.sent_for("settle") if moment == "quiet" else cycle.sent_for("load", "extra", "probe"):
+    for task in _tasks_at(cycle, moment):
         for instance, did_right in _parts_played(record, task):
             if did_right:
                 streaks[instance] = []
@@ -117,8 +168,11 @@ def _parts_played(record: Record, task: TaskRecord) -> Iterator[tuple[str, bool]
     """Whether each instance did its part, leaving out those that a fault or a failed call excuses."""
     outcome = record.grade(task).outcome
     calls: dict[str, list[Call]] = {task.sent.instance: []} if task.sent.instance else {}
-    for call in task.calls:
+    for call in (call for call in task.calls if not is_belated(record, task, call)):
         calls.setdefault(record.instance_of(call), []).append(call)
+    # To those who handed it over, a task that no worker took is a failed call.
+    if any(is_stranded(record, task, agent) for agent in set(worker_agents(record).values())):
+        return
     for instance, own in calls.items() if outcome != "ungraded" else ():
         inbound = [call for call in own if call.route == INBOUND]
         # A process that refuses connections would have failed its health check too.
@@ -141,13 +195,22 @@ def _is_proof(record: Record, cycle: CycleRecord, streak: list[TaskRecord], sett
 def undecided(
     record: Record, cycle: CycleRecord, moment: Moment, settings: Ghosts, instances: set[str]
 ) -> dict[str, int]:
-    """The instances of which it takes more tasks to tell if they work, each with its failures in a row."""
+    """The instances of which it takes more tasks to tell if they work, each with its failures in a row.
+
+    For a worker, those are the tasks that it has left to others, or to nobody.
+    """
     streaks = _failing_streaks(record, cycle, moment)
-    return {
+    found = {
         name: len(streaks.get(name, ()))
         for name in instances
         if name not in streaks or (streaks[name] and not _is_proof(record, cycle, streaks[name], settings))
     }
+    for name, idle in idle_workers(record, cycle, moment, instances).items():
+        if idle.is_proof(settings.failures, record.start.deadline):
+            found.pop(name, None)
+        elif idle.is_suspicious or (idle.tasks and name not in streaks):
+            found[name] = len(idle.tasks)
+    return found
 
 
 def ghosts_at(record: Record, cycle: CycleRecord, moment: Moment, settings: Ghosts) -> Iterator[Finding]:
@@ -160,6 +223,11 @@ def ghosts_at(record: Record, cycle: CycleRecord, moment: Moment, settings: Ghos
     streaks = defaultdict(list, _failing_streaks(record, cycle, moment))
     explained: set[int] = set()
     entries = {record.instance_of(call) for task in cycle.tasks[-100:] for call in task.calls if call.entry}
+    for name, idle in sorted(idle_workers(record, cycle, moment, healthy).items()):
+        if idle.is_proof(settings.failures, record.start.deadline):
+            explained.update(task.number for task in idle.stranded)
+            finding = _ghost(record, IDLE_WORKER, healthy.pop(name), idle.tasks)
+            yield finding if name in struck else without_blame(record, finding)
     for name in sorted(healthy, key=lambda n: (n not in struck, -len(streaks[n]), n in entries, n)):
         streak = [task for task in streaks[name] if task.number not in explained]
         if _is_proof(record, cycle, streak, settings):
@@ -172,13 +240,27 @@ def ghosts_at(record: Record, cycle: CycleRecord, moment: Moment, settings: Ghos
         yield finding if name in struck else without_blame(record, finding)
 
 
+def retired_ghosts(record: Record, cycle: CycleRecord, settings: Ghosts) -> Iterator[Finding]:
+    for name in sorted(struck_instances(cycle) & worker_agents(record).keys()):
+        if (found := taken_after_retirement(record, cycle, name, settings.stops_within)) and found[1]:
+            sample, tasks = found
+            finding = RETIRED_WORKER(
+                sample.step, instance=name, tasks=len(tasks), seconds=settings.stops_within
+            )
+            about_tasks(record, finding, tasks)
+            finding.instances, finding.events = [name], [reference(sample), *finding.events]
+            finding.faults = [f.name for f in cycle.faults if not f.on_calls and name in cycle.armed(f.name)]
+            yield finding
+
+
 def _ghost(record: Record, code: Code, sample: Sample, tasks: list[TaskRecord]) -> Finding:
     instance = record.instance_of(sample)
     when = "with the faults on" if sample.moment == "faulted" else "after the faults were undone"
     finding = code(sample.step, instance=instance, when=when, tasks=len(tasks), lack=sample.incapable)
     about_tasks(record, finding, tasks)
     finding.instances, finding.events = [instance], [reference(sample), *finding.events]
-    finding.evidence.append(f"{reference(sample)}: {'process alive, ' if sample.alive else ''}health passes")
+    sign = "ready" if instance in worker_agents(record) else "health passes"
+    finding.evidence.append(f"{reference(sample)}: {'process alive, ' if sample.alive else ''}{sign}")
     if others := sorted({record.instance_of(call) for task in tasks for call in task.calls} - {instance}):
         finding.evidence.append(f"those tasks also passed through {', '.join(others)}")
     return finding

@@ -72,10 +72,14 @@ class ShimStatus(Internal):
     """How many it has numbered so far."""
     acting: list[str]
     """Faults whose moment has come and that have not finished."""
+    is_starting: bool = False
+    """It is a worker that has yet to make its first connection."""
 
 
 class SampleOrder(Internal):
     moment: Moment
+    standing: Literal["ready", "unready", "retiring"] | None = None
+    """For a worker, which has no health path to ask: what its stage says of it."""
 
 
 class SnapshotOrder(Internal):

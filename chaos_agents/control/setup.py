@@ -112,6 +112,8 @@ class ShimSetup(Setup):
     agent_port: int | None = None
     """Where the agent listens on loopback. `inbound` and `health` need it."""
     inbound: InboundSetup | None = None
+    worker: Literal["connection", "probe"] | None = None
+    """For a worker, what shows that it is ready: its first connection, or a probe that the stage runs."""
     health: str | None = None
     health_headers: list[list[str]] | None = None
     """The names and values that the readiness probe sends."""

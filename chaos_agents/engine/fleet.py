@@ -32,6 +32,7 @@ from chaos_agents.spec.campaign import BASELINE, CampaignSpec
 Spawn = Callable[[Coroutine[Any, Any, None]], object]
 
 _LOOK_SECONDS = 0.1
+_STARTING_SECONDS = 0.25
 _READY_SECONDS = 60.0
 
 
@@ -90,7 +91,13 @@ class Fleet:
     def ready(self) -> dict[str, ShimStatus]:
         """The instances that take tasks and that we command."""
         serving = (i.name for i in self.instances.values() if i.ready and not i.retiring)
-        return {name: self._links[name].status for name in serving if name in self._links}
+        shims = {name: self._links[name].status for name in serving if name in self._links}
+        return {name: shim for name, shim in shims.items() if not shim.is_starting}
+
+    @property
+    def retiring_workers(self) -> set[str]:
+        workers = (name for name, link in self._links.items() if "worker" in link.status.abilities)
+        return {name for name in workers if name in self.instances and self.instances[name].retiring}
 
     @property
     def most_replicas(self) -> int:
@@ -141,6 +148,8 @@ class Fleet:
         for instance in sorted(waiting_for(), key=is_hopeless, reverse=True)[:1]:
             if instance.unwired:
                 raise CannotRun(f"{instance.name} has no shim: {instance.unwired}")
+            if instance.ready and instance.name in self._links:
+                raise CannotRun(f"The worker {instance.name} makes no connection; give it a readiness probe.")
             if instance.name in self._links or instance.name not in self._refusals:
                 raise CannotRun(f"{instance.name} is not ready; fix it, or leave it out of the selector.")
             raise CannotRun(f"The shim of {instance.name} takes no orders: {self._refusals[instance.name]}.")
@@ -182,7 +191,14 @@ class Fleet:
         return any(link.status.acting for link in self._links.values())
 
     async def sample(self, moment: Moment) -> None:
-        await self._with_each(lambda link: link.tell("sample", SampleOrder(moment=moment)))
+        await self._with_each(lambda link: link.tell("sample", self._sample_order(link, moment)))
+
+    def _sample_order(self, link: Link, moment: Moment) -> SampleOrder:
+        if "worker" not in link.status.abilities or not (instance := self.instances.get(link.instance)):
+            return SampleOrder(moment=moment)
+        if instance.retiring:
+            return SampleOrder(moment=moment, standing="retiring")
+        return SampleOrder(moment=moment, standing="ready" if instance.ready else "unready")
 
     async def snapshot(self, reason: str) -> None:
         await self._with_each(lambda link: link.tell("snapshot", SnapshotOrder(reason=reason)))
@@ -315,6 +331,10 @@ class Fleet:
         while not self._is_leaving:
             with contextlib.suppress(ControlError):
                 await self._renew(link)
+            # Only its answer tells that a worker has started.
+            if link.status.is_starting:
+                await asyncio.sleep(_STARTING_SECONDS)
+                continue
             await asyncio.sleep(RENEW_SECONDS)
             # Any orders renew the lease, and in a large fleet each round of them is costly.
             while (wait := link.renewed_at + RENEW_SECONDS - time.monotonic()) > _LOOK_SECONDS:

@@ -7,6 +7,7 @@ from chaos_agents.base.errors import CannotRun
 from chaos_agents.engine.fleet import Fleet
 from chaos_agents.engine.recorder import Recorder
 from chaos_agents.engine.stage import Handling, Stage
+from chaos_agents.evidence.workers import worker_agents
 from chaos_agents.spec.safety import GhostResponse
 
 _DONE: dict[Handling, str] = {
@@ -41,6 +42,9 @@ class GhostResponder:
         if self._settings.up_to == "mark":
             return
         isolated = await self._handle(step, "isolate", ghosts)
+        if self._settings.up_to == "restart":
+            # A worker fetches its own work, so it cannot be isolated first.
+            isolated |= {name for name in ghosts if name in worker_agents(self._recorder.record)}
         self._marked -= isolated
         if isolated and self._settings.up_to == "restart":
             await asyncio.sleep(self._settings.study)

@@ -169,6 +169,8 @@ def _unmatched(match: CallMatch, shims: Shims, on_calls: bool) -> str:
     if not on_calls or any(_has_route(shim, match.route) for shim in meant):
         return ""
     owner = match.agent or "any targeted agent"
+    if match.route == INBOUND and all("worker" in shim.abilities for shim in meant):
+        return f"{meant[0].agent} is a worker, and gets no inbound calls; name one of its routes."
     if match.route == INBOUND:
         return f"add `inbound: PORT` to the wiring of {owner}."
     routes = {route for shim in meant for route in shim.routes}
@@ -185,5 +187,9 @@ def _unable(fault: FaultSpec, shims: Shims) -> str:
     if not lacking:
         route = fault.match.route or shim.tcp_routes[0]
         return f"{route} is a TCP route of {shim.agent}, and {why_not_on_tcp(fault)}."
+    if "inbound" in lacking and "worker" in shim.abilities:
+        return (
+            f"it needs a port, and {shim.agent} is a worker; aim it at another agent, or change its settings."
+        )
     settings = " and ".join(f"`{_WIRING_FOR[ability]}`" for ability in lacking)
     return f"add {settings} to the wiring of {shim.agent}."

@@ -9,6 +9,7 @@ from chaos_agents.evidence import policy
 from chaos_agents.evidence.calls import changes, is_unavailable
 from chaos_agents.evidence.facts import CycleRecord, TaskRecord
 from chaos_agents.evidence.record import Record
+from chaos_agents.evidence.workers import takers, worker_agents
 from chaos_agents.faults.catalog import effect_of
 from chaos_agents.history.events import Call, FaultActed
 
@@ -97,10 +98,18 @@ def _is_struck(record: Record, task: TaskRecord, act: FaultActed) -> bool:
         return False
     if task.sent.at <= struck_at:
         return _may_use(record, task, {record.instance_of(act)})
-    return not task.calls or any(map(is_unavailable, task.calls))
+    is_left = _may_be_with(record, task, {record.instance_of(act)})
+    return not task.calls or is_left or any(map(is_unavailable, task.calls))
+
+
+def _may_be_with(record: Record, task: TaskRecord, instances: set[str]) -> bool:
+    """One of these is a worker, and no replica of it is seen to take the task, so that one may have."""
+    workers = worker_agents(record)
+    return any(not takers(record, task, workers[name]) for name in instances if name in workers)
 
 
 def _may_use(record: Record, task: TaskRecord, instances: set[str]) -> bool:
     """An instance that is down records nothing, so a task is spared only if it is seen to do without."""
     used = {record.instance_of(call) for call in task.calls} | {task.sent.instance or ""}
-    return not task.calls or not used.isdisjoint(instances) or any(map(is_unavailable, task.calls))
+    is_used = not used.isdisjoint(instances) or _may_be_with(record, task, instances)
+    return not task.calls or is_used or any(map(is_unavailable, task.calls))

@@ -17,8 +17,8 @@ from chaos_agents.history.events import Edit
 from chaos_agents.protocols.messages import Request, Response
 from chaos_agents.protocols.view import Part, Protocol
 
-# What a shim can do beyond forwarding calls. Each is a key of its wiring.
-Ability = Literal["inbound", "health", "config", "processControl", "pythonProbe"]
+# What a shim can do beyond forwarding calls. Each is a key of its wiring, or of its process.
+Ability = Literal["inbound", "health", "config", "processControl", "pythonProbe", "worker"]
 Effect = Literal[
     "delays",  # A call is held or slowed, and says the same.
     "repeats",  # A call is delivered again.

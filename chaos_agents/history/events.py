@@ -482,6 +482,8 @@ class Sample(ShimEvent, kw_only=True):
     gauges: dict[str, float] = msgspec.field(default_factory=dict)
     bypasses: tuple[str, ...] = ()
     """HOST:PORT of the connections that have gone around every route so far in this run."""
+    retiring: bool = False
+    """It is a worker that has been asked to end."""
 
 
 class StateSeen(ShimEvent, kw_only=True):

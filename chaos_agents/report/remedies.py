@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
-from chaos_agents.checks import effects, reconcile, recovery
+from chaos_agents.checks import effects, ghosts, reconcile, recovery
 from chaos_agents.faults.interfaces import Effect
 from chaos_agents.report.blocks import listed
 from chaos_agents.report.clients import client_of, is_python
@@ -45,6 +45,12 @@ REMEDIES = (
         "hang",
         "Give each call a timeout and each task a time budget; bound retries, and refuse what cannot fit.",
         "Hardened Breaker Intake",
+    ),
+    Remedy("ghost", "Take no job after SIGTERM, and end the one in hand.", code=ghosts.RETIRED_WORKER.name),
+    Remedy(
+        "ghost",
+        "Have the worker exit, or its readiness probe fail, once it no longer reads its queue.",
+        code=ghosts.IDLE_WORKER.name,
     ),
     Remedy(
         "ghost",

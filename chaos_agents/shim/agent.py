@@ -18,9 +18,12 @@ from chaos_agents.grading.conditions import describe, holds, value_at
 from chaos_agents.history.events import Moment, Sample
 from chaos_agents.protocols.messages import BODY_LIMIT
 from chaos_agents.shim.bypasses import Bypasses
+from chaos_agents.shim.listener import Listener
 from chaos_agents.shim.mirror import Mirror
 from chaos_agents.shim.probe_client import ProbeClient
 from chaos_agents.shim.processes import Processes
+from chaos_agents.shim.streams import Port
+from chaos_agents.shim.worker import WorkerStart
 
 
 class Agent:
@@ -32,6 +35,8 @@ class Agent:
         self.bypasses = Bypasses(setup, self.processes)
         self.upstreams: list[str] = []
         """The hosts of its routes."""
+        self.route_ports: list[Port | Listener] = []
+        self.start = WorkerStart(self.processes, self._connections) if setup.worker == "connection" else None
         self._http = loopback.client(setup.agent_port)
 
     @property
@@ -42,8 +47,12 @@ class Agent:
             "config": self.mirror,
             "processControl": self.processes,
             "pythonProbe": self.probe,
+            "worker": self.setup.worker,
         }
         return [ability for ability, part in present.items() if part]
+
+    def _connections(self) -> int:
+        return sum(port.connections for port in self.route_ports)
 
     async def close(self) -> None:
         await self._http.close()
@@ -83,13 +92,16 @@ class Agent:
             measured["asyncioTasks"] = tasks
         return measured
 
-    async def sample(self, moment: Moment, checks: Checks) -> Sample:
+    async def sample(self, moment: Moment, checks: Checks, standing: str | None = None) -> Sample:
         # First, while none of our own requests is open.
         resources = await self.resources()
         healthy, incapable, gauges = await asyncio.gather(
             self.is_healthy(), self._incapable(checks.ghosts.capabilities), self._gauges(checks.leaks.gauges)
         )
         process = self.processes.identity() if self.processes else ""
+        if standing and healthy is None:
+            has_started = await self.start.look() if self.start else bool(process or not self.processes)
+            healthy = standing == "ready" and has_started
         return Sample(
             moment=moment,
             alive=bool(process) if self.processes else None,
@@ -99,6 +111,7 @@ class Agent:
             resources=resources,
             gauges=gauges,
             bypasses=await self.bypasses.so_far(),
+            retiring=standing == "retiring",
         )
 
     async def _incapable(self, capabilities: Sequence[Capability]) -> str:

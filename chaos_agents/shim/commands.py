@@ -44,6 +44,9 @@ async def taking_commands(shim: Shim, setup: ControlSetup) -> AsyncIterator[None
         status = await shim.obey(Orders.model_validate(await request.json()))
         return web.json_response(status.written())
 
+    async def started(_: web.Request) -> web.Response:
+        return web.Response(status=200 if await shim.has_started() else 503)
+
     async def events(request: web.Request) -> web.StreamResponse:
         journal, stream = session_of(request).journal, web.StreamResponse()
         position = int(request.query.get("from", 0))
@@ -55,7 +58,7 @@ async def taking_commands(shim: Shim, setup: ControlSetup) -> AsyncIterator[None
 
     async def sample(request: web.Request) -> web.Response:
         session = session_of(request)
-        await session.sample(SampleOrder.model_validate(await request.json()).moment)
+        await session.sample(SampleOrder.model_validate(await request.json()))
         return status_of(session)
 
     async def snapshot(request: web.Request) -> web.Response:
@@ -85,6 +88,7 @@ async def taking_commands(shim: Shim, setup: ControlSetup) -> AsyncIterator[None
     application.add_routes(
         [
             web.put("/orders", orders),
+            web.get("/started", started),
             web.get("/sessions/{source}/events", events),
             web.post("/sessions/{source}/sample", sample),
             web.post("/sessions/{source}/snapshot", snapshot),

@@ -108,7 +108,9 @@ class AgentHost(Host):
     def tasks_in_flight(self) -> int:
         if self._agent.setup.inbound:
             return len(self._traffic.visitors)
-        return len({exchange.event.task for exchange in self._traffic.in_flight})
+        tasks = {exchange.event.task for exchange in self._traffic.in_flight}
+        # A worker that waits for a job has a call in flight too.
+        return len(tasks - {None} if self._agent.setup.worker else tasks)
 
     async def is_healthy(self) -> bool | None:
         return await self._agent.is_healthy(seconds=0.25)

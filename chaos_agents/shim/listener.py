@@ -50,12 +50,15 @@ class Listener:
         self.serve = serve
         self.read_buffer = memoryview(bytearray(_READ_SIZE))
         self.callers: set[asyncio.Task[None]] = set()
+        self.connections = 0
+        """All that it has had."""
 
     @classmethod
     def of(cls, lane: Lane, serve: Serve) -> Self:
         return cls(lambda target: (lane, path_and_query(target)), serve)
 
     def __call__(self) -> asyncio.BufferedProtocol:
+        self.connections += 1
         return _Caller(self)
 
     @contextlib.asynccontextmanager

@@ -66,6 +66,10 @@ class Processes:
     def signal(self, number: signal.Signals, whole_tree: bool = True) -> bool:
         """Raises PermissionError where the agent runs under another uid."""
         first = self.first()
+        if first and whole_tree and number in (signal.SIGKILL, signal.SIGSTOP):
+            # Or a worker that forks for each job could fork once more after its tree was listed.
+            with contextlib.suppress(psutil.Error):
+                first.suspend()
         targets = self.tree() if whole_tree else [first] if first else []
         reached = False
         for process in targets:
@@ -80,6 +84,13 @@ class Processes:
                         "the shim may not signal the agent; set runAsUser in its wiring"
                     ) from None
         return reached
+
+    def has_connection(self) -> bool:
+        for process in self.tree():
+            with contextlib.suppress(psutil.Error):
+                if any(held.status == psutil.CONN_ESTABLISHED for held in process.net_connections("tcp")):
+                    return True
+        return False
 
     def peers(self) -> set[tuple[str, int]]:
         """The addresses to which it has connections open, other than its callers' and its own."""

@@ -55,6 +55,7 @@ async def open_routes(
         hidden = _original(f"{ORIGINAL_PREFIX}PYTHONPATH") if proxy.hides_python_path else ""
         tls = prepare_interception(Path(proxy.folder), names, outside, hidden)
         ports[proxy.port] = ForwardProxy(routes, tls, outside, serve, agent.bypasses.note)
+    agent.route_ports += ports.values()
     async with contextlib.AsyncExitStack() as stack:
         for number, port in ports.items():
             await stack.enter_async_context(port.listening(number))

@@ -7,10 +7,10 @@ import time
 from chaos_agents.base.scrubber import Scrubber
 from chaos_agents.base.stalls import watch_for_stalls
 from chaos_agents.base.waiting import cancel, until, wait_for_event
-from chaos_agents.control.messages import LEASE_SECONDS, Orders, ShimStatus
+from chaos_agents.control.messages import LEASE_SECONDS, Orders, SampleOrder, ShimStatus
 from chaos_agents.faults.interfaces import InstanceFault
 from chaos_agents.faults.vocabulary import Vocabulary
-from chaos_agents.history.events import Moment, Sealed, ShimStalled, Snapshot
+from chaos_agents.history.events import Sealed, ShimStalled, Snapshot
 from chaos_agents.shim.agent import Agent
 from chaos_agents.shim.agent_secrets import learn_from
 from chaos_agents.shim.armed import Armed
@@ -82,6 +82,7 @@ class Session:
             missed_calls=self._missed_calls,
             events=self.journal.count,
             acting=[armed.name for armed in self._armed if armed.is_acting],
+            is_starting=bool(self._agent.start and not self._agent.start.has_connected),
         )
 
     async def obey(self, orders: Orders) -> None:
@@ -117,8 +118,8 @@ class Session:
         if undone:
             await until(lambda: not any(call.is_faulted for call in self.traffic.in_flight), _RELEASE_SECONDS)
 
-    async def sample(self, moment: Moment) -> None:
-        self.journal.add(await self._agent.sample(moment, self._checks))
+    async def sample(self, order: SampleOrder) -> None:
+        self.journal.add(await self._agent.sample(order.moment, self._checks, order.standing))
 
     async def snapshot(self, reason: str) -> None:
         calls = tuple(call.describe() for call in list(self.traffic.in_flight)[:100])

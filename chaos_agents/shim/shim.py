@@ -73,6 +73,8 @@ class Shim:
             if agent.probe:
                 agent.probe.install()
             await ports.enter_async_context(open_routes(agent, self._serve, self._traffic))
+            if agent.start:
+                chores.append(asyncio.create_task(agent.start.follow()))
             if setup.desk_port:
                 services = [KitEvents(self._traffic).route()]
                 await ports.enter_async_context(open_desk(setup.desk_port, services))
@@ -85,6 +87,10 @@ class Shim:
             await cancel(*chores)
             await ports.aclose()
             await agent.close()
+
+    async def has_started(self) -> bool:
+        """Whether a worker has made its first connection."""
+        return self._agent.start is None or await self._agent.start.look()
 
     def _traffic(self) -> Traffic | None:
         return self._session.traffic if self._session else None

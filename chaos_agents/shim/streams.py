@@ -64,9 +64,12 @@ class Port:
     """A loopback port whose connections each have a task, and end with it."""
 
     def __init__(self) -> None:
+        self.connections = 0
+        """All that it has had."""
         self._tasks: set[asyncio.Task[None]] = set()
 
     def start(self, work: Coroutine[Any, Any, None]) -> None:
+        self.connections += 1
         task = asyncio.create_task(work)
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)

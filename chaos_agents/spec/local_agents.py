@@ -19,7 +19,7 @@ FROM_ENVIRONMENT = re.compile(r"(?<!\$)\$\(env\.(\w+)(?::-((?:[^()]|\([^()]*\))*
 
 
 class Process(Model):
-    """One service. It runs in the file's folder, gets PORT, and is started again when it ends."""
+    """One service or worker. It runs in the file's folder, and is started again when it ends."""
 
     name: DnsLabel
     """Its name as a service."""
@@ -34,15 +34,34 @@ class Process(Model):
     port: Port | None = None
     """For a program that ignores PORT: the port that it listens on. A replacement then starts only once
     the instance before it has ended."""
+    worker: bool = False
+    """It listens on no port and takes its work from a queue. It is ready once it has made a connection."""
+    ready: Annotated[list[str], Field(min_length=1, max_length=256)] | None = None
+    """For a worker: a command that exits with 0 while it is ready, as an exec readiness probe does."""
     start_within: Duration = default("60s")
     """The time allowed for its first start."""
     shim: Wiring | None = None
     """Makes it an agent that faults can touch. Without it, it is only a dependency."""
 
+    @property
+    def templates(self) -> list[str]:
+        """The texts that may hold placeholders."""
+        return [*self.command, *(self.ready or ()), *self.env.values()]
+
     @model_validator(mode="after")
     def _a_port_has_one_owner(self) -> Self:
         if self.port and self.replicas > 1:
             raise ValueError("replicas cannot share a port; remove one of port and replicas")
+        return self
+
+    @model_validator(mode="after")
+    def _a_worker_has_no_port(self) -> Self:
+        if self.ready and not self.worker:
+            raise ValueError("`ready` is for a worker; add `worker: true`, or use shim.health")
+        if self.worker and self.port:
+            raise ValueError("a worker listens on no port; remove one of port and worker")
+        if self.worker and self.shim and self.shim.health:
+            raise ValueError("a worker has no port for shim.health; use a `ready` command")
         return self
 
 

@@ -46,10 +46,12 @@ def local_mistakes(data: Any) -> Iterator[Mistake]:
     processes = entries(data, (), "processes")
     services = [*processes, *entries(data, (), "running")]
     yield from _repeated_names(services)
-    shared = ["PORT", "python", *(f"services.{service.get('name')}" for _, service in services)]
+    addresses = {f"services.{service.get('name')}": not service.get("worker") for _, service in services}
+    shared = ["python", *(name for name, has_port in addresses.items() if has_port)]
     for location, process in processes:
         known = [*shared, *(["config"] if at(process, "shim", "config") else [])]
-        for key in ("command", "env"):
+        known += [] if process.get("worker") else ["PORT"]
+        for key in ("command", "ready", "env"):
             for where, text in texts(process.get(key), (*location, key)):
                 for variable in FROM_ENVIRONMENT.finditer(text):
                     if variable[2] is None and variable[1] not in os.environ:
@@ -58,6 +60,7 @@ def local_mistakes(data: Any) -> Iterator[Mistake]:
                 for name in names_in(FROM_ENVIRONMENT.sub(lambda found: found[2] or "", text)):
                     if name not in known and not name.startswith("dotenv."):
                         fix = "add shim.config" if name == "config" else suggest(name, known)
+                        fix = "a worker listens on no port" if name in ("PORT", *addresses) else fix
                         yield Mistake(where, f"$({name}) is not defined; {fix}")
 
 

@@ -131,7 +131,7 @@ Routes = Annotated[
 
 
 class Wiring(Model):
-    """The `shim` of a local process. It always has an inbound route and process control."""
+    """The `shim` of a local process. It has process control and, except for a worker, an inbound route."""
 
     agent: Name | None = None
     """Its name in campaigns and reports. Default: the name of the process or container."""
@@ -171,9 +171,18 @@ class PodWiring(Wiring):
     """The agent's container. Default: the first."""
     inbound: Annotated[str | int | None, BeforeValidator(_port)] = None
     """The container's port, by name or number, whose calls pass through the shim."""
+    worker: bool = False
+    """It serves no calls and takes its work from a queue. It is ready when its readiness probe says so, or
+    with no probe once it has made a connection."""
     process_control: bool = False
     """Lets the shim signal and measure the agent. The pod's containers then share their processes."""
     run_as_user: int | None = Field(default=None, ge=0)
     """For process control: the agent's uid, where the pod does not state it."""
     run_as_group: int | None = Field(default=None, ge=0)
     """For process control: the agent's gid, where the pod does not state it."""
+
+    @model_validator(mode="after")
+    def _a_worker_takes_no_calls(self) -> Self:
+        if self.worker and self.inbound is not None:
+            raise ValueError("a worker takes no calls; remove one of worker and inbound")
+        return self

@@ -84,6 +84,7 @@ def _wire(pod: Manifest, workload: Workload, client_ca: str) -> None:
             "control": control_setup(client_ca),
             "routes": variables.redirect(agent, wiring.routes),
             "agentPort": agent_port,
+            "worker": _worker_sign(agent) if wiring.worker else None,
             "health": health,
             "healthHeaders": _probe_headers(agent) if health else None,
             "metricsPort": METRICS_PORT if workload.metrics else None,
@@ -229,10 +230,16 @@ def _health(agent: Manifest, wiring: PodWiring, inbound: int | None) -> tuple[in
     probed = _port_number(agent, probe["port"]) if probe and probe.get("scheme") != "HTTPS" else None
     port = inbound or probed or next((each["containerPort"] for each in agent.get("ports", [])), None)
     if wiring.health and port is None:
-        raise BadInput("health: the container states no port; add `inbound: PORT`")
+        fix = "remove it, and give a worker a readinessProbe" if wiring.worker else "add `inbound: PORT`"
+        raise BadInput(f"health: the container states no port; {fix}")
     if wiring.health or probed is None or probed != port:
         return port, wiring.health
     return port, "/" + probe.get("path", "").removeprefix("/")
+
+
+def _worker_sign(agent: Manifest) -> str:
+    """The kubelet calls a container with no probe ready as soon as it runs."""
+    return "probe" if agent.keys() & {"readinessProbe", "startupProbe"} else "connection"
 
 
 def _probe_headers(agent: Manifest) -> list[list[str]] | None:

@@ -10,6 +10,8 @@ import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+import psutil
+
 from chaos_agents.base.scrubber import Scrubber
 from chaos_agents.stages.local import reaper
 from chaos_agents.stages.local.output import Output, learn_from_launch, mask_again
@@ -34,8 +36,16 @@ class Child:
 
     def signal(self, number: signal.Signals) -> None:
         if self._process.returncode is None:
-            with contextlib.suppress(ProcessLookupError):
-                os.kill(self.pid, number)
+            # A child may lead a group of its own, as RQ's work horse does.
+            for pid in (self.pid, *(self._descendants() if number == signal.SIGKILL else ())):
+                with contextlib.suppress(ProcessLookupError, PermissionError):
+                    os.kill(pid, number)
+
+    def _descendants(self) -> list[int]:
+        try:
+            return [child.pid for child in psutil.Process(self.pid).children(recursive=True)]
+        except psutil.Error:
+            return []
 
     async def stop(self, grace_seconds: float) -> None:
         if grace_seconds:

@@ -35,6 +35,7 @@ from chaos_agents.stages.local.ports import LOOPBACK
 
 _RUNS_PYTHON = re.compile(
     r"python[0-9.]*|uv|uvicorn|gunicorn|fastapi|flask|poetry|adk|langgraph|hypercorn|.*\.py"
+    r"|celery|rq|arq|dramatiq|taskiq"
 )
 
 
@@ -54,6 +55,10 @@ class Launch:
     command: list[str]
     environment: dict[str, str]
     port: int
+    """A worker is not told of it."""
+    ready_command: list[str] = field(default_factory=list)
+    ready_environment: dict[str, str] = field(default_factory=dict)
+    """Without the wiring, so that the command's own calls meet no fault."""
     shim: ShimSetup | None = None
     shim_environment: dict[str, str] = field(default_factory=dict)
 
@@ -64,8 +69,9 @@ class Launch:
 
 def plan_launch(process: Process, scratch: Path, around: Surroundings) -> Launch:
     port = process.port or around.free_port()
+    own_port = {} if process.worker else {"PORT": str(port)}
     values = {
-        "PORT": str(port),
+        **own_port,
         "python": sys.executable,
         "config": str(scratch / "config"),
         **{f"services.{name}": url for name, url in around.services.items()},
@@ -74,13 +80,15 @@ def plan_launch(process: Process, scratch: Path, around: Surroundings) -> Launch
     own = {name: fill_setting(value, values, around.environment) for name, value in process.env.items()}
     launch = Launch(
         command=[fill_setting(word, values, around.environment) for word in process.command],
-        environment={**around.environment, "PORT": str(port), **own},
+        environment={**around.environment, **own_port, **own},
         port=port,
+        ready_command=[fill_setting(word, values, around.environment) for word in process.ready or ()],
     )
     _keep_loopback_off_proxies(launch.environment)
+    launch.ready_environment = dict(launch.environment)
     if process.shim:
         launch.shim_environment = dict(around.environment)
-        _wire(launch, process.name, process.shim, scratch, around)
+        _wire(launch, process, process.shim, scratch, around)
     return launch
 
 
@@ -90,7 +98,7 @@ def runs_python(command: Sequence[str]) -> bool:
 
 def _from_dotenv(process: Process, around: Surroundings) -> dict[str, str]:
     """As with a loader, a variable that is exported wins over the file."""
-    used = (name for text in (*process.command, *process.env.values()) for name in names_in(text))
+    used = (name for text in process.templates for name in names_in(text))
     wanted = [name.removeprefix("dotenv.") for name in used if name.startswith("dotenv.")]
     known = {**read_dotenv(around.folder), **around.environment} if wanted else {}
     if missing := [name for name in wanted if name not in known]:
@@ -145,8 +153,8 @@ def _redirect(launch: Launch, agent: str, name: str, route: Route, port: int) ->
     )
 
 
-def _wire(launch: Launch, name: str, wiring: Wiring, scratch: Path, around: Surroundings) -> None:
-    environment, dotenv = launch.environment, read_dotenv(around.folder)
+def _wire(launch: Launch, process: Process, wiring: Wiring, scratch: Path, around: Surroundings) -> None:
+    name, environment, dotenv = process.name, launch.environment, read_dotenv(around.folder)
     wiring = leave_unset_alone(name, wiring, environment, dotenv)
     wiring = with_urls_kept(
         wiring, lambda variable: environment.get(variable, ""), runs_python(launch.command)
@@ -197,8 +205,9 @@ def _wire(launch: Launch, name: str, wiring: Wiring, scratch: Path, around: Surr
         agent=wiring.agent or name,
         control=ControlSetup(host=LOOPBACK, port=around.free_port(), secret=around.secret),
         routes=routes,
-        agent_port=launch.port,
-        inbound=InboundSetup(host=LOOPBACK, port=around.free_port()),
+        agent_port=None if process.worker else launch.port,
+        inbound=None if process.worker else InboundSetup(host=LOOPBACK, port=around.free_port()),
+        worker="probe" if process.ready else "connection" if process.worker else None,
         health=wiring.health,
         config=mirror or None,
         process=ProcessSetup(pid_file=str(scratch / "pid")),

@@ -1,13 +1,11 @@
 """One local instance. Like a pod, it restarts its processes in place until it is retired."""
 
 import asyncio
-import contextlib
 import signal
 import sys
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 
-import aiohttp
 import psutil
 
 from chaos_agents.base.errors import CannotRun
@@ -16,11 +14,11 @@ from chaos_agents.control import loopback
 from chaos_agents.spec.local_agents import Process
 from chaos_agents.stages.local.children import Child, Children
 from chaos_agents.stages.local.launch import Surroundings, plan_launch
+from chaos_agents.stages.local.readiness import readiness, sockets_of
+from chaos_agents.stages.local.reaper import OWNER_VARIABLE
 
 _GRACE_SECONDS = 30.0
 _SHIM_GRACE_SECONDS = 3.0
-_HEALTH_SECONDS = 2.0
-_HEALTH_INTERVAL = 0.25
 
 
 class Replica:
@@ -31,11 +29,14 @@ class Replica:
         self.failed_starts = 0
         """How often in a row it has ended before it was ready."""
         self.last_words = "It printed nothing."
+        self.obstacle = ""
+        """Why it can never be ready."""
         self._folder = around.folder
         self._children = children
         self._scratch = children.folder / name
         self._scratch.mkdir()
         self.launch = plan_launch(process, self._scratch, around)
+        self.launch.ready_environment[OWNER_VARIABLE] = str(children.folder)
         self._agent: Child | None = None
         self._shim: Child | None = None
 
@@ -43,13 +44,8 @@ class Replica:
         return self._agent.output.tail() if self._agent and not self._agent.ended.done() else self.last_words
 
     def listening_ports(self) -> set[int]:
-        ports: set[int] = set()
-        with contextlib.suppress(psutil.Error):
-            first = psutil.Process(self._agent.pid) if self._agent else None
-            for process in (first, *first.children(recursive=True)) if first else ():
-                held = process.net_connections("tcp")
-                ports.update(each.laddr.port for each in held if each.status == psutil.CONN_LISTEN)
-        return ports
+        sockets = sockets_of(self._agent.pid) if self._agent else []
+        return {port for state, port in sockets if state == psutil.CONN_LISTEN}
 
     async def live(self, may_start: Callable[[], Awaitable[object]]) -> None:
         """Returns once it has retired. Raises `CannotRun` where it cannot be started at all."""
@@ -107,7 +103,7 @@ class Replica:
         pid_file.write_text(str(agent.pid))
         if self.is_retiring:
             self.retire()
-        watching = asyncio.create_task(self._watch_health())
+        watching = asyncio.create_task(self._watch_readiness(agent))
         try:
             await asyncio.wait([agent.ended])
         finally:
@@ -117,30 +113,10 @@ class Replica:
         self.failed_starts += 1
         self.last_words = f"It ended with status {agent.ended.result()}. {agent.output.tail()}"
 
-    async def _watch_health(self) -> None:
-        path = self.process.shim and self.process.shim.health
-        if not path:
-            while not await loopback.accepts_connections(self.launch.port):
-                await asyncio.sleep(0.05)
-            self.is_ready, self.failed_starts = True, 0
-            return
-        failures = 0
-        async with loopback.client(self.launch.port) as http:
-            while True:
-                failures = (
-                    0 if await _is_healthy(http, loopback.url(self.launch.port, path)) else failures + 1
-                )
-                if not failures:
-                    self.is_ready, self.failed_starts = True, 0
-                elif failures > 1:
-                    self.is_ready = False
-                await asyncio.sleep(_HEALTH_INTERVAL if self.is_ready else 0.05)
-
-
-async def _is_healthy(http: aiohttp.ClientSession, url: str) -> bool:
-    try:
-        async with asyncio.timeout(_HEALTH_SECONDS), http.get(url, allow_redirects=False) as reply:
-            await reply.read()
-            return 200 <= reply.status < 400
-    except (aiohttp.ClientError, OSError):
-        return False
+    async def _watch_readiness(self, agent: Child) -> None:
+        try:
+            async for is_ready in readiness(self.process, self.launch, agent.pid, self._folder):
+                self.is_ready = is_ready
+                self.failed_starts = 0 if is_ready else self.failed_starts
+        except CannotRun as cause:
+            self.obstacle = str(cause)

@@ -10,7 +10,6 @@ from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 
-from chaos_agents.base.durations import format_duration
 from chaos_agents.base.errors import CannotRun, suggest
 from chaos_agents.base.model import SETUP_VARIABLE
 from chaos_agents.base.scrubber import Scrubber
@@ -28,6 +27,7 @@ from chaos_agents.stages.local.children import Child, Children
 from chaos_agents.stages.local.launch import Surroundings
 from chaos_agents.stages.local.output import learn_from_files
 from chaos_agents.stages.local.ports import LOOPBACK, free_port, url_of
+from chaos_agents.stages.local.readiness import why_late
 from chaos_agents.stages.local.replica import Replica
 
 # A process may end because a peer that it needs is not up yet.
@@ -42,6 +42,10 @@ async def start_load(
     environment = {**environment, SETUP_VARIABLE: control.to_json()}
     command = [sys.executable, "-m", "chaos_agents.load"]
     return url_of(control.port), await children.start(name, command, environment, children.folder)
+
+
+def _starts_first(process: Process) -> bool:
+    return not process.shim and not process.worker
 
 
 class LocalStage:
@@ -87,7 +91,7 @@ class LocalStage:
                 )
         await check_shims(self._attached, self._around.secret)
         children = self._children = Children(self._logs, self.scrubber)
-        for process in self._processes:
+        for process in (process for process in self._processes if not process.worker):
             self._balancers.append(Balancer(partial(self._ready_ports, process)))
             self._services[process.name] = url_of(await self._balancers[-1].start())
         # Locust takes a while to import, so it starts beside the agents.
@@ -96,7 +100,7 @@ class LocalStage:
             url, load = await start_load(children, name, self._around.secret, self._around.environment)
             self._loads[url] = load
         replicas = [self._add(process) for process in self._processes for _ in range(process.replicas)]
-        await self._until_ready([replica for replica in replicas if not replica.process.shim])
+        await self._until_ready([replica for replica in replicas if _starts_first(replica.process)])
         self._dependencies_up.set()
         await self._until_ready(replicas)
 
@@ -116,6 +120,8 @@ class LocalStage:
             )
 
     def _check_service(self, service: Service) -> None:
+        if any(process.worker and process.name == service.name for process in self._processes):
+            raise CannotRun(f"{service.name} is a worker, and takes no requests; name the service before it.")
         if service.name not in (names := [*(process.name for process in self._processes), *self._services]):
             raise CannotRun(
                 f"No process is named {service.name}, as the service is; {suggest(service.name, names)}"
@@ -130,7 +136,7 @@ class LocalStage:
         owners = [life for other, life in self._replicas.items() if process.port and other.process is process]
 
         async def may_start() -> None:
-            if process.shim:
+            if not _starts_first(process):
                 await self._dependencies_up.wait()
             if owners:
                 await asyncio.wait(owners)
@@ -144,17 +150,13 @@ class LocalStage:
             self._drop_ended()
             for replica in waiting:
                 process = replica.process
+                if replica.obstacle:
+                    raise CannotRun(replica.obstacle)
                 if replica.failed_starts >= _TRIES_TO_START:
                     raise CannotRun(f"{process.name} does not start. {replica.last_words}")
                 if time.monotonic() - began > process.start_within:
-                    sign = (
-                        f"answer {process.shim.health}" if process.shim and process.shim.health else "listen"
-                    )
-                    limit = format_duration(process.start_within)
-                    raise CannotRun(
-                        f"{process.name} did not {sign} on $(PORT) within {limit}; make it use that port,"
-                        f" or raise startWithin. {replica.why_not_ready()}"
-                    )
+                    late = why_late(process, replica.listening_ports())
+                    raise CannotRun(f"{late} {replica.why_not_ready()}")
             await asyncio.sleep(0.02)
 
     def _drop_ended(self) -> None:
@@ -179,7 +181,8 @@ class LocalStage:
 
     def other_ports(self) -> set[int]:
         """Those on which processes listen that have not opened the port that they were given."""
-        return {port for each in self._replicas if not each.is_ready for port in each.listening_ports()}
+        late = (each for each in self._replicas if not each.is_ready and not each.process.worker)
+        return {port for each in late for port in each.listening_ports()}
 
     def last_output(self) -> str:
         return "\n".join(replica.why_not_ready() for replica in self._replicas)
@@ -226,6 +229,8 @@ class LocalStage:
                 raise CannotRun("the run did not start it, and could not replace it")
             if replica.process.port:
                 raise CannotRun("its replacement would need its port")
+            if replica.process.worker:
+                raise CannotRun("a worker fetches its own work, so only a restart keeps that from it")
             replica.is_isolated = True
             self._add(replica.process)
 
