@@ -99,7 +99,9 @@ def _reconciled(record: Record, view: Record, check: Reconcile) -> Iterator[Find
     whole.reads = view.reads
     for rule in check.rules:
         # A list also holds the tasks of other steps, and they are no phantoms.
-        for finding in findings_of(check.model_copy(update={"rules": [rule]}), whole if rule.ids else view):
+        for finding in findings_of(
+            check.model_copy(update={"rules": [rule]}), view if rule.counter else whole
+        ):
             if rule.counter or finding.step or len(view.steps) == 1:
                 yield finding
 

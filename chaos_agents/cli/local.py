@@ -56,7 +56,7 @@ def _steering() -> Steering:
 def run_locally(campaign: FaultCampaign, agents: LocalAgents, home: Path, folder: Path) -> Result:
     """`home` is where the processes run. Ctrl-C and SIGTERM end the run early, and keep it."""
     spec = campaign.spec
-    secrets = local_variables(spec.load.header_sources, os.environ)
+    secrets = local_variables(spec.load.header_sources, os.environ, spec.store_sources)
 
     async def run() -> None:
         stage = LocalStage(agents, home, spec.target, folder / LOGS, secrets, spec.load.workers)

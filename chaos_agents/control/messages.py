@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import ConfigDict, Field
 
 from chaos_agents.checks.catalog import Checks
+from chaos_agents.checks.state_sources import Pages, PostgresRead, RedisRead
 from chaos_agents.control.model import Internal
 from chaos_agents.history.events import Moment, Purpose
 from chaos_agents.spec.campaign import FaultSpec
@@ -152,5 +153,10 @@ class ReadOrder(Internal):
     rule: str
     when: Literal["before", "after"]
     url: str
+    """For a store: that of the Service to connect to, or empty for the host in the store's own URL."""
     seconds: float
+    run: str = ""
     headers_from: list[HeaderSource] = Field(default=[])
+    pages: Pages | None = None
+    postgres: PostgresRead | None = None
+    redis: RedisRead | None = None

@@ -11,6 +11,7 @@ from chaos_agents.base.identity import FIRST_PAIRED
 from chaos_agents.base.model import Model
 from chaos_agents.base.waiting import cancel
 from chaos_agents.checks.reconcile import ReconcileRule
+from chaos_agents.checks.state_sources import Pages
 from chaos_agents.control.client import ControlClient, ControlError
 from chaos_agents.control.messages import RENEW_SECONDS, Batch, Destination, ReadOrder, Resumption
 from chaos_agents.engine.bounds import Bounds
@@ -189,12 +190,21 @@ class Driver:
         return was_held
 
     async def read_state(self, rule: ReconcileRule, when: Literal["before", "after"]) -> None:
-        base = await self._stage.service_url(rule.service) if rule.service else self._service_url
-        seconds = max(10.0, self._spec.load.deadline)
-        # The target's credentials go to the target alone.
-        headers = self._spec.load.headers_from if base == self._service_url else []
+        base = ""
+        # In a cluster the load connects only to Services, whatever host a store's URL names.
+        if rule.path or self._stage.name == "kubernetes":
+            base = await self._stage.service_url(rule.service) if rule.service else self._service_url
         order = ReadOrder(
-            rule=rule.name, when=when, url=base + rule.path, seconds=seconds, headers_from=headers
+            rule=rule.name,
+            when=when,
+            url=base + (rule.path or ""),
+            seconds=max(10.0, self._spec.load.deadline),
+            run=self._recorder.record.names.run,
+            # The target's credentials go to the target alone.
+            headers_from=self._spec.load.headers_from if base == self._service_url else [],
+            pages=(rule.pages or Pages()) if rule.path and rule.ids else None,
+            postgres=rule.postgres,
+            redis=rule.redis,
         )
         await self._order(self._workers[0], "reads", order)
 

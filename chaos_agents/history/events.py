@@ -345,8 +345,11 @@ class StateRead(Tagged):
     rule: str
     when: Literal["before", "after"]
     status: int = 0
+    """200 for a store that was read."""
     body: str = ""
     detail: str = ""
+    pages: int = 0
+    """Where there were several: how many. The body is then the list of them."""
 
 
 # From the shims.

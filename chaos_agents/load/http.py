@@ -127,6 +127,8 @@ class Connection:
     def _read(self, reply: Any, target: str) -> Fetched:
         pairs = [(name.lower(), value) for name, value in reply.items()]
         fetched, content = Fetched(reply.status_code, headers=dict(pairs)), bytearray()
+        if "link" in fetched.headers:
+            fetched.headers["link"] = ", ".join(value for name, value in pairs if name == "link")
         if "set-cookie" in fetched.headers:
             lines = [value for name, value in pairs if name == "set-cookie"]
             self.cookies.take(f"{self._url.scheme}://{self._url.netloc}", target, lines)

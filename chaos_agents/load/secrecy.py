@@ -4,6 +4,8 @@ import os
 from collections.abc import Callable, Iterable
 
 from chaos_agents.base.scrubber import Scrubber
+from chaos_agents.base.value_source import ValueSource
+from chaos_agents.checks.state_sources import Store
 from chaos_agents.control.learned import Learned
 from chaos_agents.grading.grades import Matter
 from chaos_agents.load.conversation import Conversation
@@ -17,7 +19,7 @@ def headers_from(sources: Iterable[HeaderSource]) -> dict[str, str]:
     return {source.name.title(): source.prefix + _value(source) for source in sources}
 
 
-def _value(source: HeaderSource) -> str:
+def _value(source: ValueSource) -> str:
     # A Secret that was made from a file ends in a line break.
     return one_line(os.environ[source.variable])
 
@@ -31,6 +33,12 @@ class LoadSecrets:
 
     def learn_sources(self, sources: Iterable[HeaderSource]) -> None:
         self._scrubber.learn(("secret", _value(source)) for source in sources)
+
+    def learn_login(self, store: Store) -> None:
+        if store.url_from:
+            self._scrubber.learn_variable("", _value(store.url_from), is_from_secret=True)
+        if store.password_from:
+            self._scrubber.learn([("password", _value(store.password_from))])
 
     def learn_cookies(self, header: str) -> None:
         self._scrubber.learn([("cookie", header)])

@@ -18,12 +18,13 @@ from chaos_agents.control.learned import Learned
 from chaos_agents.control.messages import Batch, ReadOrder
 from chaos_agents.grading.grades import grade_reply, next_matter, turns_of
 from chaos_agents.grading.long_replies import LONGEST_REPLY, has_long_reply, shorten_replies
-from chaos_agents.history.events import Disturbance, FromLoad, Obstacle, StateRead, TaskEnded, TaskSent
+from chaos_agents.history.events import Disturbance, FromLoad, Obstacle, TaskEnded, TaskSent
 from chaos_agents.load.addresses import address_wait
 from chaos_agents.load.http import Connection
 from chaos_agents.load.judging import rule_on
 from chaos_agents.load.messages import Fetched, Outgoing
 from chaos_agents.load.secrecy import LoadSecrets, headers_from
+from chaos_agents.load.state import read_state
 from chaos_agents.load.tasks import Prepared, TaskMaker
 from chaos_agents.protocols.messages import BODY_LIMIT
 
@@ -163,18 +164,15 @@ class TaskSender(User):
             prepared.conversation.run(send, gevent.sleep)
 
     def read_state(self, order: ReadOrder, emit: Emit) -> None:
-        fetched = Fetched(broke="no reply in time")
         headers = {"Accept-Encoding": "identity"} | headers_from(order.headers_from)
-        with (
-            contextlib.closing(Connection(self, order.url, BODY_LIMIT)) as connection,
-            contextlib.suppress(gevent.Timeout),
-            gevent.Timeout(order.seconds),
-        ):
-            fetched = connection.fetch(Outgoing("GET", "", headers, ""))
-        if fetched.too_large:
-            fetched = Fetched(broke="a reply larger than 8 MiB")
-        elif fetched.broke:
-            fetched = Fetched(broke=fetched.broke)
+
+        def get(url: str) -> Fetched:
+            with contextlib.closing(Connection(self, url, BODY_LIMIT)) as connection:
+                return connection.fetch(Outgoing("GET", "", headers, ""))
+
+        read = read_state(order, get)
         self._secrets.learn_sources(order.headers_from)
+        if store := order.postgres or order.redis:
+            self._secrets.learn_login(store)
         self._secrets.tell(emit)
-        emit(StateRead(order.rule, order.when, fetched.status, fetched.body, fetched.broke))
+        emit(read)

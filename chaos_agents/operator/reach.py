@@ -1,9 +1,10 @@
-"""Holds a campaign's judge to a Service of its own namespace, or to an address that the chart lists."""
+"""Holds a campaign's judge and stores to Services of its own namespace. The chart may list other judges."""
 
 from collections.abc import Sequence
 from urllib.parse import urlsplit
 
 from chaos_agents.base.errors import BadInput
+from chaos_agents.checks.reconcile import Reconcile
 from chaos_agents.operator.call_graph import callee_at
 from chaos_agents.spec.load import Judge
 from chaos_agents.stages.kubernetes.api import Api, ApiError
@@ -30,6 +31,16 @@ def names_own_service(host: str, namespace: str) -> bool:
     """Any other ending after `.svc` could be somebody's domain."""
     own = ("", namespace, f"{namespace}.svc", f"{namespace}.svc.cluster.local")
     return host.partition(".")[2] in own and not host.endswith(".")
+
+
+def check_stores(reconcile: Reconcile) -> None:
+    """Raises `BadInput`. A URL in a Secret could name any host, so the load connects to a Service."""
+    for rule in reconcile.rules_in_use:
+        if rule.store and not rule.service:
+            raise BadInput(
+                f"The rule {rule.name} reads a store, which in a cluster must be behind a Service of the "
+                "campaign's namespace; add `service: {name: NAME}` to the rule"
+            )
 
 
 async def check_judge(api: Api, namespace: str, judge: Judge, listed: Sequence[str]) -> None:

@@ -41,7 +41,7 @@ class RunnerJob:
         self._campaign = campaign
         self._steering = steering
         self._pods = JobPods(cluster.api, "runner", cluster.load_start_within)
-        stage = KubernetesStage(cluster, owner, campaign.spec.target, campaign.spec.load)
+        stage = KubernetesStage(cluster, owner, campaign.spec)
         self._requests = RunnerRequests(stage, campaign.spec, steering.radius)
 
     async def run(self, files: StoredRun, on_progress: Callable[[Progress], None]) -> messages.Ended:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from chaos_agents.base.errors import BadInput
 from chaos_agents.base.lookup import leave_regexes_uncompiled
-from chaos_agents.operator.reach import check_judge
+from chaos_agents.operator.reach import check_judge, check_stores
 from chaos_agents.spec.campaign import FaultCampaign
 from chaos_agents.spec.files import parse_campaign
 from chaos_agents.stages.kubernetes.api import Api
@@ -37,6 +37,8 @@ class Validator:
                 raise BadInput(
                     f"It plans {planned:,} tasks, and the cluster allows {self._most_tasks:,}; plan fewer"
                 )
+            if reconcile := campaign.spec.checks.reconcile:
+                check_stores(reconcile)
             campaign = await resolve_sources(self._api, owner.namespace, campaign)
         if judge := campaign.spec.load.judge:
             await check_judge(self._api, owner.namespace, judge, self._judges)

@@ -3,9 +3,9 @@
 import os
 
 from chaos_agents.base.scrubber import Scrubber
+from chaos_agents.base.value_source import SECRET_PREFIX
 from chaos_agents.control.setup import AGENT_PREFIX, AGENT_SECRET_PREFIX, ORIGINAL_PREFIX
 from chaos_agents.shim.agent import Agent
-from chaos_agents.spec.sources import SECRET_PREFIX
 
 
 def learn_from(agent: Agent, scrubber: Scrubber) -> None:

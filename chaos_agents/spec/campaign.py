@@ -9,6 +9,7 @@ from chaos_agents.base.durations import Duration, Offset, format_duration
 from chaos_agents.base.matching import FaultMatch, Phase
 from chaos_agents.base.model import RESOURCE_NAME_PATTERN, DnsLabel, Model, Name, default
 from chaos_agents.base.service import Service
+from chaos_agents.base.value_source import ValueSource
 from chaos_agents.checks.catalog import Checks
 from chaos_agents.faults.catalog import Inject
 from chaos_agents.faults.corrupt import Corrupt
@@ -259,6 +260,15 @@ class CampaignSpec(Model):
         """Not counting the warm-up, extra tasks, or those that test recovery."""
         rate = self.load.rate
         return self.baseline.task_count(rate) + sum(s.task_count(rate) * s.repeat for s in self.steps)
+
+    @property
+    def store_sources(self) -> dict[str, ValueSource]:
+        """What the load needs to read the stores of `reconcile`, by what a message calls each."""
+        return {
+            f"The {field} of the rule {rule.name}": source
+            for rule in (self.checks.reconcile.rules_in_use if self.checks.reconcile else ())
+            for field, source in (rule.store.sources.items() if rule.store else ())
+        }
 
     @property
     def warm_up_count(self) -> int:

@@ -110,9 +110,8 @@ def load_together(campaign: Path, agents: Path) -> tuple[FaultCampaign, LocalAge
         )
     if loaded.spec.recording_from and not loaded.spec.recording_from.file:
         raise BadInput(f"{campaign}: recordingFrom has only a configMap; add its `file` for local runs")
-    local_variables(
-        loaded.spec.load.header_sources, os.environ
-    )  # A mistake should come before a run's folder.
+    # A mistake should come before a run's folder.
+    local_variables(loaded.spec.load.header_sources, os.environ, loaded.spec.store_sources)
     return loaded, load_one(agents, LocalAgents)
 
 

@@ -8,9 +8,9 @@ from chaos_agents.base.errors import CannotRun
 from chaos_agents.base.lookup import JsonPath
 from chaos_agents.base.matching import INBOUND, CallMatch
 from chaos_agents.base.model import Model, Text, default
+from chaos_agents.base.value_source import KeyOf
 from chaos_agents.history.recording import RecordedReply, parse_recording
 from chaos_agents.scripted.script import Script
-from chaos_agents.spec.sources import KeyOf
 
 
 class Replay(Model):

@@ -1,51 +1,24 @@
 """Values that a campaign names and does not hold: credentials and files of cases."""
 
-import hashlib
 from collections.abc import Iterable, Mapping
-from typing import Annotated, Literal, Self
+from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
 from chaos_agents.base.errors import BadInput
-from chaos_agents.base.model import RESOURCE_NAME_PATTERN, HeaderName, Model, Text
+from chaos_agents.base.model import HeaderName, Model, Text
+from chaos_agents.base.value_source import KeyOf, ValueSource
 
 READABLE = "chaosagents.dev/readable"
-# The name marks such a variable as one to mask in logs.
-SECRET_PREFIX = "CHAOS_AGENTS_SECRET_"
 
 
-class KeyOf(Model):
-    """One key of an object in the campaign's namespace, which must have the label
-    chaosagents.dev/readable=true."""
-
-    name: str = Field(pattern=RESOURCE_NAME_PATTERN, max_length=253)
-    """The object's name."""
-    key: str = Field(pattern=r"^[A-Za-z0-9._-]+$", max_length=253)
-    """The key in its data."""
-
-
-class HeaderSource(Model):
+class HeaderSource(ValueSource):
     """A header whose value is never recorded. With both `env` and `secret`, the campaign runs anywhere."""
 
     name: HeaderName
     """The header's name."""
     prefix: str = Field(default="", pattern=r"^[ -~]*$", max_length=64)
     """Text before the value, such as `Bearer` and a space."""
-    env: Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$", max_length=128)] | None = None
-    """In a local run, the variable that holds the value."""
-    secret: KeyOf | None = None
-
-    @model_validator(mode="after")
-    def _has_a_source(self) -> Self:
-        if not self.env and not self.secret:
-            raise ValueError("add `env: VARIABLE` for local runs, or `secret: {name: NAME, key: KEY}`")
-        return self
-
-    @property
-    def variable(self) -> str:
-        """Where a stage puts the value for the load."""
-        source = repr((self.env, self.secret and self.secret.written()))
-        return SECRET_PREFIX + hashlib.sha256(source.encode()).hexdigest()[:12].upper()
 
 
 def distinct_headers(sources: list[HeaderSource]) -> list[HeaderSource]:
@@ -55,21 +28,29 @@ def distinct_headers(sources: list[HeaderSource]) -> list[HeaderSource]:
     return sources
 
 
-def local_variables(sources: Iterable[HeaderSource], environment: Mapping[str, str]) -> dict[str, str]:
-    """The load's variables in a local run."""
+def local_variables(
+    headers: Iterable[HeaderSource], environment: Mapping[str, str], others: Mapping[str, ValueSource] = {}
+) -> dict[str, str]:
+    """The load's variables in a local run. `others` are by what a message calls them."""
     variables, mistakes = {}, []
-    for source in sources:
+    for name, source in named_sources(headers, others):
         value = environment.get(source.env or "", "").strip()
         if not source.env:
-            mistakes.append(f"The header {source.name} has only a Secret; add `env: VARIABLE` for local runs")
+            mistakes.append(f"{name} has only a Secret; add `env: VARIABLE` for local runs")
         elif not value:
-            mistakes.append(f"The header {source.name} comes from {source.env}, which is not set; export it")
-        elif not value.isprintable():
+            mistakes.append(f"{name} comes from {source.env}, which is not set; export it")
+        elif isinstance(source, HeaderSource) and not value.isprintable():
             mistakes.append(f"{source.env} holds a line break or control character; a header takes one line")
         variables[source.variable] = value
     if mistakes:
         raise BadInput(*dict.fromkeys(mistakes))
     return variables
+
+
+def named_sources(
+    headers: Iterable[HeaderSource], others: Mapping[str, ValueSource]
+) -> list[tuple[str, ValueSource]]:
+    return [*((f"The header {header.name}", header) for header in headers), *others.items()]
 
 
 class CasesFrom(Model):

@@ -1,6 +1,7 @@
 """An agent that has a tool double a number, and that tool.
 
 With PASS it wants that in X-Pass, and is careless with it. With NOISY it gets 5% of its answers wrong.
+With ONCE_IN and TWICE_IN it books each task once in that Postgres, and twice in that Redis.
 """
 
 import json
@@ -8,6 +9,13 @@ import os
 import urllib.request
 import zlib
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+if "ONCE_IN" in os.environ:
+    import psycopg
+    import redis
+
+    database = psycopg.connect(os.environ["ONCE_IN"], autocommit=True)
+    queue = redis.Redis.from_url(os.environ["TWICE_IN"], single_connection_client=True)
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -29,6 +37,9 @@ class Handler(BaseHTTPRequestHandler):
         # By the task's number, so that every run has the same mistakes.
         if "NOISY" in os.environ and zlib.crc32(str(asked["serial"]).encode()) % 20 == 0:
             found["answer"] += 1
+        if "ONCE_IN" in os.environ:
+            database.execute("INSERT INTO booked VALUES (%s)", [asked["id"]])
+            queue.rpush("booked", asked["id"], asked["id"])
         return self.reply(200, found)
 
     def reply(self, status, document):

@@ -26,6 +26,7 @@ from chaos_agents.spec.files import parse_campaign
 from chaos_agents.spec.sources import HeaderSource
 from chaos_agents.stages.local.ports import free_port
 from tests.support.campaigns import campaign
+from tests.support.histories import NAMES
 
 _RUN = "abcdefgh"
 _DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
@@ -43,7 +44,7 @@ class LoadProcess:
     token = "planted-token-1234"
     """What `env: TOKEN` gives."""
 
-    def __init__(self):
+    def __init__(self, more_variables=()):
         self._setup = ControlSetup(host="127.0.0.1", port=free_port(), secret="s")
         self._masker = EventMasker(Scrubber(), _RUN)
         self._numbers = itertools.count()
@@ -51,6 +52,7 @@ class LoadProcess:
             SETUP_VARIABLE: self._setup.to_json(),
             HeaderSource(name="Any", env="TOKEN").variable: f"{self.token}\n",
             "no_proxy": "127.0.0.1",
+            **dict(more_variables),
         }
         self._process = subprocess.Popen(
             [sys.executable, Path(__file__).with_name("bad_names.py")], env=os.environ | variables
@@ -94,6 +96,13 @@ class LoadProcess:
         sent, ended = (event for event, _ in masked if isinstance(event, TaskSent | TaskEnded))
         history = b"".join(line for _, line in masked)
         return Done(sent, ended, grade_reply(sent, ended, TaskNames(_RUN)), history.decode())
+
+    def read(self, **order):
+        """Reads a state, and gives the event as a history would hold it."""
+        written = {"rule": "db", "when": "after", "url": "", "seconds": 30, "run": NAMES.run, **order}
+        lines = self._ask("/reads", json.dumps(written).encode()).splitlines()
+        ((event, _),) = self._masker.mask_lines(list(filter(None, lines)))
+        return event
 
 
 @pytest.fixture(scope="session")

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
+from chaos_agents.base.value_source import ValueSource
 from chaos_agents.control.setup import RunnerSetup
 from chaos_agents.spec.campaign import GROUP, VERSION
 from chaos_agents.spec.crd import KIND
-from chaos_agents.spec.sources import HeaderSource
 from chaos_agents.stages.kubernetes.containers import LoadPod, Workload, container, control_setup
 from chaos_agents.stages.kubernetes.names import CAMPAIGN_UID, Manifest
 from chaos_agents.stages.kubernetes.services import Entry
@@ -49,12 +49,12 @@ def load_job(
     owner: Owner,
     workload: Workload,
     client_ca: str,
-    headers: Sequence[HeaderSource] = (),
+    sources: Sequence[ValueSource] = (),
     workers: int = 1,
     pod: LoadPod | None = None,
 ) -> Manifest:
     load = container("load", "chaos_agents.load", control_setup(client_ca), workload)
-    secrets = {header.variable: header.secret.written() for header in headers if header.secret}
+    secrets = {source.variable: source.secret.written() for source in sources if source.secret}
     load["env"] += [{"name": name, "valueFrom": {"secretKeyRef": key}} for name, key in secrets.items()]
     return _job(owner, load, workers, pod or LoadPod(), {"terminationGracePeriodSeconds": 1})
 

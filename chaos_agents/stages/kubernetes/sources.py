@@ -5,9 +5,10 @@ import asyncio
 import base64
 
 from chaos_agents.base.errors import BadInput, suggest
+from chaos_agents.base.value_source import KeyOf
 from chaos_agents.spec.campaign import FaultCampaign
 from chaos_agents.spec.cases import CaseFile, with_cases
-from chaos_agents.spec.sources import READABLE, KeyOf
+from chaos_agents.spec.sources import READABLE, named_sources
 from chaos_agents.stages.kubernetes.api import Api, ApiError, path_of
 from chaos_agents.stages.kubernetes.names import Manifest
 
@@ -18,11 +19,11 @@ _METADATA_ONLY = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1"
 async def resolve_sources(api: Api, namespace: str, campaign: FaultCampaign) -> FaultCampaign:
     """The campaign with the cases of its ConfigMaps. Raises `BadInput` for what it may not or cannot use."""
     load = campaign.spec.load
-    for header in load.header_sources:
-        if not header.secret:
+    for name, source in named_sources(load.header_sources, campaign.spec.store_sources):
+        if not source.secret:
             fix = "add `secret: {name: NAME, key: KEY}` for a cluster"
-            raise BadInput(f"The header {header.name} comes only from a variable; {fix}")
-        await _opted_in(api, namespace, "Secret", header.secret.name)
+            raise BadInput(f"{name} comes only from a variable; {fix}")
+        await _opted_in(api, namespace, "Secret", source.secret.name)
     files: dict[KeyOf | None, CaseFile] = {}
     for task in load.tasks:
         if task.cases_from and not task.cases_from.config_map:

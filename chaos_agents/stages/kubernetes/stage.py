@@ -12,8 +12,7 @@ from chaos_agents.base.service import Service
 from chaos_agents.base.waiting import cancel, until
 from chaos_agents.control.certificates import Identity, namespace_authority
 from chaos_agents.engine.stage import Handling, Instance
-from chaos_agents.spec.campaign import Target
-from chaos_agents.spec.load import Load
+from chaos_agents.spec.campaign import CampaignSpec
 from chaos_agents.stages.kubernetes import manifests, pods
 from chaos_agents.stages.kubernetes.api import Api, ApiError, Changes, path_of
 from chaos_agents.stages.kubernetes.containers import LoadPod, Workload
@@ -49,13 +48,13 @@ class Cluster:
 
 
 class KubernetesStage:
-    def __init__(self, cluster: Cluster, owner: Owner, target: Target, load: Load) -> None:
+    def __init__(self, cluster: Cluster, owner: Owner, spec: CampaignSpec) -> None:
         self._client_ca = cluster.client_ca(owner.namespace)
         self._cluster = cluster
         self._api = cluster.api
         self._owner = owner
-        self._target = target
-        self._load = load
+        self._target = spec.target
+        self._spec = spec
         self._ghosts = Ghosts(cluster.api, owner.namespace)
         self._targets = Targets(self._client_ca)
         self._pods = self._targets.pods
@@ -93,9 +92,10 @@ class KubernetesStage:
         return self._urls[service]
 
     async def start_load(self) -> list[str]:
-        cluster, load = self._cluster, self._load
+        cluster, load = self._cluster, self._spec.load
+        sources = [*load.header_sources, *self._spec.store_sources.values()]
         manifest = manifests.load_job(
-            self._owner, cluster.load, self._client_ca, load.header_sources, load.workers, cluster.load_pod
+            self._owner, cluster.load, self._client_ca, sources, load.workers, cluster.load_pod
         )
         workers = JobPods(self._api, "load", cluster.load_start_within)
         urls = await workers.start(manifest)

@@ -203,16 +203,6 @@ spec:
                       required: &id001
                       - name
                       properties:
-                        name:
-                          description: The header's name.
-                          type: string
-                          maxLength: 128
-                          pattern: ^[A-Za-z0-9_-]+$
-                        prefix:
-                          description: Text before the value, such as `Bearer` and a space.
-                          type: string
-                          maxLength: 64
-                          pattern: ^[ -~]*$
                         env:
                           description: In a local run, the variable that holds the value.
                           type: string
@@ -235,6 +225,16 @@ spec:
                               type: string
                               maxLength: 253
                               pattern: ^[A-Za-z0-9._-]+$
+                        name:
+                          description: The header's name.
+                          type: string
+                          maxLength: 128
+                          pattern: ^[A-Za-z0-9_-]+$
+                        prefix:
+                          description: Text before the value, such as `Bearer` and a space.
+                          type: string
+                          maxLength: 64
+                          pattern: ^[ -~]*$
                   judge:
                     description: The model that rules on `judge` expectations and unclear answers. The load calls it directly.
                     type: object
@@ -264,16 +264,6 @@ spec:
                           type: object
                           required: *id001
                           properties:
-                            name:
-                              description: The header's name.
-                              type: string
-                              maxLength: 128
-                              pattern: ^[A-Za-z0-9_-]+$
-                            prefix:
-                              description: Text before the value, such as `Bearer` and a space.
-                              type: string
-                              maxLength: 64
-                              pattern: ^[ -~]*$
                             env:
                               description: In a local run, the variable that holds the value.
                               type: string
@@ -294,6 +284,16 @@ spec:
                                   type: string
                                   maxLength: 253
                                   pattern: ^[A-Za-z0-9._-]+$
+                            name:
+                              description: The header's name.
+                              type: string
+                              maxLength: 128
+                              pattern: ^[A-Za-z0-9_-]+$
+                            prefix:
+                              description: Text before the value, such as `Bearer` and a space.
+                              type: string
+                              maxLength: 64
+                              pattern: ^[ -~]*$
                       timeout:
                         description: 'For each ruling, with up to three tries. It does not count against the task''s deadline. Default: "60s".'
                         type: string
@@ -2850,14 +2850,15 @@ spec:
                         maxItems: 16
                         minItems: 1
                         items:
-                          description: One piece of state, read with a GET.
+                          description: One piece of state, read with a GET, a Postgres query or from Redis.
                           type: object
                           required:
                           - name
-                          - path
                           x-kubernetes-validations:
-                          - message: 'give exactly one of: ids, counter'
-                            rule: '(has(self.ids) ? 1 : 0) + (has(self.counter) ? 1 : 0) == 1'
+                          - message: 'give exactly one of: path, postgres, redis'
+                            rule: '(has(self.path) ? 1 : 0) + (has(self.postgres) ? 1 : 0) + (has(self.redis) ? 1 : 0) == 1'
+                          - message: 'give at most one of: ids, counter'
+                            rule: '(has(self.ids) ? 1 : 0) + (has(self.counter) ? 1 : 0) <= 1'
                           properties:
                             name:
                               description: Its name in reports.
@@ -2865,7 +2866,7 @@ spec:
                               maxLength: 63
                               pattern: ^[A-Za-z0-9]([A-Za-z0-9._-]*[A-Za-z0-9])?$
                             service:
-                              description: 'Where to read it. Default: the target''s service.'
+                              description: 'Where to read it. Default for `path`: the target''s service. A store needs it in a cluster, where the load connects to it in place of the URL''s host, and ignores it in a local run.'
                               type: object
                               required: *id013
                               properties:
@@ -2884,8 +2885,226 @@ spec:
                               type: string
                               maxLength: 2048
                               pattern: ^/[^\r\n]*$
+                            pages:
+                              description: How one page of a list leads to the next. Without `next` or `cursor`, its `Link` header does.
+                              type: object
+                              x-kubernetes-validations:
+                              - message: 'give at most one of: next, cursor'
+                                rule: '(has(self.next) ? 1 : 0) + (has(self.cursor) ? 1 : 0) <= 1'
+                              properties:
+                                next:
+                                  description: A JSONPath to the next page's URL, which must be of the same origin.
+                                  type: string
+                                  maxLength: 512
+                                  minLength: 1
+                                cursor:
+                                  description: A JSONPath to a value that asks for the next page.
+                                  type: string
+                                  maxLength: 512
+                                  minLength: 1
+                                parameter:
+                                  description: The query parameter that takes the cursor.
+                                  type: string
+                                  maxLength: 128
+                                  pattern: ^[A-Za-z0-9_.$\[\]-]+$
+                                most:
+                                  description: 'A list with more pages than this is inconclusive. Default: 100.'
+                                  type: integer
+                                  maximum: 10000
+                                  minimum: 1
+                            postgres:
+                              description: A query in a read-only transaction. The state is the list of its rows, each an object by column.
+                              type: object
+                              required:
+                              - query
+                              x-kubernetes-validations:
+                              - message: 'give exactly one of: url, urlFrom'
+                                rule: '(has(self.url) ? 1 : 0) + (has(self.urlFrom) ? 1 : 0) == 1'
+                              properties:
+                                url:
+                                  description: The server's URL, without a password. It says whether to use TLS.
+                                  type: string
+                                  maxLength: 2048
+                                urlFrom:
+                                  description: The same, where it holds a password.
+                                  type: object
+                                  properties:
+                                    env:
+                                      description: In a local run, the variable that holds the value.
+                                      type: string
+                                      maxLength: 128
+                                      pattern: ^[A-Za-z_][A-Za-z0-9_]*$
+                                    secret:
+                                      description: One key of an object in the campaign's namespace, which must have the label chaosagents.dev/readable=true.
+                                      type: object
+                                      required: *id002
+                                      properties:
+                                        name:
+                                          description: The object's name.
+                                          type: string
+                                          maxLength: 253
+                                          pattern: ^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$
+                                        key:
+                                          description: The key in its data.
+                                          type: string
+                                          maxLength: 253
+                                          pattern: ^[A-Za-z0-9._-]+$
+                                passwordFrom:
+                                  description: A password that the URL does not hold.
+                                  type: object
+                                  properties:
+                                    env:
+                                      description: In a local run, the variable that holds the value.
+                                      type: string
+                                      maxLength: 128
+                                      pattern: ^[A-Za-z_][A-Za-z0-9_]*$
+                                    secret:
+                                      description: One key of an object in the campaign's namespace, which must have the label chaosagents.dev/readable=true.
+                                      type: object
+                                      required: *id002
+                                      properties:
+                                        name:
+                                          description: The object's name.
+                                          type: string
+                                          maxLength: 253
+                                          pattern: ^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$
+                                        key:
+                                          description: The key in its data.
+                                          type: string
+                                          maxLength: 253
+                                          pattern: ^[A-Za-z0-9._-]+$
+                                caFrom:
+                                  description: 'The CA of the server''s certificate, in PEM. Default: the file that the URL names, or public CAs.'
+                                  type: object
+                                  properties:
+                                    env:
+                                      description: In a local run, the variable that holds the value.
+                                      type: string
+                                      maxLength: 128
+                                      pattern: ^[A-Za-z_][A-Za-z0-9_]*$
+                                    secret:
+                                      description: One key of an object in the campaign's namespace, which must have the label chaosagents.dev/readable=true.
+                                      type: object
+                                      required: *id002
+                                      properties:
+                                        name:
+                                          description: The object's name.
+                                          type: string
+                                          maxLength: 253
+                                          pattern: ^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$
+                                        key:
+                                          description: The key in its data.
+                                          type: string
+                                          maxLength: 253
+                                          pattern: ^[A-Za-z0-9._-]+$
+                                query:
+                                  description: One SELECT, with $1, $2 and so on for its parameters.
+                                  type: string
+                                  maxLength: 4096
+                                  minLength: 1
+                                parameters:
+                                  description: Values that are bound to the query. They may hold $(run.id), with which every task's id begins.
+                                  type: array
+                                  maxItems: 16
+                                  items:
+                                    type: string
+                                    maxLength: 1024
+                                    minLength: 1
+                            redis:
+                              description: 'A key''s value: a list for a list, set, sorted set or stream, an object for a hash, or a string.'
+                              type: object
+                              x-kubernetes-validations:
+                              - message: 'give exactly one of: url, urlFrom'
+                                rule: '(has(self.url) ? 1 : 0) + (has(self.urlFrom) ? 1 : 0) == 1'
+                              properties:
+                                url:
+                                  description: The server's URL, without a password. It says whether to use TLS.
+                                  type: string
+                                  maxLength: 2048
+                                urlFrom:
+                                  description: The same, where it holds a password.
+                                  type: object
+                                  properties:
+                                    env:
+                                      description: In a local run, the variable that holds the value.
+                                      type: string
+                                      maxLength: 128
+                                      pattern: ^[A-Za-z_][A-Za-z0-9_]*$
+                                    secret:
+                                      description: One key of an object in the campaign's namespace, which must have the label chaosagents.dev/readable=true.
+                                      type: object
+                                      required: *id002
+                                      properties:
+                                        name:
+                                          description: The object's name.
+                                          type: string
+                                          maxLength: 253
+                                          pattern: ^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$
+                                        key:
+                                          description: The key in its data.
+                                          type: string
+                                          maxLength: 253
+                                          pattern: ^[A-Za-z0-9._-]+$
+                                passwordFrom:
+                                  description: A password that the URL does not hold.
+                                  type: object
+                                  properties:
+                                    env:
+                                      description: In a local run, the variable that holds the value.
+                                      type: string
+                                      maxLength: 128
+                                      pattern: ^[A-Za-z_][A-Za-z0-9_]*$
+                                    secret:
+                                      description: One key of an object in the campaign's namespace, which must have the label chaosagents.dev/readable=true.
+                                      type: object
+                                      required: *id002
+                                      properties:
+                                        name:
+                                          description: The object's name.
+                                          type: string
+                                          maxLength: 253
+                                          pattern: ^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$
+                                        key:
+                                          description: The key in its data.
+                                          type: string
+                                          maxLength: 253
+                                          pattern: ^[A-Za-z0-9._-]+$
+                                caFrom:
+                                  description: 'The CA of the server''s certificate, in PEM. Default: the file that the URL names, or public CAs.'
+                                  type: object
+                                  properties:
+                                    env:
+                                      description: In a local run, the variable that holds the value.
+                                      type: string
+                                      maxLength: 128
+                                      pattern: ^[A-Za-z_][A-Za-z0-9_]*$
+                                    secret:
+                                      description: One key of an object in the campaign's namespace, which must have the label chaosagents.dev/readable=true.
+                                      type: object
+                                      required: *id002
+                                      properties:
+                                        name:
+                                          description: The object's name.
+                                          type: string
+                                          maxLength: 253
+                                          pattern: ^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$
+                                        key:
+                                          description: The key in its data.
+                                          type: string
+                                          maxLength: 253
+                                          pattern: ^[A-Za-z0-9._-]+$
+                                key:
+                                  description: The key. It may hold $(run.id).
+                                  type: string
+                                  maxLength: 1024
+                                  minLength: 1
+                                pattern:
+                                  description: In place of `key`, a pattern for SCAN, such as `order:*`. The state is a list of {key, value}.
+                                  type: string
+                                  maxLength: 1024
+                                  minLength: 1
                             ids:
-                              description: A JSONPath to a list with one entry for each task, which holds its id, uuid or marker.
+                              description: 'A JSONPath to a list with one entry for each task, which holds its id, uuid or marker. Default for a store: each of its rows or entries.'
                               type: string
                               maxLength: 512
                               minLength: 1
