@@ -65,6 +65,8 @@ class ShimStatus(Internal):
     """Those of the routes that take only some faults."""
     upstreams: list[str] = Field(default=[])
     """The hosts that its routes lead to. They never enter a history."""
+    obstacles: list[str] = Field(default=[])
+    """What is wrong with its wiring that the webhook could not see."""
     abilities: list[str]
     now: float
     missed_calls: int

@@ -59,6 +59,8 @@ class RouteSetup(Internal):
     """The shim's variable that holds the original URL, which may come from a Secret."""
     fallback: str | None = None
     """The original URL where that variable is unset or empty."""
+    by_alias: bool | None = None
+    """The agent has kept its URL, and `ShimSetup.hosts` leads it to the shim."""
     adds_path: bool = False
     """The agent was given a bare loopback URL, so the shim puts the original's path in front."""
     port_variable: str | None = None
@@ -79,6 +81,14 @@ class ProxySetup(Internal):
     folder: str
     """Shared with the agent, and kept when the shim restarts. The shim puts the CA bundles there, and a hook
     for Python, so it is first on the agent's PYTHONPATH."""
+
+
+class HostsSetup(Internal):
+    file: str
+    """The shim writes it, and the agent has it as /etc/hosts."""
+    original: str = "/etc/hosts"
+    taken_ports: list[int] = Field(default=[])
+    """The pod's containers listen on these, perhaps at every address."""
 
 
 class InboundSetup(Internal):
@@ -125,6 +135,7 @@ class ShimSetup(Setup):
     probe_folder: str | None = None
     """Shared with the agent and first on its PYTHONPATH. The shim puts the probe there."""
     proxy: ProxySetup | None = None
+    hosts: HostsSetup | None = None
     trust: dict[str, str] = Field(default={})
     """For each of the agent's variables that names CAs, where the shim finds that file or folder."""
     image_folder: str | None = None

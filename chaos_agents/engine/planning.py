@@ -136,6 +136,7 @@ def fired_in(step: StepRecord, cycle: int) -> set[str]:
 
 def obstacles(spec: CampaignSpec, shims: Shims) -> Iterator[str]:
     """What would make a fault or a rule do nothing, found before any task is sent."""
+    yield from dict.fromkeys(f"{shim.agent}: {cause}" for shim in shims.values() for cause in shim.obstacles)
     for step in spec.steps:
         for name, fault in step.named_faults().items():
             if not any(can_take(shim, fault) for shim in shims.values()):

@@ -18,6 +18,7 @@ from chaos_agents.grading.conditions import describe, holds, value_at
 from chaos_agents.history.events import Moment, Sample
 from chaos_agents.protocols.messages import BODY_LIMIT
 from chaos_agents.shim.bypasses import Bypasses
+from chaos_agents.shim.host_aliases import HostAliases
 from chaos_agents.shim.listener import Listener
 from chaos_agents.shim.mirror import Mirror
 from chaos_agents.shim.probe_client import ProbeClient
@@ -32,7 +33,8 @@ class Agent:
         self.processes = Processes(setup.process) if setup.process else None
         self.mirror = Mirror(setup.config) if setup.config else None
         self.probe = ProbeClient(Path(setup.probe_folder)) if setup.probe_folder else None
-        self.bypasses = Bypasses(setup, self.processes)
+        self.aliases = HostAliases(setup.hosts)
+        self.bypasses = Bypasses(setup, self.processes, self.aliases)
         self.upstreams: list[str] = []
         """The hosts of its routes."""
         self.route_ports: list[Port | Listener] = []
@@ -87,6 +89,7 @@ class Agent:
         if self.processes:
             setup = self.setup
             ports = {*(route.port for route in setup.routes), *([setup.proxy.port] if setup.proxy else [])}
+            ports |= self.aliases.ports
             measured = await asyncio.to_thread(self.processes.measure, setup.agent_port, ports)
         if self.probe and (tasks := await self.probe.task_count()) is not None:
             measured["asyncioTasks"] = tasks

@@ -4,6 +4,7 @@ import asyncio
 import time
 
 from chaos_agents.control.setup import ShimSetup
+from chaos_agents.shim.host_aliases import HostAliases
 from chaos_agents.shim.outside import is_loopback
 from chaos_agents.shim.processes import Processes
 
@@ -16,13 +17,15 @@ _SHARE_OF_TIME = 0.02
 class Bypasses:
     """Open sockets are polled, so a short connection that is made only once may be missed."""
 
-    def __init__(self, setup: ShimSetup, processes: Processes | None) -> None:
+    def __init__(self, setup: ShimSetup, processes: Processes | None, aliases: HostAliases) -> None:
+        self._aliases = aliases
         self._processes = processes
         self._own_ports = {setup.desk_port, setup.proxy and setup.proxy.port, *(r.port for r in setup.routes)}
         self._found: set[str] = set()
 
     def note(self, host: str, port: int) -> None:
-        if len(self._found) < _MOST_KEPT and not (port in self._own_ports and is_loopback(host)):
+        is_own = (port in self._own_ports and is_loopback(host)) or self._aliases.is_route(host, port)
+        if len(self._found) < _MOST_KEPT and not is_own:
             self._found.add(f"[{host}]:{port}" if ":" in host else f"{host}:{port}")
 
     def watch(self) -> asyncio.Task[None] | None:

@@ -32,7 +32,7 @@ async def open_routes(
     setup = agent.setup
     outside = Outside(setup.trust)
     ports: dict[int, Listener | TcpRoute | StdioRoute | ProbeRoute | ForwardProxy] = {}
-    for route in setup.routes:
+    for route in agent.aliases.claim(setup.routes):
         if route.protocol == "tcp":
             ports[route.port] = TcpRoute(route.name, address := _address(route), traffic)
             agent.upstreams.append(address[0])
@@ -57,6 +57,7 @@ async def open_routes(
         ports[proxy.port] = ForwardProxy(routes, tls, outside, serve, agent.bypasses.note)
     agent.route_ports += ports.values()
     async with contextlib.AsyncExitStack() as stack:
+        await stack.enter_async_context(agent.aliases.serving(ports))
         for number, port in ports.items():
             await stack.enter_async_context(port.listening(number))
         yield

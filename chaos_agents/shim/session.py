@@ -77,6 +77,7 @@ class Session:
             routes=setup.route_names,
             tcp_routes=[route.name for route in setup.routes if route.protocol == "tcp"],
             upstreams=sorted(set(self._agent.upstreams)),
+            obstacles=self._agent.aliases.obstacles,
             abilities=list(self._agent.abilities),
             now=time.time(),
             missed_calls=self._missed_calls,

@@ -5,6 +5,7 @@ import contextlib
 import socket
 import struct
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
+from functools import partial
 from typing import Any
 
 from chaos_agents.base.waiting import cancel
@@ -67,6 +68,8 @@ class Port:
         self.connections = 0
         """All that it has had."""
         self._tasks: set[asyncio.Task[None]] = set()
+        self.more_sockets: list[socket.socket] = []
+        """Bound elsewhere. It accepts on these too."""
 
     def start(self, work: Coroutine[Any, Any, None]) -> None:
         self.connections += 1
@@ -79,15 +82,14 @@ class Port:
 
     @contextlib.asynccontextmanager
     async def accepting(self, port: int, follow: Follow, longest_line: int = _CHUNK) -> AsyncIterator[None]:
-        server = await asyncio.start_server(
-            lambda *connection: self.start(follow(*connection)),
-            "127.0.0.1",
-            port,
-            limit=longest_line,
-            backlog=1024,
+        start = partial(
+            asyncio.start_server, lambda *connection: self.start(follow(*connection)), limit=longest_line
         )
+        servers = [await start("127.0.0.1", port, backlog=1024)]
         try:
+            servers += [await start(sock=bound, backlog=1024) for bound in self.more_sockets]
             yield
         finally:
-            server.close()
+            for server in servers:
+                server.close()
             await self.close()

@@ -179,8 +179,12 @@ def test_injection_changes_a_copy_and_only_once():
             "write NO_PROXY under",
         ),
         (
-            pod("routes: {a: {env: A, protocol: tcp}}", env=[{"name": "A", "valueFrom": SECRET}]),
-            "cannot see into",
+            pod(
+                "routes: {a: {env: A, protocol: tcp}}",
+                env=[{"name": "A", "valueFrom": SECRET}],
+                volumeMounts=[{"name": "own", "mountPath": "/etc/hosts"}],
+            ),
+            "use hostAliases",
         ),
         (pod("routes: {a: {env: A, protocol: tcp}}", env=[{"name": "A", "value": "db"}]), "HOST:PORT"),
         (pod("container: agnet"), "did you mean agent?"),
@@ -295,6 +299,34 @@ def test_a_tcp_route_leaves_the_login_to_the_agent():
     agent, shim = wired("routes: {db: {env: DB, protocol: tcp}}", env=env)
     assert values(agent)["DB"] == "postgres://app:$(PASSWORD)@127.0.0.1:21710/app"
     assert originals(shim) == [{"name": f"{PREFIX}DB", "value": "postgres://db:5432"}]
+
+
+@pytest.mark.parametrize(
+    ("agents", "shims"),
+    [
+        ({"env": [{"name": "DB", "valueFrom": SECRET}]}, [{"name": f"{PREFIX}DB", "valueFrom": SECRET}]),
+        (
+            {"env": [{"name": "URL", "valueFrom": SECRET}, {"name": "DB", "value": "$(URL)"}]},
+            [
+                {"name": f"{PREFIX}URL", "valueFrom": SECRET},
+                {"name": f"{PREFIX}DB", "value": f"$({PREFIX}URL)"},
+            ],
+        ),
+        (
+            {"envFrom": [{"secretRef": {"name": "keys"}}]},
+            [{"name": f"{PREFIX}DB", "valueFrom": {"secretKeyRef": OPTIONAL | {"key": "DB"}}}],
+        ),
+    ],
+)
+def test_a_database_url_in_a_secret_stays_and_the_agent_gets_its_hosts_from_the_shim(agents, shims):
+    agent, shim = wired("routes: {db: {env: DB, protocol: tcp}}", **agents)
+    assert (agent["env"], originals(shim)) == (agents.get("env", []), shims)
+    setup = setup_of(shim)
+    assert (setup.routes[0].by_alias, setup.hosts.taken_ports) == (True, [8080])
+    (read,) = agent["volumeMounts"]
+    (written,) = (mount for mount in shim["volumeMounts"] if mount["name"] == read["name"])
+    assert (read["mountPath"], read["readOnly"], written["readOnly"]) == ("/etc/hosts", True, False)
+    assert f"{written['mountPath']}/{read['subPath']}" == setup.hosts.file
 
 
 def test_a_tcp_routes_host_and_port_may_be_apart_and_hidden():

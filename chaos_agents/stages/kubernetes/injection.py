@@ -5,7 +5,14 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 
 from chaos_agents.base.errors import BadInput, suggest
-from chaos_agents.control.setup import DESK_VARIABLE, ORIGINAL_PREFIX, ProxySetup, ShimSetup, loopback_url
+from chaos_agents.control.setup import (
+    DESK_VARIABLE,
+    ORIGINAL_PREFIX,
+    HostsSetup,
+    ProxySetup,
+    ShimSetup,
+    loopback_url,
+)
 from chaos_agents.spec.files import parse_pod_wiring
 from chaos_agents.spec.own_urls import AWS_KEY_VARIABLES, with_urls_kept
 from chaos_agents.spec.wiring import ANNOTATION, PodWiring
@@ -35,6 +42,7 @@ _MARKER = "/chaos-agents/agent"
 _PROBE = "/chaos-agents/probe"
 _BUNDLES = "/chaos-agents/trust"
 _WRAPPER = "/chaos-agents/bin"
+_HOSTS = "/chaos-agents/hosts"
 _CONFIG_SOURCE = "/chaos-agents/config-source"
 _CONFIG_MIRROR = "/chaos-agents/config-mirror"
 _CONFIG_SIGNS = "/chaos-agents/config-signs"
@@ -102,6 +110,8 @@ def _wire(pod: Manifest, workload: Workload, client_ca: str) -> None:
             "deskPort": DESK_PORT,
         }
     )
+    if any(route.by_alias for route in setup.routes):
+        setup = setup.model_copy(update={"hosts": _hosts(spec, agent, agent_port)})
     agent.setdefault("env", []).append({"name": DESK_VARIABLE, "value": loopback_url(DESK_PORT)})
 
     shim = container(SHIM, "chaos_agents.shim", setup, workload)
@@ -124,6 +134,9 @@ def _wire(pod: Manifest, workload: Workload, client_ca: str) -> None:
         variables.use_proxy(agent, setup.proxy, own_urls)
     elif "http" in protocols:
         variables.keep_loopback_off_proxies(agent)
+    if setup.hosts:
+        _share(spec, agent, shim, "chaos-agents-hosts", _HOSTS)
+        agent["volumeMounts"][-1] |= {"mountPath": "/etc/hosts", "subPath": "hosts"}
     if setup.wrapper_folder:
         _share(spec, agent, shim, "chaos-agents-bin", _WRAPPER)
     if inbound:
@@ -213,6 +226,18 @@ def _proxy(agent: Manifest, wiring: PodWiring, host_variables: dict[str, str]) -
                 folder=_BUNDLES,
             )
     return None
+
+
+def _hosts(spec: Manifest, agent: Manifest, agent_port: int | None) -> HostsSetup:
+    """For a database URL that is wholly in a Secret or ConfigMap. See shim/host_aliases.py."""
+    if any(mount["mountPath"].rstrip("/") == "/etc/hosts" for mount in agent.get("volumeMounts", [])):
+        raise BadInput(
+            "routes: the shim needs /etc/hosts for a URL that the webhook cannot see into; use hostAliases "
+            "in place of that mount, or write the URL under `env`, as in redis://:$(PASSWORD)@cache:6379"
+        )
+    containers = (*spec["containers"], *spec.get("initContainers", []))
+    taken = {port["containerPort"] for each in containers for port in each.get("ports", [])}
+    return HostsSetup(file=f"{_HOSTS}/hosts", taken_ports=sorted(filter(None, {*taken, agent_port})))
 
 
 def _port_number(agent: Manifest, port: str | int) -> int:

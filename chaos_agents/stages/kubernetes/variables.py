@@ -125,22 +125,24 @@ def _redirect(agent: Manifest, name: str, route: Route, port: int) -> RouteSetup
                 raise BadInput(f"routes.{name}: the container does not set {variable}; set it, or `default`")
             _set(agent, variable, value)
         changes["port_variable"] = PREFIX + route.port_env
+    elif _is_hidden(agent, route.env):
+        changes["by_alias"] = True
     else:
         written = _written_address(agent, name, route.env, route.default)
         _set(agent, route.env, with_address(written, f"{_LOOPBACK}:{port}"))
     return setup.model_copy(update=changes)
 
 
+def _is_hidden(agent: Manifest, variable: str) -> bool:
+    """Whether only the kubelet can tell any of its value, so that its host cannot be changed."""
+    if (entry := _last(agent, variable)) is None:
+        return bool(_from_sources(agent, variable))
+    return "valueFrom" in entry or bool(_REFERENCE.fullmatch(entry.get("value", "")))
+
+
 def _written_address(agent: Manifest, name: str, variable: str, default: str | None) -> str:
     """The shim cannot put a login back into bytes that it does not parse, so the agent must keep its own."""
-    entry = _last(agent, variable)
-    is_hidden = "valueFrom" in entry if entry else bool(_from_sources(agent, variable))
-    text: str = (entry or {}).get("value") or default or ""
-    if is_hidden or _REFERENCE.fullmatch(text):
-        raise BadInput(
-            f"routes.{name}: the webhook cannot see into {variable} to change its host; write it under `env` "
-            "with only its secret parts as references, such as redis://:$(PASSWORD)@cache:6379"
-        )
+    text: str = (_last(agent, variable) or {}).get("value") or default or ""
     if not text:
         raise BadInput(f"routes.{name}: the container does not set {variable}; set it, or `default`")
     if "$(" not in (only_address(text) or "") and not tcp_address(text):
