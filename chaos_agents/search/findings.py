@@ -16,6 +16,10 @@ FINDING_FILES = "finding-*.yaml"
 _CYCLES_AGAINST_LUCK = 5
 _SOME_OF_THEM = ("some of the faults of that step",)
 _NOT_FOUND = "not found: it showed with no fault on, after earlier ones, and was not seen on fresh agents"
+_CUT_SHORT = (
+    "not found: it showed with no fault on, after earlier ones, "
+    "and the search ended while it looked on fresh agents; give it a larger budget"
+)
 _UNTRACEABLE = "not found: it showed with no fault on, after earlier ones, and nothing can be restarted here"
 
 
@@ -82,13 +86,13 @@ class Findings:
 
     def add_unexplained(self, proofs: Iterable[Proof]) -> None:
         """The harm is proven, so it fails the run, but no campaign is known to bring it about."""
-        self.weaknesses += tuple(
-            Weakness(
-                each.symptom.check, each.step, each.symptom.words, (_NOT_FOUND,), "", each.runs, each.shown
-            )
-            for each in proofs
-            if not self.has_confirmed(each.symptom)
-        )
+        for proof in proofs:
+            symptom = proof.symptom
+            if not self.has_confirmed(symptom):
+                cause = _NOT_FOUND if symptom in self._runner.lasting else _CUT_SHORT
+                self.weaknesses += (
+                    Weakness(symptom.check, proof.step, symptom.words, (cause,), "", proof.runs, proof.shown),
+                )
 
     def add_seen_once(self, steps: Mapping[Symptom, str]) -> None:
         """Direct proof fails the run though nothing brought it about again, but it gets no campaign."""

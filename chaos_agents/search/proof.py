@@ -46,7 +46,7 @@ def fired(step: StepRecord, plan: Plan) -> frozenset[Injection]:
 class Prover:
     def __init__(self, runner: TrialRunner) -> None:
         self.unexplained: dict[Symptom, Proof] = {}
-        """Harm that load with no fault showed again and again, but not on fresh agents."""
+        """Harm that load with no fault showed again and again, but not, or not yet, on fresh agents."""
         self._runner = runner
 
     def size(self, plan: Plan, symptom: Symptom | None) -> int:

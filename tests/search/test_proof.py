@@ -1,0 +1,60 @@
+"""What a search says of harm that its controls show after earlier faults."""
+
+import contextlib
+from itertools import count
+from types import SimpleNamespace
+
+import pytest
+
+from chaos_agents.search.budget import Ended
+from chaos_agents.search.findings import Findings
+from chaos_agents.search.plans import Plan
+from chaos_agents.search.proof import Prover
+from chaos_agents.search.symptoms import Symptom
+
+LEAK = Symptom("leaks", "it leaks threads")
+
+
+class SpoiledAgents:
+    """They show the leak until they are restarted."""
+
+    spec = SimpleNamespace(load=SimpleNamespace(rate=1))
+    writes_late = False
+
+    def __init__(self, steps):
+        self.steps_left, self.is_fresh = steps, False
+        self.innate, self.lasting = set(), set()
+
+    def coming_tasks(self):
+        return ((number, "order", 0) for number in count())
+
+    def run(self, purpose, *_):
+        if not self.steps_left:
+            raise Ended("Its budget is spent.")
+        self.steps_left -= 1
+        return SimpleNamespace(name=purpose, fired={})
+
+    def symptoms(self, step, needs_proof):
+        return {} if self.is_fresh else {LEAK: set()}
+
+    def restart(self):
+        self.is_fresh = True
+        return True
+
+
+@pytest.mark.parametrize(
+    ("steps", "words"),
+    [
+        (2, "ended while it looked on fresh agents"),
+        (4, "ended while it looked on fresh agents"),
+        (5, "was not seen on fresh agents"),
+    ],
+)
+def test_it_clears_fresh_agents_only_once_it_has_finished_looking(tmp_path, steps, words):
+    agents = SpoiledAgents(steps)
+    prover, findings = Prover(agents), Findings(None, tmp_path, agents)
+    with contextlib.suppress(Ended):
+        prover.confirm(Plan(frozenset()), LEAK)
+    findings.add_unexplained(prover.unexplained.values())
+    ((cause,),) = (weakness.faults for weakness in findings.weaknesses)
+    assert words in cause
