@@ -1,6 +1,7 @@
 """After each step every fault was undone, the replicas came back, and tasks and sessions were as before."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 from chaos_agents.checks.compared import compared
 from chaos_agents.checks.findings import (
@@ -30,6 +31,13 @@ SESSION_BROKEN = Code(
     "fail",
     "{harmed} of {tasks} sessions that a fault had interrupted {how} when they went on after the undo",
     symptom="a session stays broken after the fault",
+)
+CRASHED = Code(
+    "recovery.crashed",
+    "fail",
+    "the process of {instance} ended though no fault stopped it, and {tasks:#task} failed",
+    "Its log says why.",
+    symptom="the agent's process ends",
 )
 _UNDO_FAILED = Code("recovery.undoFailed", "fail", "{fault} could not be undone on {instance}: {detail}")
 _NOT_SHOWN = Code("recovery.notShown", "inconclusive", "no task shows that it recovered: {cause}")
@@ -69,12 +77,29 @@ class Recovered(Check):
                 yield finding
             for cycle in step.cycles.values():
                 yield from _settling(record, step, cycle, cycle.end) if cycle.end else ()
+            yield from islice(_crashes(record, step), 1)
             yield from compared(record, step, "error", ("resumed",), SESSION_BROKEN, how="failed")
             yield from compared(record, step, "wrong", ("resumed",), SESSION_BROKEN, how="answered wrongly")
             yield from compared(record, step, "hang", ("resumed",), SESSION_BROKEN, how="hung")
             if repeated := [task for task in step.tasks if record.grade(task).rule == REPEATED]:
                 yield about_tasks(record, _REPEATED(step.name, tasks=len(repeated)), repeated)
             yield from _new_failures(record, step)
+
+
+def _crashes(record: Record, step: StepRecord) -> Iterator[Finding]:
+    """Tasks that die with their process look like open errors, and a quick restart like a recovery."""
+    if not all(fault.on_calls for fault in step.plan.faults):
+        return
+    for sample in step.samples:
+        cycle = step.cycles[sample.cycle]
+        before = cycle.earlier.get(sample.source)
+        if not before or not before.process or sample.process in ("", before.process):
+            continue
+        if failed := [task for task in cycle.tasks if record.grade(task).outcome in FAILURES]:
+            instance = record.instance_of(sample)
+            finding = about_tasks(record, CRASHED(step.name, instance=instance, tasks=len(failed)), failed)
+            finding.instances = [instance]
+            yield finding
 
 
 def _new_failures(record: Record, step: StepRecord) -> Iterator[Finding]:

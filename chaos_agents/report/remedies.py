@@ -93,6 +93,11 @@ REMEDIES = (
         "When a turn fails, leave the session whole: close its open tool calls, and release its locks.",
         code=recovery.SESSION_BROKEN.name,
     ),
+    Remedy(
+        "no recovery",
+        "Catch a call's error within its task, so that it cannot end the process and the other tasks.",
+        code=recovery.CRASHED.name,
+    ),
     Remedy("no recovery", "Let breakers close, restart dead workers, and clear stale state.", "Breaker"),
     Remedy("open error", "Retry with backoff within the task's budget, or fall back.", "Hardened"),
     Remedy(

@@ -125,6 +125,23 @@ def test_a_kill_is_not_repeated_because_its_replacement_warms_up(run):
     assert "extra" not in kinds(done)
 
 
+@pytest.mark.parametrize(
+    ("kind", "spoils", "codes"),
+    [
+        ("httpError", 1, {("recovery.crashed", "s")}),
+        ("httpError", 0, set()),
+        ("kill", 1, set()),
+    ],
+)
+def test_a_process_that_ends_by_itself_has_not_failed_openly(run, kind, spoils, codes):
+    async def replace_the_process(world, _):
+        await until(lambda: world.first_touch, None)
+        world.shims["agent-1"].process = "2"
+
+    planned = step("s", fault(kind), tasks=40)
+    assert run(Agent(spoils=spoils, harm="error"), planned, meanwhile=replace_the_process).codes() == codes
+
+
 def test_a_kill_is_not_repeated_because_a_survivors_pool_fills(run):
     def holds(_, touched):
         return {"descriptors": 8 + 4 * touched, "connections": 4 * touched, "memoryMiB": 50 + 2 * touched}
