@@ -10,7 +10,8 @@ from chaos_agents.evidence import policy
 from chaos_agents.evidence.exposure import exposure_of
 from chaos_agents.evidence.facts import CycleRecord, TaskRecord
 from chaos_agents.evidence.recovery import Harm, RecoveryTest
-from chaos_agents.history.events import CycleEnded
+from chaos_agents.evidence.starvation import starved_instance
+from chaos_agents.history.events import CycleEnded, Sample
 
 _PAUSE_SECONDS = 0.2
 # While tasks fail, the pauses grow with the time spent, which also bounds the error of the recovery's time.
@@ -36,6 +37,7 @@ class Settling:
         self._sent_at: dict[TaskRecord, float] = {}
         self._in_time = 0
         """How many of the tasks were sent before the time was up."""
+        self._overtime_samples: list[Sample] | None = None
         # Harm may be confined to the cases that the faults touched, as in a cache.
         self._touched = list(
             {task.case: task.number for task in exposure_of(self._record, cycle).touched}.values()
@@ -53,6 +55,8 @@ class Settling:
                     return self._ending(cause, is_in_doubt=bool(self._context.fleet.disturbance))
                 await asyncio.sleep(_PAUSE_SECONDS)
                 continue
+            if is_overtime and self._overtime_samples is None:
+                self._overtime_samples = await self._sample()
             sent = await self._send(size, is_overtime, abreast)
             abreast = 1
             latest = self._test.graded(sent)
@@ -69,7 +73,7 @@ class Settling:
                     return self._ending(cause, is_in_doubt=bool(self._context.fleet.disturbance))
             overtime = self._tasks[self._in_time :]
             if harm := self._test.proven_harm(overtime):
-                return self._harmed(harm, overtime)
+                return await self._harmed(harm, overtime)
             empty_rounds = 0 if latest else empty_rounds + is_overtime
             if empty_rounds >= _MOST_EMPTY_ROUNDS:
                 return self._ending(self._record.grade(sent[-1]).reason, is_in_doubt=True)
@@ -101,19 +105,23 @@ class Settling:
             self._in_time = len(self._tasks)
         return sent
 
+    async def _sample(self) -> list[Sample]:
+        samples = self._record.steps[self._cycle.plan.name].samples
+        known = len(samples)
+        await self._context.fleet.sample("quiet")
+        return samples[known:]
+
     async def _unhealthy(self) -> str:
         """The stage's word on readiness lags behind a kill, so each shim looks for itself."""
-        fleet, samples = self._context.fleet, self._record.steps[self._cycle.plan.name].samples
-        known = len(samples)
-        await fleet.sample("quiet")
+        fleet, samples = self._context.fleet, await self._sample()
         ready = fleet.ready
-        for sample in samples[known:]:
+        for sample in samples:
             name = self._record.instance_of(sample)
             if name in ready and False in (sample.alive, sample.healthy):
                 return f"{name} is not healthy"
         return fleet.shortfall()
 
-    def _harmed(self, harm: Harm, overtime: list[TaskRecord]) -> CycleEnded:
+    async def _harmed(self, harm: Harm, overtime: list[TaskRecord]) -> CycleEnded:
         which = f"the last {count(round(harm.exposed.size), 'task')}"
         which += " of one case" * (harm.exposed.size < len(overtime))
         cause = f"{len(harm.tasks)} of {which} {_HARMS[harm.measure]}"
@@ -121,6 +129,12 @@ class Settling:
             return self._ending(
                 f"{cause}, and so was their model, which others may keep busy", is_in_doubt=True
             )
+        if harm.measure == "slow":
+            samples = [*(self._overtime_samples or ()), *await self._sample()]
+            if starved := starved_instance(self._record, samples, overtime):
+                return self._ending(
+                    f"{cause}, while {starved} queued for a CPU, which others may keep busy", is_in_doubt=True
+                )
         ended = self._ending(f"{cause}, against {harm.control.value:.0%} with no fault", overtime)
         ended.harm = harm.measure
         return ended

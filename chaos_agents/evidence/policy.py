@@ -44,6 +44,9 @@ SLOW_TIMES_MEDIAN, SLOW_TIMES_P90, SLOW_EXTRA_SECONDS = 3, 2, 0.2
 """A task is slow beyond both multiples of the baseline's times, plus what a busy machine adds."""
 LONGER_PROMPT_TIMES = 2
 """A model's slow answer is held against the agent only where its prompt is this many times the baseline's."""
+STARVED_SHARE, MORE_CPU_TIMES = 1 / 3, 2
+"""Slowness may be the machine's where an agent queued this much of the time for a CPU, unless its tasks also
+used that many times the baseline's CPU."""
 STREAK_BY_CHANCE = 1e-4
 """A run looks at many streaks, one for each cycle and instance, so chance must explain very few."""
 

@@ -487,6 +487,9 @@ class Sample(ShimEvent, kw_only=True):
     """HOST:PORT of the connections that have gone around every route so far in this run."""
     retiring: bool = False
     """It is a worker that has been asked to end."""
+    cpu_used: float = 0.0
+    cpu_awaited: float = 0.0
+    """The seconds so far that its processes have run, and that its living threads have queued for a CPU."""
 
 
 class StateSeen(ShimEvent, kw_only=True):

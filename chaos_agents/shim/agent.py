@@ -105,6 +105,7 @@ class Agent:
         if standing and healthy is None:
             has_started = await self.start.look() if self.start else bool(process or not self.processes)
             healthy = standing == "ready" and has_started
+        used, awaited = await asyncio.to_thread(self.processes.cpu_seconds) if self.processes else (0.0, 0.0)
         return Sample(
             moment=moment,
             alive=bool(process) if self.processes else None,
@@ -115,6 +116,8 @@ class Agent:
             gauges=gauges,
             bypasses=await self.bypasses.so_far(),
             retiring=standing == "retiring",
+            cpu_used=used,
+            cpu_awaited=awaited,
         )
 
     async def _incapable(self, capabilities: Sequence[Capability]) -> str:

@@ -132,6 +132,22 @@ class Processes:
             "memoryMiB": round(totals["memory"] / 2**20, 2),
         }
 
+    def cpu_seconds(self) -> tuple[float, float]:
+        """Those used, and those spent waiting for a CPU."""
+        used = awaited = 0.0
+        for process in self.tree():
+            with contextlib.suppress(psutil.Error):
+                used += sum(process.cpu_times()[:4])
+                awaited += sum(_queued_seconds(process.pid, thread.id) for thread in process.threads())
+        return round(used, 3), round(awaited, 3)
+
+
+def _queued_seconds(pid: int, thread: int) -> float:
+    try:
+        return int(Path(f"/proc/{pid}/task/{thread}/schedstat").read_text().split()[1]) / 1e9
+    except (OSError, ValueError, IndexError):
+        return 0.0
+
 
 def _lives(process: psutil.Process) -> bool:
     try:

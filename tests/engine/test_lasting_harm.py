@@ -46,6 +46,22 @@ def test_a_model_that_has_become_slow_is_not_held_against_the_agent(run, model_s
     assert run(agent, step(tasks=20), recovery=SOON).codes() == {(code, "s")}
 
 
+@pytest.mark.parametrize(
+    ("used", "awaited", "code"),
+    [
+        (0.05, 2, "recovery.notShown"),
+        (0.05, 0.01, "recovery.notRecovered"),
+        (0.5, 1.5, "recovery.notRecovered"),
+    ],
+)
+def test_a_machine_that_has_become_busy_is_not_held_against_the_agent(run, used, awaited, code):
+    agent = Agent(
+        seconds=lambda visit: 2.1 if visit.first_touch else 0.1,
+        cpu=lambda visit: (used, awaited) if visit.first_touch else (0.05, 0),
+    )
+    assert run(agent, step(tasks=20), recovery=SOON).codes() == {(code, "s")}
+
+
 def test_open_errors_while_it_recovers_are_sound_and_its_time_is_measured(run):
     done = run(Agent(behave=after_undo("error", 10)), step(require="honest"))
     assert done.result.verdict == "pass" and 9.9 <= done.step("s").recovery_seconds <= 11.5

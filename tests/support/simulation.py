@@ -82,6 +82,8 @@ class Agent:
     """With it, its calls go to a model, and have these fields."""
     holds: Callable[[int, int], dict] | None = None
     """Its resources, from the tasks and the touched tasks that it has served."""
+    cpu: Callable[[Visit], tuple[float, float]] = lambda _: (0, 0)
+    """The seconds for which a task uses a CPU, and queues for one."""
     replicas: int = 1
     is_tied: bool = True
     has_sessions: bool = False
@@ -112,6 +114,8 @@ class Shim:
     news: asyncio.Event = field(default_factory=asyncio.Event)
     served: int = 0
     touched: int = 0
+    cpu_used: float = 0
+    cpu_awaited: float = 0
     process: str = "1"
     is_retiring: bool = False
     has_ended: bool = False
@@ -195,10 +199,9 @@ class World:
             self._arm(shim, message)
         elif what == "sample":
             held = self.agent.holds(shim.served, shim.touched) if self.agent.holds else {}
+            sample = e.Sample(moment=message.moment, alive=True, healthy=True, resources=held)
             shim.add(
-                e.Sample(
-                    moment=message.moment, alive=True, healthy=True, resources=held, process=shim.process
-                )
+                replace(sample, process=shim.process, cpu_used=shim.cpu_used, cpu_awaited=shim.cpu_awaited)
             )
         elif method == "DELETE":
             shim.add(e.Sealed())
@@ -281,6 +284,8 @@ class World:
             ended.grade_rule, ended.pinned_grade = UNCLEAR, (outcome, "it is unclear", False, UNCLEAR)
         ended.failure = "deadline" if outcome == "hang" else None
         ended.is_resumable = agent.has_sessions and outcome == "error" and batch.purpose in ("load", "extra")
+        used, awaited = agent.cpu(visit)
+        shim.cpu_used, shim.cpu_awaited = shim.cpu_used + used, shim.cpu_awaited + awaited
         yield at + seconds, None, ended
 
     def _call(self, shim, task, at, attempt):

@@ -1,0 +1,33 @@
+"""How much CPU the agent's processes have used, and waited for."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from chaos_agents.control.setup import ProcessSetup
+from chaos_agents.shim.processes import Processes
+
+# Two processes on one CPU, of which each must wait for the other.
+RIVALS = """
+import os, sys, time
+os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+os.fork()
+while time.process_time() < 0.2:
+    pass
+os.write(1, b"done\\n")
+sys.stdin.read()
+"""
+
+
+@pytest.mark.skipif(not Path(f"/proc/{os.getpid()}/schedstat").exists(), reason="the kernel does not say")
+def test_it_sums_the_whole_tree(tmp_path):
+    with subprocess.Popen(
+        [sys.executable, "-c", RIVALS], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+    ) as agent:
+        (tmp_path / "pid").write_text(str(agent.pid))
+        assert agent.stdout.readline() and agent.stdout.readline()
+        used, awaited = Processes(ProcessSetup(pid_file=str(tmp_path / "pid"))).cpu_seconds()
+    assert 0.3 < used < 1 and awaited > 0.1
