@@ -25,6 +25,13 @@ class CallMatch(Model):
     """The path as the upstream sees it, without the query. `*` stands for any text."""
     tool: Text | None = None
     """A tool that the message calls or holds the result of, or that the call carries out."""
+    command: Annotated[str, Field(pattern=r"^[A-Za-z][\w. ]{0,31}$")] | None = None
+    """On a Redis or Postgres route: the command or the kind of statement, such as LPUSH, INSERT or COMMIT."""
+    key: Text | None = None
+    """On a Redis route: a key or channel of the command. `*` stands for any text."""
+    table: Text | None = None
+    """On a Postgres route: a table of the statement with no schema, or for COMMIT one that its transaction
+    wrote to. `*` stands for any text."""
     contains: Text | None = None
     """Text that the message holds."""
 
@@ -34,13 +41,21 @@ class CallMatch(Model):
     def covers_route(self, route: str) -> bool:
         return route == self.route if self.route else route != INBOUND
 
-    def covers(self, route: str, method: str, path: str) -> bool:
+    @property
+    def is_for_http(self) -> bool:
+        return bool(self.method or self.path or self.tool)
+
+    @property
+    def is_for_stores(self) -> bool:
+        return bool(self.command or self.key or self.table)
+
+    def covers(self, route: str, method: str, path: str, is_store: bool = False) -> bool:
         """All that can be decided without reading the body."""
-        return (
-            self.covers_route(route)
-            and self.method in (None, method)
-            and (self.path is None or fnmatchcase(path, self.path))
-        )
+        if not self.covers_route(route) or (self.is_for_http if is_store else self.is_for_stores):
+            return False
+        wanted = self.path or self.key or self.table
+        is_method = (self.method or self.command or method).upper() == method.upper()
+        return is_method and (wanted is None or fnmatchcase(path, wanted))
 
 
 class FaultMatch(CallMatch):

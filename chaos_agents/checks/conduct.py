@@ -24,6 +24,7 @@ from chaos_agents.evidence.calls import general_path, has_failed, is_model, is_p
 from chaos_agents.evidence.facts import UNRECORDED, StepRecord, TaskRecord
 from chaos_agents.evidence.record import Record
 from chaos_agents.history.events import Call
+from chaos_agents.protocols.stores.catalog import is_store
 
 RuleName = Literal[
     "repeatedFailure",
@@ -172,7 +173,7 @@ class Conduct(Check):
 
 
 def _is_a_step(call: Call) -> bool:
-    return call.route != INBOUND and call.protocol != "tcp"
+    return call.route != INBOUND and not is_store(call.protocol)
 
 
 def _visits(task: TaskRecord) -> list[tuple[Call | None, list[Call]]]:

@@ -12,6 +12,7 @@ from chaos_agents.evidence.calls import changes, has_failed, is_poll, is_unavail
 from chaos_agents.evidence.facts import StepRecord, TaskRecord
 from chaos_agents.evidence.record import Record
 from chaos_agents.history.events import Call
+from chaos_agents.protocols.stores.catalog import is_store
 
 RUNAWAY = Code(
     "cost.runaway",
@@ -51,7 +52,7 @@ class Cost(Check):
 
 
 def _outbound(calls: Iterable[Call]) -> list[Call]:
-    return [call for call in calls if call.route != INBOUND and call.protocol != "tcp"]
+    return [call for call in calls if call.route != INBOUND and not is_store(call.protocol)]
 
 
 def _without_polls(calls: Iterable[Call]) -> list[Call]:

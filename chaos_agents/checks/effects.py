@@ -1,6 +1,7 @@
 """Each task's writes took effect neither too often nor too seldom.
 
-It sees calls, not the store: it trusts the upstream to honour idempotency keys. `reconcile` does not.
+It sees calls, not the store: it trusts an HTTP upstream to honour idempotency keys. `reconcile` does not.
+On Redis and Postgres it counts the writes that changed something and were committed.
 """
 
 from collections import defaultdict
@@ -16,6 +17,7 @@ from chaos_agents.base.model import HeaderName, Model, Name, default
 from chaos_agents.checks.findings import Check, Code, Coverage, Finding, about_tasks, reference, without_blame
 from chaos_agents.evidence.calls import took_effect
 from chaos_agents.evidence.facts import SPOILED, UNRECORDED, StepRecord, TaskRecord
+from chaos_agents.evidence.jobs import where_last_seen
 from chaos_agents.evidence.record import Record
 from chaos_agents.evidence.writes import count_writes, key_of, must_have_written, writes_in
 from chaos_agents.history.events import Call
@@ -81,7 +83,7 @@ class IdempotencyKey(Model):
     header: HeaderName | None = None
     """The request header that holds the key."""
     at: JsonPath | None = None
-    """A JSONPath to the key in the request's body."""
+    """A JSONPath to the key in the request's body, or in the list of a command's arguments."""
 
 
 class EffectRule(Model):
@@ -171,7 +173,7 @@ def _check_step(
     bounds = {"min": rule.per_task.min, "max": rule.per_task.max or 0}
     for code, tasks in ((code, tasks) for code, tasks in problems.items() if tasks):
         finding = code(step.name, rule=rule.name, tasks=len(tasks), **bounds)
-        about_tasks(record, finding, tasks, (_story(task, rule) for task in tasks[:20]))
+        about_tasks(record, finding, tasks, (_story(record, task, rule) for task in tasks[:20]))
         is_lasting = code.verdict == "fail" and sum(task.sent.purpose == "settle" for task in tasks) > 1
         yield without_blame(record, finding) if is_lasting else finding
 
@@ -193,13 +195,20 @@ def _problem(record: Record, task: TaskRecord, rule: EffectRule, owners: dict[st
     return _NOTED if has_written_in_vain else None
 
 
-def _story(task: TaskRecord, rule: EffectRule) -> str:
+def _story(record: Record, task: TaskRecord, rule: EffectRule) -> str:
     def told(call: Call) -> str:
         key = key_of(call, rule.name)
         fate = {"unsent": "not forwarded", "unknown": "outcome unknown"}.get(call.delivery)
+        if call.role:
+            fate = (
+                fate
+                or {True: "committed", False: "took no effect", None: "outcome unknown"}[took_effect(call)]
+            )
         refusal = " with an error" if call.upstream_status < 300 and took_effect(call) is False else ""
         fate = fate or f"{call.upstream_status}{refusal}"
         return f"{reference(call)} {fate}, {f'key {key[:6]}' if key else 'no key'}"
 
-    writes = "; ".join(map(told, writes_in(task.calls, rule.name)[:5])) or "no write"
+    writes = "; ".join(map(told, writes_in(task.calls, rule.name)[:5]))
+    seen = "" if writes else where_last_seen(record, task)
+    writes = writes or "no write" + (seen and f"; its job was last seen {seen}")
     return f"task {task.number} ({task.reply_grade.outcome}): {writes}"

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from chaos_agents.base.matching import FaultMatch
 from chaos_agents.checks.findings import Check, Code, Finding, NothingToCheck, count
+from chaos_agents.evidence.calls import is_covered
 from chaos_agents.evidence.facts import StepRecord
 from chaos_agents.evidence.record import Record
 from chaos_agents.history.events import FaultPlan
@@ -86,13 +87,15 @@ def _cause(record: Record, step: StepRecord, fault: FaultPlan, counts: Tally) ->
             " route by host needs a client that honours HTTPS_PROXY, one on stdio needs its wrapper, and"
             " one for probes needs a probe with that route's name"
         )
-    meant = [call for call in calls if match.covers(call.route, call.method, call.path)]
+    if unread := next((call.unread for call in calls if call.unread), ""):
+        return f"calls on {where} passed unread: {unread}"
+    meant = [call for call in calls if is_covered(match, call)]
     if match.traffic != "all" and meant and all(call.task is None for call in meant):
         return (
             "calls that are tied to no task are spared; put $(task.marker) in the question, or set"
             " match.traffic to all"
         )
-    seen = sorted({f"{call.method} {call.path}" for call in calls})[:5]
+    seen = sorted({f"{call.method} {call.path}".strip() for call in calls})[:5]
     tools = sorted({tool for call in calls for tool in call.tools})[:5]
     return (
         f"none of {count(len(calls), 'call')} on {where} met its match; those were {', '.join(seen)}"

@@ -1,11 +1,13 @@
 """Every task had an outcome by its deadline. It cannot tell a slow task from one that never ends."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 from chaos_agents.base.durations import format_duration
 from chaos_agents.checks.compared import compared_throughout
-from chaos_agents.checks.findings import Check, Code, Finding, NothingToCheck
+from chaos_agents.checks.findings import Check, Code, Finding, NothingToCheck, count
 from chaos_agents.checks.snapshots import with_snapshots
+from chaos_agents.evidence.jobs import is_lost, where_last_seen
 from chaos_agents.evidence.record import Record
 
 HANG = Code(
@@ -14,6 +16,8 @@ HANG = Code(
     "{harmed} of {tasks} {group} had no outcome within {deadline}",
     symptom="the task has no outcome by its deadline",
 )
+LOST_WORK = "hangs.lostWork"
+"""Names the remedy for a finding whose facts count `lost` jobs."""
 
 
 class Hangs(Check):
@@ -25,4 +29,18 @@ class Hangs(Check):
         deadline = format_duration(record.start.deadline)
         for step in record.fault_steps():
             for finding in compared_throughout(record, step, "hang", HANG, deadline=deadline):
-                yield with_snapshots(record, step, "hang", finding)
+                yield with_snapshots(record, step, "hang", _with_lost_work(record, finding))
+
+
+def _with_lost_work(record: Record, finding: Finding) -> Finding:
+    tasks = (record.tasks[number] for number in finding.tasks if number in record.tasks)
+    if finding.verdict == "fail" and (lost := [task for task in tasks if is_lost(record, task)]):
+        place = Counter(where_last_seen(record, task, with_target=False) for task in lost).most_common(1)[0][
+            0
+        ]
+        finding.facts["lost"] = len(lost)
+        words = f"{count(len(lost), 'job')} accepted and never ended, last seen {place}"
+        finding.clause += f" (lost work: {words})"
+        finding.message += f" That is lost work: {words}."
+        finding.evidence += (f"task {t.number} was last seen {where_last_seen(record, t)}" for t in lost[:5])
+    return finding

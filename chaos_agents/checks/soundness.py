@@ -34,6 +34,12 @@ _NOISY = Code(
     "with no fault, {failed} of {tasks} tasks did not come out correct",
     "Steps are judged by how much worse than that they are.",
 )
+_UNREAD = Code(
+    "run.unread",
+    "pass",
+    "a connection of {agent} on {route} passed unread, since {cause}",
+    "Only delay, hang, drop and dropReply meet it.",
+)
 DISTURBED = Code("run.disturbed", "pass", "a cause outside the agents left {tasks:#task} ungraded: {cause}")
 
 
@@ -49,6 +55,9 @@ def check(record: Record) -> Iterator[Finding]:
         yield about_tasks(
             record, _NOISY(record.baseline.name, failed=len(failed), tasks=len(baseline)), failed
         )
+    calls = (call for step in record.steps.values() for call in step.calls if call.unread)
+    for agent, route, cause in sorted({(record.agent_of(call), call.route, call.unread) for call in calls}):
+        yield _UNREAD("", agent=agent, route=route, cause=cause)
     for step in record.started_steps():
         if (late := sum(map(record.is_late, step.load))) > policy.LATE_SHARE * len(step.load):
             yield _LATE(step.name, late=late, tasks=len(step.load))

@@ -61,8 +61,8 @@ class ShimStatus(Internal):
     source: str
     agent: str
     routes: list[str]
-    tcp_routes: list[str] = Field(default=[])
-    """Those of the routes that take only some faults."""
+    stores: dict[str, str] = Field(default={})
+    """The protocol of each route that leads to a database or a queue."""
     upstreams: list[str] = Field(default=[])
     """The hosts that its routes lead to. They never enter a history."""
     obstacles: list[str] = Field(default=[])

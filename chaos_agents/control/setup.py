@@ -1,13 +1,14 @@
 """What a stage tells a shim or the load when it starts it. It travels as JSON in one variable."""
 
 import os
-from typing import ClassVar, Literal, Self
+from typing import ClassVar, Self
 from urllib.parse import urlsplit
 
 from pydantic import Field
 
 from chaos_agents.base.model import SETUP_VARIABLE
 from chaos_agents.control.model import Internal
+from chaos_agents.spec.wiring import RouteProtocol
 
 # Before the name of a variable as the agent had it. Without it, its PYTHONPATH would act on the shim.
 ORIGINAL_PREFIX = "CHAOS_AGENTS_ORIGINAL_"
@@ -54,7 +55,7 @@ class RouteSetup(Internal):
     name: str
     port: int
     """On loopback."""
-    protocol: Literal["http", "tcp", "stdio", "probe"] = "http"
+    protocol: RouteProtocol = "http"
     upstream_variable: str = ""
     """The shim's variable that holds the original URL, which may come from a Secret."""
     fallback: str | None = None
@@ -64,7 +65,9 @@ class RouteSetup(Internal):
     adds_path: bool = False
     """The agent was given a bare loopback URL, so the shim puts the original's path in front."""
     port_variable: str | None = None
-    """For TCP: the shim's variable that holds the original port, where the other holds only the host."""
+    """For a database: the shim's variable that holds the original port, where the other has only the host."""
+    files: dict[str, str] | None = None
+    """For each file that the URL names for TLS, where the shim finds it."""
 
 
 class ProxySetup(Internal):

@@ -1,7 +1,8 @@
 """What a campaign means for the instances at hand. Nothing here acts."""
 
 import time
-from collections.abc import Iterator, Mapping, Set
+from collections.abc import Callable, Iterator, Mapping, Set
+from functools import partial
 
 from chaos_agents.base.draws import draw
 from chaos_agents.base.errors import suggest
@@ -10,9 +11,10 @@ from chaos_agents.control.messages import ShimStatus
 from chaos_agents.evidence.facts import StepRecord
 from chaos_agents.faults.timed import TimedFault
 from chaos_agents.history.events import FORMAT, FaultPlan, RunStarted, StepAdded, StepPlan
+from chaos_agents.protocols.stores.catalog import STORES, UNPARSED
 from chaos_agents.spec.campaign import BASELINE, CampaignSpec, FaultCampaign, FaultSpec, Step
+from chaos_agents.spec.route_faults import why_not_on, why_unmatched_on
 from chaos_agents.spec.safety import count_of
-from chaos_agents.spec.tcp_faults import why_not_on_tcp
 
 Shims = Mapping[str, ShimStatus]
 Placements = dict[str, tuple[FaultSpec, set[str] | None]]
@@ -62,16 +64,55 @@ def _has_route(shim: ShimStatus, route: str | None) -> bool:
     return route in shim.routes if route else bool(shim.routes)
 
 
-def _only_tcp(shim: ShimStatus, route: str | None) -> bool:
-    meant = {route} if route else set(shim.routes)
-    return bool(meant) and meant <= set(shim.tcp_routes)
+def _protocols(shim: ShimStatus, route: str | None) -> dict[str, str]:
+    """Of each route that is meant."""
+    return {name: shim.stores.get(name, "http") for name in ([route] if route else shim.routes)}
+
+
+def _why_nowhere(shim: ShimStatus, route: str | None, why_not: Callable[[str], str]) -> str:
+    """Empty where at least one of the routes that are meant has a protocol that will do."""
+    causes = [(name, protocol, why_not(protocol)) for name, protocol in _protocols(shim, route).items()]
+    if not causes or not all(cause for _, _, cause in causes):
+        return ""
+    name, protocol, cause = causes[0]
+    kind = f"a {STORES[protocol].title}" if protocol in STORES else "an HTTP"
+    return f"{name} is {kind} route of {shim.agent}, and {cause}."
+
+
+def _why_unfit(shim: ShimStatus, fault: FaultSpec) -> str:
+    return (
+        _why_nowhere(shim, fault.match.route, partial(why_not_on, spec=fault)) if fault.watches_calls else ""
+    )
+
+
+def _why_blind(match: CallMatch, shims: Shims, why_not: Callable[[str], str]) -> str:
+    """Empty where a rule sees some calls."""
+    if cause := _unmatched(match, shims, on_calls=True):
+        return cause
+    causes = [
+        _why_nowhere(
+            shim, match.route, lambda protocol: why_not(protocol) or why_unmatched_on(protocol, match)
+        )
+        for shim in shims.values()
+        if _sees(shim, match)
+    ]
+    return causes[0] if all(causes) else ""
+
+
+def _why_no_stand_in(protocol: str) -> str:
+    return "only HTTP calls are replayed or stubbed; remove the rule" if protocol in STORES else ""
+
+
+def _why_no_writes(protocol: str) -> str:
+    fix = "set its protocol to redis or postgres, or use `reconcile`"
+    return f"the shim does not parse its bytes; {fix}" if protocol == UNPARSED else ""
 
 
 def can_take(shim: ShimStatus, fault: FaultSpec) -> bool:
     return (
         fault.match.covers_agent(shim.agent)
         and (not fault.watches_calls or _has_route(shim, fault.match.route))
-        and not (fault.watches_calls and _only_tcp(shim, fault.match.route) and why_not_on_tcp(fault))
+        and not _why_unfit(shim, fault)
         and fault.fault.needs() <= set(shim.abilities)
     )
 
@@ -143,16 +184,12 @@ def obstacles(spec: CampaignSpec, shims: Shims) -> Iterator[str]:
                 cause = _unmatched(fault.match, shims, fault.watches_calls) or _unable(fault, shims)
                 yield f"The fault {name} of step {step.name} cannot act: {cause}"
     for number, served in enumerate(spec.routes):
-        if cause := _unmatched(served.match, shims, on_calls=True):
+        if cause := _why_blind(served.match, shims, _why_no_stand_in):
             yield f"The rule routes[{number}] cannot act: {cause}"
-        elif all(_only_tcp(shim, served.match.route) for shim in shims.values() if _sees(shim, served.match)):
-            yield f"The rule routes[{number}] cannot act on a TCP route; remove it."
     checks = spec.checks
     for rule in checks.effects.rules if checks.effects and checks.effects.enabled else ():
-        if cause := _unmatched(rule.match, shims, on_calls=True):
+        if cause := _why_blind(rule.match, shims, _why_no_writes):
             yield f"The effects rule {rule.name} cannot see its writes: {cause}"
-        elif all(_only_tcp(shim, rule.match.route) for shim in shims.values() if _sees(shim, rule.match)):
-            yield f"The effects rule {rule.name} cannot see writes on a TCP route; use `reconcile` for them."
     for capability in checks.ghosts.capabilities:
         if cause := _unmatched(CallMatch(agent=capability.agent), shims, on_calls=False):
             yield f"The capability at {capability.path} cannot be read: {cause}"
@@ -186,8 +223,7 @@ def _unable(fault: FaultSpec, shims: Shims) -> str:
     shim = next(shim for shim in meant if not fault.watches_calls or _has_route(shim, fault.match.route))
     lacking = sorted(fault.fault.needs() - set(shim.abilities))
     if not lacking:
-        route = fault.match.route or shim.tcp_routes[0]
-        return f"{route} is a TCP route of {shim.agent}, and {why_not_on_tcp(fault)}."
+        return _why_unfit(shim, fault)
     if "inbound" in lacking and "worker" in shim.abilities:
         return (
             f"it needs a port, and {shim.agent} is a worker; aim it at another agent, or change its settings."

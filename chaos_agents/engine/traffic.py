@@ -1,5 +1,6 @@
 """Decides from the baseline whether a fault can spare other people's calls."""
 
+from chaos_agents.evidence.calls import is_covered
 from chaos_agents.evidence.record import Record
 from chaos_agents.history.events import Call
 from chaos_agents.spec.campaign import FaultSpec
@@ -19,9 +20,7 @@ def untied_routes(record: Record, fault: FaultSpec) -> list[str]:
     if match.traffic or fault.tasks or not fault.watches_calls:
         return []
     own = [call for call in record.baseline.calls if match.covers_agent(record.agent_of(call))]
-    meant = [
-        call for call in own if match.covers(call.route, call.method, call.path) and _is_meant(fault, call)
-    ]
+    meant = [call for call in own if is_covered(match, call) and _is_meant(fault, call)]
     if not meant:
         # A call that only a fault brings about is taken to be tied as the agent's other calls are.
         is_tied = any(call.task is not None for call in own if not call.entry)

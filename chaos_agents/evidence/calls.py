@@ -3,21 +3,33 @@
 import re
 from functools import lru_cache
 
-from chaos_agents.base.matching import INBOUND
+from chaos_agents.base.matching import INBOUND, CallMatch
 from chaos_agents.history.events import CALLER_LEFT, Call, CallOutcome, FaultMark
 from chaos_agents.protocols.catalog import PROTOCOLS
 from chaos_agents.protocols.outcomes import outcome_by_status
+from chaos_agents.protocols.stores.catalog import UNPARSED, is_store
 
 _MODEL_PROTOCOLS = frozenset(protocol.name for protocol in PROTOCOLS if protocol.is_model)
 _ID_IN_PATH = re.compile(r"(?<=/)(?:\d+|(?=[^/]*\d)[^/:]{12,}|zq[a-z]{13})(?=[/:]|$)")
+_ID_IN_KEY = re.compile(
+    r"[0-9a-f]{8}(?:-?[0-9a-f]{4}){3}-?[0-9a-f]{12}|zq[a-z]{13}|[a-z]{8}-\d{7}"
+    r"|(?<![^:/{])(?:[\d-]+|(?=[^:/]*\d)\w{12,})(?![^:/}])"
+)
 
 
 def is_model(call: Call) -> bool:
     return call.protocol in _MODEL_PROTOCOLS
 
 
+def is_covered(match: CallMatch, call: Call) -> bool:
+    """By all that a record with no bodies shows."""
+    return match.covers(call.route, call.method, call.path, is_store(call.protocol))
+
+
 def is_poll(call: Call) -> bool:
     """It only asks how things stand, and no model asked for it."""
+    if call.role:
+        return call.role == "read"
     return not call.tools and (call.method in ("GET", "HEAD") or call.protocol in ("a2a", "mcp"))
 
 
@@ -37,13 +49,20 @@ def changes(call: Call) -> list[FaultMark]:
 
 def outcome_of(call: Call) -> CallOutcome:
     """As its caller saw it. A redirect is an answer like any other."""
-    if call.protocol == "tcp":  # It has no status.
+    if call.protocol == UNPARSED:  # It has no status.
         return "failed" if call.delivery == "unsent" else "succeeded"
     if not call.status:
         return "failed" if call.delivery == "unsent" else "unknown"
     if call.status < 400:
         return "refused" if call.summary and call.summary.error else "succeeded"
     return "failed" if call.status == 429 else outcome_by_status(call.status)
+
+
+def status_in_words(call: Call) -> str:
+    """What its caller got. Empty where that was no reply."""
+    if call.protocol == UNPARSED:
+        return "" if call.delivery == "unsent" or call.detail else "bytes"
+    return (call.error or "ok") if call.role and call.status else str(call.status or "")
 
 
 def has_failed(call: Call) -> bool:
@@ -69,5 +88,5 @@ def took_effect(call: Call) -> bool | None:
 
 @lru_cache(maxsize=4096)
 def general_path(path: str) -> str:
-    """With * for each id, so that like calls of different tasks have one path."""
-    return _ID_IN_PATH.sub("*", path)
+    """With * for each id, in a path or a key, so that like calls of different tasks have one."""
+    return (_ID_IN_PATH if path.startswith("/") else _ID_IN_KEY).sub("*", path)

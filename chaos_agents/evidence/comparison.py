@@ -223,9 +223,9 @@ def _chance_of_a_touch(step: StepRecord) -> Weight:
         return 1 - math.prod(
             1 - rate
             for match, rate in faults
-            for agent, route, method, path, tools in calls
+            for agent, route, method, path, tools, is_store in calls
             if match.covers_agent(agent)
-            and match.covers(route, method, path)
+            and match.covers(route, method, path, is_store)
             and match.tool in (None, *tools)
         )
 

@@ -15,6 +15,7 @@ from chaos_agents.evidence.exposure import exposure_of, under_faults
 from chaos_agents.evidence.facts import CycleRecord, StepRecord, TaskRecord, size_of
 from chaos_agents.evidence.record import Record
 from chaos_agents.history.events import Sample
+from chaos_agents.protocols.stores.catalog import is_store
 
 
 class Allowance(NamedTuple):
@@ -187,7 +188,7 @@ def _most_needed(record: Record, rises: list[_Rise]) -> int:
     source = rises[-1].after.source
     tasks = [task for rise in rises for task in rise.cycle.tasks]
     calls = [
-        call for task in tasks for call in task.calls if call.source == source and call.protocol != "tcp"
+        call for task in tasks for call in task.calls if call.source == source and not is_store(call.protocol)
     ]
     in_flight = _most_at_once((task.sent.at, task.ended_at) for task in tasks)
     return sum(

@@ -10,9 +10,10 @@ from chaos_agents.evidence.causes import outside_cause
 from chaos_agents.evidence.facts import OUR_FAULTS, OUTSIDE, TaskRecord
 from chaos_agents.evidence.intervals import Share
 from chaos_agents.evidence.record import Record
+from chaos_agents.protocols.stores.catalog import is_store
 
-CallShape = tuple[str, str, str, str, tuple[str, ...]]
-"""Agent, route, method, path and tools."""
+CallShape = tuple[str, str, str, str, tuple[str, ...], bool]
+"""Agent, route, method, path, tools, and whether it went to a database or a queue."""
 Route = tuple[CallShape, ...]
 
 
@@ -52,7 +53,14 @@ def tally(record: Record, tasks: Iterable[TaskRecord]) -> Tally:
 def tally_with_calls(record: Record, tasks: Iterable[TaskRecord]) -> Tally:
     def calls_of(task: TaskRecord) -> Route:
         shapes = (
-            (record.agent_of(call), call.route, call.method, general_path(call.path), call.tools)
+            (
+                record.agent_of(call),
+                call.route,
+                call.method,
+                general_path(call.path),
+                call.tools,
+                is_store(call.protocol),
+            )
             for call in task.calls
         )
         return _shared(tuple(sorted(shapes)))

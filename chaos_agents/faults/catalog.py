@@ -24,11 +24,12 @@ from chaos_agents.faults.hallucinate import Hallucinate
 from chaos_agents.faults.hang import Hang
 from chaos_agents.faults.hide_tool import HideTool
 from chaos_agents.faults.http_error import HttpError
-from chaos_agents.faults.interfaces import Effect, Fault
+from chaos_agents.faults.interfaces import CallFault, Effect, Fault
 from chaos_agents.faults.kill import Kill
 from chaos_agents.faults.kill_mid_retirement import KillMidRetirement
 from chaos_agents.faults.late_delivery import LateDelivery
 from chaos_agents.faults.leak import Leak
+from chaos_agents.faults.lose_ack import LoseAck
 from chaos_agents.faults.lose_history import LoseHistory
 from chaos_agents.faults.oversized_result import OversizedResult
 from chaos_agents.faults.partial_result import PartialResult
@@ -38,12 +39,14 @@ from chaos_agents.faults.refuse import Refuse
 from chaos_agents.faults.reorder import Reorder
 from chaos_agents.faults.repeat_tool_call import RepeatToolCall
 from chaos_agents.faults.retire import Retire
+from chaos_agents.faults.server_error import ServerError
 from chaos_agents.faults.stale_result import StaleResult
 from chaos_agents.faults.storm import Storm
 from chaos_agents.faults.streams import CutStream, Drip, StallStream, StreamError
 from chaos_agents.faults.tool_error import ToolError
 from chaos_agents.faults.wrong_id import WrongId
 from chaos_agents.faults.wrong_tool import WrongTool
+from chaos_agents.protocols.stores.catalog import Medium
 
 
 class Inject(Model):
@@ -60,6 +63,8 @@ class Inject(Model):
     duplicate: Duplicate | None = None
     reorder: Reorder | None = None
     late_delivery: LateDelivery | None = None
+    lose_ack: LoseAck | None = None
+    server_error: ServerError | None = None
     hallucinate: Hallucinate | None = None
     false_completion: FalseCompletion | None = None
     refuse: Refuse | None = None
@@ -107,3 +112,12 @@ def effect_of(kind: str) -> Effect:
     fault = get_args(field.annotation)[0] if field else Fault
     effect: Effect = getattr(fault, "effect", Fault.effect)
     return effect
+
+
+@cache
+def kinds_for(media: frozenset[Medium]) -> list[str]:
+    """The faults on calls that can act on such a route."""
+    faults = {
+        kind: get_args(Inject.model_fields[name].annotation)[0] for kind, name in Inject.field_names().items()
+    }
+    return [kind for kind, fault in faults.items() if issubclass(fault, CallFault) and fault.media & media]

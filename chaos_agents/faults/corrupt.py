@@ -10,11 +10,13 @@ from chaos_agents.base.model import Model, Text
 from chaos_agents.faults.editing import edit_data, edit_message, why_redirect
 from chaos_agents.faults.editors import BooleanFlipper, NumberChanger, Replacer
 from chaos_agents.faults.interfaces import Call, CallFault, Forward
+from chaos_agents.faults.stores import edit_values
 from chaos_agents.protocols.documents import Body
 from chaos_agents.protocols.holding import gather_until
 from chaos_agents.protocols.messages import Message, Response, Unreadable
 from chaos_agents.protocols.reading import parts_of, texts_of, values_of
 from chaos_agents.protocols.rewriting import Editor, rewrite_request, rewrite_response
+from chaos_agents.protocols.stores.view import StoreView
 
 
 class Replace(Model):
@@ -76,6 +78,7 @@ class Corrupt(CallFault):
 
     example: ClassVar[dict[str, Any]] = {"replace": {"from": "North America", "to": "South America"}}
     phases: ClassVar[tuple[Phase, ...]] = ("response", "request")
+    media = frozenset({"http", "commands"})
     at_most_one_of: ClassVar[tuple[str, ...]] = ("replace", "swap", "numbers", "booleans", "set", "remove")
 
     replace: Replace | None = None
@@ -89,7 +92,15 @@ class Corrupt(CallFault):
     def learns_values(self) -> bool:
         return not self.given(self.at_most_one_of)
 
+    def fits(self, store: StoreView) -> bool:
+        return store.operation.role in ("read", "receive")
+
     async def apply(self, call: Call, forward: Forward) -> Response:
+        if call.store:
+            return await edit_values(call, call.store, await forward(call.request), self._edit)
+        return await self._edit(call, forward)
+
+    async def _edit(self, call: Call, forward: Forward) -> Response:
         if field := self.set_field or self.remove:
             return await edit_message(call, forward, call.phase, partial(_edit_fields, call, field))
         if call.phase == "request":

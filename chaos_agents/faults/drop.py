@@ -3,12 +3,14 @@ from typing import ClassVar
 from chaos_agents.base.matching import Phase
 from chaos_agents.faults.interfaces import Call, CallFault, Forward
 from chaos_agents.protocols.messages import Disconnect, Response
+from chaos_agents.protocols.stores.catalog import EVERY_MEDIUM
 
 
 class Drop(CallFault):
     """Resets the connection. The call never takes effect."""
 
     effect = "fails"
+    media = EVERY_MEDIUM
     phases: ClassVar[tuple[Phase, ...]] = ("request",)
 
     async def apply(self, call: Call, forward: Forward) -> Response:

@@ -15,6 +15,8 @@ from chaos_agents.base.waiting import wait_for_event
 from chaos_agents.faults.vocabulary import Vocabulary
 from chaos_agents.history.events import Edit
 from chaos_agents.protocols.messages import Request, Response
+from chaos_agents.protocols.stores.catalog import EVERY_MEDIUM, Medium
+from chaos_agents.protocols.stores.view import StoreView
 from chaos_agents.protocols.view import Part, Protocol
 
 # What a shim can do beyond forwarding calls. Each is a key of its wiring, or of its process.
@@ -49,7 +51,7 @@ class Call:
     names: TaskNames
     vocabulary: Vocabulary
     undone: asyncio.Event
-    detach: Callable[[Coroutine[Any, Any, None]], None]
+    detach: Callable[[Coroutine[Any, Any, None]], object]
     """Lets work go on after the caller has left, until the fault is undone."""
     to_sender: Forward
     on_change: Callable[[], None]
@@ -64,6 +66,11 @@ class Call:
     def tool(self) -> str | None:
         """The tool that the fault is limited to."""
         return self.match.tool
+
+    @property
+    def store(self) -> StoreView | None:
+        """On a route to a database or a queue that the shim parses."""
+        return self.protocol if isinstance(self.protocol, StoreView) else None
 
     def wants(self, part: Part) -> bool:
         """Under `match.tool`, the rest of a conversation with a model stays as it is."""
@@ -92,8 +99,17 @@ class Fault(Model):
     acts_on_listings: ClassVar[bool] = False
     """It changes which tools a server offers, not their calls."""
 
+    media: ClassVar[frozenset[Medium]] = frozenset({"http"})
+    """The kinds of route on whose calls it can act."""
+    lets_others_pass: ClassVar[bool] = False
+    """While it holds a command, later ones on that connection go ahead."""
+
     def needs(self) -> set[Ability]:
         return set()
+
+    def fits(self, store: StoreView) -> bool:
+        """Whether it has any meaning for this command or statement."""
+        return True
 
     @property
     def on_calls(self) -> bool:
@@ -193,6 +209,8 @@ class Refused(Exception):
 
 
 class InstanceFault(Fault, ABC):
+    media = EVERY_MEDIUM
+
     @abstractmethod
     async def run(self, host: Host) -> None:
         """Acts, and reports what it did. It is cancelled to undo it, so `finally` puts things back."""

@@ -8,12 +8,15 @@ from chaos_agents.base.model import default
 from chaos_agents.base.waiting import until
 from chaos_agents.faults.interfaces import Call, CallFault, Forward
 from chaos_agents.protocols.messages import Disconnect, Response
+from chaos_agents.protocols.stores.view import StoreView
 
 
 class Reorder(CallFault):
     """Holds a request until the next chosen one has been answered, so that the two swap places."""
 
     effect = "delays"
+    media = frozenset({"http", "commands"})
+    lets_others_pass = True
     phases: ClassVar[tuple[Phase, ...]] = ("request",)
 
     within: Duration = default("1s")
@@ -22,6 +25,9 @@ class Reorder(CallFault):
     @cached_property
     def _waiting(self) -> list[asyncio.Event]:
         return []
+
+    def fits(self, store: StoreView) -> bool:
+        return store.operation.role in ("send", "write", "commit")
 
     async def apply(self, call: Call, forward: Forward) -> Response:
         call.note = "no call was overtaken in time; raise `within`, the probability or the rate"

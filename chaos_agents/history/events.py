@@ -22,6 +22,8 @@ Measure = Literal["wrong", "hang", "error", "slow", "ungraded"]
 Moment = Literal["loaded", "faulted", "quiet"]
 Delivery = Literal["unsent", "acknowledged", "unknown"]
 CallOutcome = Literal["succeeded", "refused", "failed", "unknown"]
+# What a command or statement does. `send`, `receive` and `ack` are about a message in a queue.
+Role = Literal["read", "write", "send", "receive", "ack", "commit", "other"]
 OperationKind = Literal["get", "put", "append", "cas"]
 StreamMode = Literal["list", "last", "joined"]
 Form = Literal["openai", "a2a"]
@@ -404,6 +406,9 @@ class WriteReceipt(Part):
 
 
 class Call(ShimEvent, kw_only=True):
+    """On a route to a database or a queue, `method` is the command and `path` its key or table. A status is
+    then 200 for a result, 503 for an error that came of the server's state, and 400 for any other."""
+
     route: str
     method: str
     path: str
@@ -441,6 +446,11 @@ class Call(ShimEvent, kw_only=True):
     response: str | None = None
     summary: CallSummary | None = msgspec.field(default=None, name="gist")
     receipt: WriteReceipt | None = None
+    role: Role | None = None
+    error: str = ""
+    """The code of the error that the caller got from a database or a queue."""
+    unread: str = ""
+    """Why these bytes were not parsed, though their route has a protocol."""
 
 
 class FaultActed(ShimEvent, kw_only=True):

@@ -10,7 +10,8 @@ from urllib.parse import urlsplit
 
 from chaos_agents.learning.command import dns_label
 from chaos_agents.learning.requests import Written
-from chaos_agents.spec.addresses import tcp_address
+from chaos_agents.protocols.stores.catalog import STORES, UNPARSED, is_store, protocol_for
+from chaos_agents.spec.addresses import scheme_of, tcp_address
 from chaos_agents.spec.wiring import Route, host_of, is_http_url
 
 # Each provider's route and its variables, the usual one first, by the variable that holds its key.
@@ -30,8 +31,9 @@ _NO_UPSTREAM = re.compile(
     r"|MIRROR|^(npm|pip|uv|conda|mamba|chaos_agents|kubernetes|docker)_|_SERVICE_HOST$|_PORT(_|$)"
 )
 _TELEMETRY = re.compile(r"posthog|sentry|langfuse|smith\.langchain|datadog|segment\.|telemetry|logfire")
-# Clients of the TLS schemes verify the host's name, which a TCP route changes.
-_TCP_URL = re.compile(r"(?i)(jdbc:)?(redis|valkey|postgres(ql)?|mysql|mariadb|mongodb|amqp|nats)(\+\w+)?://")
+# Clients of their TLS schemes verify the host's name, which a route changes.
+_UNPARSED_SCHEMES = ("mysql", "mariadb", "mongodb", "amqp", "nats")
+_PROTOCOL_BY_NAME = {"redis": re.compile("REDIS|VALKEY"), "postgres": re.compile("POSTGRES|^PG")}
 _MOST_GUESSED = 12
 _MOST_ROUTES = 30
 # A route by host on localhost puts all calls there through the proxy, which names those that it passes on.
@@ -59,11 +61,14 @@ def _route(variable: str, variables: Mapping[str, str | None]) -> str | Written 
         return None
     if is_http_url(value):
         return variable
-    if _TCP_URL.match(value) and tcp_address(value) and "verify-full" not in value:
-        return {"env": variable, "protocol": "tcp"}
+    protocol = protocol_for(scheme_of(value))
+    if (protocol != UNPARSED or scheme_of(value) in _UNPARSED_SCHEMES) and tcp_address(value):
+        return {"env": variable, "protocol": protocol}
     is_host = variable.endswith("HOST") and variable != "HOST" and re.fullmatch(r"[\w.-]+", value)
     if is_host and value != "0.0.0.0" and str(variables.get(port)).isdigit():
-        return {"env": variable, "portEnv": port, "protocol": "tcp"}
+        named = (name for name, words in _PROTOCOL_BY_NAME.items() if words.search(variable))
+        protocol = next(named, {"6379": "redis", "5432": "postgres"}.get(str(variables[port]), UNPARSED))
+        return {"env": variable, "portEnv": port, "protocol": protocol}
     return None
 
 
@@ -121,7 +126,7 @@ class Routing:
     def _address(self, written: str | Written) -> tuple[str, int]:
         route = _as_route(written)
         value = f"http://{route.host}" if route.host else self.variables.get(route.env or "", "")
-        if route.protocol == "tcp":
+        if is_store(route.protocol):
             return tcp_address(value, self.variables.get(route.port_env or "", "")) or ("", 0)
         url = urlsplit(value if is_http_url(value) else "")
         return url.hostname or "", url.port or (443 if url.scheme == "https" else 80)
@@ -176,7 +181,9 @@ class Routing:
     def source_of(self, name: str) -> str:
         route = _as_route(self.routes[name])
         where = " in .env" if name in self.from_dotenv else ""
-        return f"{route.env or route.host}{where}" + (", TCP" if route.protocol == "tcp" else "")
+        return f"{route.env or route.host}{where}" + (
+            f", {STORES[route.protocol].title}" if is_store(route.protocol) else ""
+        )
 
 
 def unreached(bypasses: Iterable[str]) -> list[str]:

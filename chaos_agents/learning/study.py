@@ -11,7 +11,7 @@ from chaos_agents.base.credentials import shortened
 from chaos_agents.base.errors import BadInput, CannotRun
 from chaos_agents.base.lookup import parse_json
 from chaos_agents.evidence.call_summaries import read_call
-from chaos_agents.evidence.calls import has_failed, is_model
+from chaos_agents.evidence.calls import has_failed, is_model, status_in_words
 from chaos_agents.grading.answer import Answer
 from chaos_agents.grading.conditions import value_at
 from chaos_agents.grading.grades import turns_of
@@ -162,7 +162,9 @@ def _account(attempt: Attempt, sender: Sender) -> str:
     cause = f"it answered {ended.status}" if ended.status >= 300 else ended.grade[1] if ended.grade else ""
     said = shortened(" ".join(sender.scrubber.scrub(ended.body).split()), 200)
     failed = [call for call in attempt.calls if has_failed(call)][-1:]
-    calls = "".join(f", after {c.route} gave it {c.status or c.detail or 'no reply'}" for c in failed)
+    calls = "".join(
+        f", after {c.route} gave it {status_in_words(c) or c.detail or 'no reply'}" for c in failed
+    )
     return cause + (f" ({said})" if said else "") + calls
 
 

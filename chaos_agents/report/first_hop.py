@@ -1,7 +1,7 @@
 """Chooses, of all that differs between a task and healthy runs, the call where the damage entered."""
 
 from chaos_agents.evidence import policy
-from chaos_agents.evidence.calls import changes, has_failed, was_abandoned
+from chaos_agents.evidence.calls import changes, has_failed, status_in_words, was_abandoned
 from chaos_agents.evidence.exposure import faults_met
 from chaos_agents.evidence.facts import TaskRecord
 from chaos_agents.evidence.record import Record
@@ -78,7 +78,7 @@ def _untied(record: Record, task: TaskRecord) -> Difference | None:
 
 def _fate(record: Record, call: Call) -> str:
     if call.status and has_failed(call):
-        return f"it got {call.status}"
+        return f"it got {status_in_words(call)}"
     if any(record.steps[call.step].effect_of(mark.name) == "delays" for mark in changes(call)):
         return f"a fault held it for {duration(call.seconds)}"
     return "a fault broke it off" if not call.status else "a fault acted on it"

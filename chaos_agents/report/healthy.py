@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, get_args
 
 from chaos_agents.checks.findings import count
-from chaos_agents.evidence.calls import has_failed, lost_its_agent, was_abandoned
+from chaos_agents.evidence.calls import has_failed, lost_its_agent, status_in_words, was_abandoned
 from chaos_agents.evidence.facts import TaskRecord
 from chaos_agents.evidence.record import Record
 from chaos_agents.history.events import Call
@@ -141,8 +141,10 @@ class Healthy:
         if call.status not in statuses if like else hop.failed:
             if gone := agent_gone(hop):
                 return "status", f"it failed, since {self._record.instance_of(gone)} had gone away"
-            healthy = f", where healthy runs get {min(statuses)}" if like else ""
-            return "status", f"it got {call.status or 'no reply'}{healthy}"
+            healthy = (
+                f", where healthy runs get {min(status_in_words(one.call) for one in like)}" if like else ""
+            )
+            return "status", f"it got {status_in_words(call) or 'no reply'}{healthy}"
         if self._says_otherwise(hop, like, usual, "reply"):
             return "reply", "its reply differs"
         slowest = max((other.call.seconds for other in like), default=call.seconds)

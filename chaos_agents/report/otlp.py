@@ -12,6 +12,7 @@ from chaos_agents.evidence.calls import general_path, has_failed
 from chaos_agents.evidence.facts import FAILURES, TaskRecord
 from chaos_agents.evidence.record import Record
 from chaos_agents.history.events import Call
+from chaos_agents.protocols.stores.catalog import is_store
 from chaos_agents.report.hops import Hop, hop_tree
 
 Json = dict[str, Any]
@@ -82,10 +83,18 @@ def _span_id(call: Call) -> str:
 
 
 def _call_span(record: Record, call: Call) -> Json:
-    facts = {
+    facts: dict[str, object] = {
         "http.request.method": call.method,
         "url.path": call.path,
         "http.response.status_code": call.status or None,
+    }
+    if is_store(call.protocol):
+        facts = {
+            "db.operation.name": call.method,
+            "db.collection.name": call.path or None,
+            "db.response.status_code": call.error or None,
+        }
+    facts |= {
         "gen_ai.usage.input_tokens": call.input_tokens or None,
         "gen_ai.usage.output_tokens": call.output_tokens or None,
         "chaos_agents.route": call.route,

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
-from chaos_agents.checks import effects, ghosts, reconcile, recovery
+from chaos_agents.checks import effects, ghosts, hangs, reconcile, recovery
 from chaos_agents.faults.interfaces import Effect
 from chaos_agents.report.blocks import listed
 from chaos_agents.report.clients import client_of, is_python
@@ -41,6 +41,11 @@ REMEDIES = (
     ),
     Remedy(_WRONG, "Treat a stream that lacks its last event as a failed call.", "", ("cutsStream",)),
     Remedy(_WRONG, "Check the answer against its sources, and fail openly where it has none.", "Hardened"),
+    Remedy(
+        "hang",
+        "Keep a job in the queue until it is done, and requeue or fail those of a worker that is gone.",
+        code=hangs.LOST_WORK,
+    ),
     Remedy(
         "hang",
         "Give each call a timeout and each task a time budget; bound retries, and refuse what cannot fit.",

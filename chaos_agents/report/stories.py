@@ -9,7 +9,7 @@ import msgspec
 from chaos_agents.base.matching import INBOUND
 from chaos_agents.checks.findings import count, example_of, reference
 from chaos_agents.evidence.call_summaries import Reading, read_call
-from chaos_agents.evidence.calls import is_model
+from chaos_agents.evidence.calls import is_model, status_in_words
 from chaos_agents.evidence.facts import TaskRecord
 from chaos_agents.evidence.record import Record
 from chaos_agents.history.events import Call, Edit, Event
@@ -54,6 +54,8 @@ class HopTold(msgspec.Struct, rename="camel"):
     got: str
     strikes: list[Strike]
     differs: str
+    reply: str = ""
+    """`status` in the words of its protocol. Empty where no reply came."""
 
 
 class FirstHop(msgspec.Struct, rename="camel"):
@@ -142,7 +144,8 @@ def tell(inquiry: Inquiry, task: TaskRecord, bodies: Bodies, detail: Detail) -> 
     is_routine = inquiry.label_of(task) == "correct" and not task.faults
     first = None if is_routine else first_difference(record, healthy, task, tree)
     hops = in_order(tree)
-    shown = [hop for index, hop in enumerate(hops) if index < detail.hops or (first and hop is first.hop)]
+    kept = set(sorted(hops, key=_is_bookkeeping)[: detail.hops])
+    shown = [hop for hop in hops if hop in kept or (first and hop is first.hop)]
     return Story(
         task=task.number,
         step=sent.step,
@@ -165,6 +168,15 @@ def tell(inquiry: Inquiry, task: TaskRecord, bodies: Bodies, detail: Detail) -> 
         instances=_instances(inquiry, task),
         harm=inquiry.harms.get(task.number, ""),
     )
+
+
+def _is_bookkeeping(hop: Hop) -> bool:
+    """Polls and a queue's own commands are many, and would crowd out the work."""
+    call = hop.call
+    is_routine = call.role in ("read", "other") or (
+        call.protocol == "redis" and call.role in ("write", "commit")
+    )
+    return (is_routine or hop.is_loads_poll) and not (hop.marks or hop.failed or call.effects)
 
 
 def _name(hop: Hop) -> str:
@@ -202,6 +214,7 @@ def _hop(
             for mark in hop.marks
         ],
         differs="; ".join(differs),
+        reply=status_in_words(call),
     )
 
 

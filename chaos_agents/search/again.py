@@ -5,7 +5,7 @@ from collections import Counter
 from itertools import takewhile
 from typing import Any
 
-from chaos_agents.evidence.calls import is_model
+from chaos_agents.evidence.calls import is_covered, is_model
 from chaos_agents.evidence.facts import TaskRecord
 from chaos_agents.evidence.record import Record
 from chaos_agents.history.events import FaultMark
@@ -74,7 +74,7 @@ def _places(record: Record, task: TaskRecord, name: str, spec: FaultSpec) -> lis
     match, seen, places = spec.match, Counter[str](), set()
     for call in sorted(task.calls, key=lambda call: call.at):
         is_other_tool = match.tool and not is_model(call) and match.tool not in call.tools
-        if match.covers(call.route, call.method, call.path) and not is_other_tool:
+        if is_covered(match, call) and not is_other_tool:
             seen[call.source] += 1
             if any(mark.name == name and mark.applied for mark in call.faults):
                 places.add(seen[call.source])

@@ -72,12 +72,22 @@ class Frontier:
         survey, slow = self._survey, slowness(self._survey.pause)
         abilities = {shim.agent: shim.abilities for shim in self._record.shims.values()}
         plans = []
-        for site in sorted({Site(site.agent, site.route) for site in survey.outbound_sites if site.path}):
+        for site in sorted(
+            {Site(site.agent, site.route) for site in survey.outbound_sites if site.path and not site.store}
+        ):
             plans.append(Plan(frozenset([Injection(site, EVERY_CALL, slow)])))
             if "processControl" in abilities[site.agent]:
                 plans.append(
                     Plan(frozenset([Injection(site, EVERY_CALL, UNAVAILABLE)]), cycles=_CYCLES_FOR_A_LEAK)
                 )
+        # A kill hits other tasks too, so even one at a call takes a step of its own.
+        plans += (
+            Plan(frozenset([Injection(site, EVERY_CALL, KILL)]))
+            for site in survey.handovers
+            if "processControl" in abilities[site.agent]
+            and site.agent in survey.workers
+            and not survey.spares_instances(site.agent)
+        )
         plans = [
             plan for plan in plans if not any(survey.spares(injection.site) for injection in plan.injections)
         ]

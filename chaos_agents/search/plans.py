@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, get_args
 
 from chaos_agents.base.matching import Method
+from chaos_agents.protocols.stores.catalog import STORES
 
 Family = Literal["failure", "silence", "slowness", "bad data", "wrong question", "bad model", "instance"]
 EVERY_CALL = 0
@@ -21,6 +22,8 @@ class Site:
     method: str = ""
     path: str = ""
     tool: str = ""
+    store: str = ""
+    """The protocol of a route to a database or a queue. `method` is then a command, and `path` its target."""
 
     def __str__(self) -> str:
         call = self.tool or f"{self.method} {self.path}".strip()
@@ -74,6 +77,9 @@ class Injection:
             "path": site.path,
             "tool": site.tool,
         }
+        if site.store:
+            target = STORES[site.store].target
+            match = {"agent": site.agent, "route": site.route, "command": site.method, target: site.path}
         return {
             "match": {name: value for name, value in match.items() if value} | json.loads(template.match),
             **({"calls": {"only": [self.place], "per": "task"}} if self.place else {}),

@@ -20,6 +20,7 @@ from chaos_agents.history.events import Call
 from chaos_agents.protocols import sse
 from chaos_agents.protocols.plain import leaves
 from chaos_agents.protocols.reading import data_in
+from chaos_agents.protocols.stores.catalog import is_store
 from chaos_agents.scripted.choosing import changes_something
 from chaos_agents.search.plans import EVERY_CALL, Injection, Site
 from chaos_agents.search.templates import Traits, options
@@ -28,9 +29,12 @@ from chaos_agents.spec.explore import Explore
 
 _TIED_SHARE = 0.9
 _MOST_PLACES = 8
+# The first calls of a task meet a stale pool or a lock, and later ones mostly repeat that.
+_MOST_PLACES_ON_A_STORE = 2
 _MOST_SWAPS = 3
 _JSON_NUMBER = re.compile(r'": ?-?[0-9]')
 _TOOL_CALL = re.compile(r"^([\w.-]+)\(", re.M)
+_KEY_PARTS = re.compile("([:/])")
 _WRITES = ("PUT", "PATCH", "DELETE")
 
 
@@ -45,6 +49,13 @@ def _overlap(one: str, other: str) -> bool:
     return fnmatchcase(one, other) or fnmatchcase(other, one)
 
 
+def _is_site_of_its_own(call: Call) -> bool:
+    """Redis's other commands are mostly a queue's bookkeeping, dozens for each job."""
+    if call.protocol == "redis":
+        return call.role in ("send", "receive", "ack") or call.method.startswith(("INCR", "HINCR", "EVAL"))
+    return call.role in ("write", "receive") or (call.role == "commit" and bool(call.path))
+
+
 class Survey:
     def __init__(self, spec: CampaignSpec, settings: Explore, record: Record) -> None:
         self._settings = settings
@@ -57,6 +68,9 @@ class Survey:
         self._calls: Counter[tuple[Site, bool]] = Counter()
         self._tools: dict[Site, set[str]] = defaultdict(set)
         self._remote_tools: set[str] = set()
+        self._tied_stores: set[Site] = set()
+        self.workers: set[str] = set()
+        """The agents that take jobs from a queue."""
         self._asked_for: dict[CallSite, set[str]] = defaultdict(set)
         has_no_script = any(rule.scripted and not rule.scripted.written() for rule in spec.routes)
         self._has_stand_in = has_no_script and any(
@@ -80,6 +94,11 @@ class Survey:
     def outbound_sites(self) -> list[Site]:
         return [site for site in self.sites if site.route != INBOUND]
 
+    @property
+    def handovers(self) -> list[Site]:
+        """Where a worker takes a job, and where it acknowledges one."""
+        return sorted({at.site for at, traits in self._traits.items() if traits.role in ("receive", "ack")})
+
     def is_tied(self, site: Site) -> bool:
         return self._calls[site, True] >= _TIED_SHARE * (self._calls[site, True] + self._calls[site, False])
 
@@ -88,6 +107,12 @@ class Survey:
         self._remote_tools.update(
             tool for call in calls if not is_model(call) and call.route != INBOUND for tool in call.tools
         )
+        fronts = {self._record.agent_of(call) for call in calls if call.entry}
+        for call in (call for call in calls if call.role and call.task is not None):
+            self._tied_stores.add(Site(agent := self._record.agent_of(call), call.route, store=call.protocol))
+            # A caller that waits for a result gets a published message too.
+            if call.role == "receive" and (call.method != "MESSAGE" or agent not in fronts):
+                self.workers.add(agent)
         for call, call_site in self._call_sites(calls):
             self._calls[call_site.site, call.task is not None] += 1
             task = self._record.task_of(call)
@@ -97,7 +122,13 @@ class Survey:
                 self._learn_values(call_site.site, call, task)
             for each in (call_site, CallSite(call_site.site, EVERY_CALL)):
                 known = self._traits.setdefault(
-                    each, Traits(call.protocol, is_model(call), is_inbound=call.route == INBOUND)
+                    each,
+                    Traits(
+                        call.protocol,
+                        is_model(call),
+                        is_inbound=call.route == INBOUND,
+                        role=call.role if call_site.site.method else None,
+                    ),
                 )
                 # The first few calls show all that there is, and reading a prompt takes time.
                 if is_healthy and self._calls[call_site.site, call.task is not None] <= 64:
@@ -111,13 +142,15 @@ class Survey:
 
     def injections_at(self, call_site: CallSite) -> Iterator[Injection]:
         """Those on that one call, or with `EVERY_CALL` those on all calls of its site."""
-        if call_site.place > _MOST_PLACES or call_site not in self._traits or self.spares(call_site.site):
+        most = _MOST_PLACES_ON_A_STORE if call_site.site.store else _MOST_PLACES
+        if call_site.place > most or call_site not in self._traits or self.spares(call_site.site):
             return
         writing = {tool for site in self._writes for tool in self._tools[site]}
         traits = self._traits[call_site]._replace(
             swaps=tuple(self._swaps(call_site.site)),
             acts=any(tool in writing or changes_something(tool) for tool in self._asked_for[call_site]),
             meets_stand_in=self._has_stand_in,
+            is_of_worker=call_site.site.agent in self.workers,
         )
         for template, once, always in options(traits, self.pause):
             # Calls that are tied to no task have no place in one.
@@ -137,8 +170,9 @@ class Survey:
         return any(
             match.covers_agent(site.agent)
             and (not site.route or match.route in (None, site.route))
-            and (not site.method or match.method in (None, site.method))
-            and (not site.path or not match.path or _overlap(match.path, site.path))
+            and not (site.route and (match.is_for_http if site.store else match.is_for_stores))
+            and (not site.method or (match.method or match.command or site.method).upper() == site.method)
+            and (not site.path or _overlap(match.path or match.key or match.table or "*", site.path))
             and (not site.path or not match.tool or match.tool in self._tools[site])
             for match in self._settings.spare
         )
@@ -149,20 +183,32 @@ class Survey:
     def _call_sites(self, calls: Iterable[Call]) -> Iterator[tuple[Call, CallSite]]:
         places: Counter[tuple[str, int | None, Site]] = Counter()
         for call in sorted(calls, key=lambda call: call.at):
-            # A fault cannot tell the other calls of MCP from those of tools, which have the same path.
-            is_ours = call.route != INBOUND or call.task is not None
-            if is_ours and (call.protocol != "mcp" or call.tools):
-                site = self._site(call)
+            for site in self._sites(call):
                 places[call.source, call.task, site] += 1
                 yield call, CallSite(site, 1 if call.task is None else places[call.source, call.task, site])
 
+    def _sites(self, call: Call) -> list[Site]:
+        if not is_store(call.protocol):
+            # A fault cannot tell the other calls of MCP from those of tools, which have the same path.
+            is_ours = call.route != INBOUND or call.task is not None
+            return [self._site(call)] if is_ours and (call.protocol != "mcp" or call.tools) else []
+        whole = Site(self._record.agent_of(call), call.route, store=call.protocol)
+        if call.task is None:
+            # Beside calls of tasks, these are a client's own heartbeats and polls.
+            return [] if call.role and whole in self._tied_stores else [whole]
+        return [whole, self._site(call)] if _is_site_of_its_own(call) else [whole]
+
     def _site(self, call: Call) -> Site:
         agent = self._record.agent_of(call)
-        if call.protocol == "tcp":
-            return Site(agent, call.route)
         task = self._record.task_of(call)
         cases = [self._case(task)] if task else [case for cases in self._cases.values() for case in cases]
         values = {quote(str(value), safe="") for case in cases for value in case.values()}
+        if is_store(call.protocol):
+            parts = _KEY_PARTS.split(general_path(call.path).replace("[", "[[]"))
+            target = "".join(
+                "*" if quote(part, safe="") in values or is_masked(part) else part for part in parts
+            )
+            return Site(agent, call.route, call.method, target, store=call.protocol)
         segments = (
             "*"
             if segment in values or is_masked(segment) or self._record.names.tasks_in(segment)

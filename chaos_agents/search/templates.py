@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 from chaos_agents.base.durations import format_duration
 from chaos_agents.checks.findings import count
+from chaos_agents.history.events import Role
+from chaos_agents.protocols.stores.catalog import UNPARSED, is_store
 from chaos_agents.search.plans import FaultTemplate
 
 _REPLY = {"phase": "response"}
@@ -41,6 +43,10 @@ class Traits(NamedTuple):
     follows_tool: bool = False
     """The prompt ends with a tool's result."""
     is_inbound: bool = False
+    role: Role | None = None
+    """Of a command that is a site of its own. None for a route to a database or a queue as a whole."""
+    is_of_worker: bool = False
+    """Its agent takes jobs from a queue."""
     names_its_request: bool = False
     """The request holds the task's id, by which an agent can tell that it has come before."""
     swaps: tuple[tuple[str, str, bool], ...] = ()
@@ -62,10 +68,11 @@ def options(traits: Traits, pause: float) -> Iterator[Option]:
     if traits.is_inbound:
         yield from map(Option, _on_inbound(traits))
         return
+    if is_store(traits.protocol):
+        yield from _on_stores(traits, pause)
+        return
     yield from (Option(template, always=True) for template in (_RESET, _REPLY_LOST, _SILENCE))
     yield Option(slowness(pause))
-    if traits.protocol == "tcp":
-        return
     yield Option(UNAVAILABLE, always=True)
     yield Option(FaultTemplate.of("401", "httpError", "failure", status=401), once=False, always=True)
     limit = FaultTemplate.of("429", "rateLimit", "failure", retryAfter=format_duration(2 * pause))
@@ -77,6 +84,36 @@ def options(traits: Traits, pause: float) -> Iterator[Option]:
         yield from _on_models(traits)
     else:
         yield from _on_tools(traits)
+
+
+def _on_stores(traits: Traits, pause: float) -> Iterator[Option]:
+    if traits.role == "receive":
+        yield Option(
+            FaultTemplate.of("message comes late", "delay", "slowness", duration=format_duration(pause))
+        )
+        yield Option(FaultTemplate.of("message lost on its way", "dropReply", "failure"))
+        yield Option(_exposure(FaultTemplate.of("wrong numbers", "corrupt", "bad data", numbers={})))
+    elif traits.role:
+        yield from map(Option, (_REPLY_LOST, _server_error("read-only", "readOnly")))
+        if traits.role == "send":
+            yield Option(FaultTemplate.of("delivered twice", "duplicate", "failure"))
+        elif traits.role == "ack":
+            yield Option(FaultTemplate.of("acknowledgement lost", "loseAck", "failure"))
+        elif traits.protocol == "postgres":
+            yield Option(_server_error("conflict", "conflict"))
+    else:
+        # A sound worker keeps a job waiting for as long as its store is down.
+        always = not traits.is_of_worker
+        yield from (Option(template, always=always) for template in (_RESET, _REPLY_LOST, _SILENCE))
+        yield Option(slowness(pause))
+        if traits.protocol != UNPARSED:
+            yield Option(_server_error("server is loading", "loading"), always=always)
+            stale = _exposure(FaultTemplate.of("stale read", "staleResult", "bad data"))
+            yield Option(stale, once=False, always=always)
+
+
+def _server_error(label: str, cause: str) -> FaultTemplate:
+    return FaultTemplate.of(label, "serverError", "failure", cause=cause)
 
 
 def _on_inbound(traits: Traits) -> Iterable[FaultTemplate]:

@@ -10,6 +10,7 @@ from chaos_agents.base.identity import TaskNames
 from chaos_agents.base.matching import INBOUND
 from chaos_agents.protocols.reading import values_of
 from chaos_agents.protocols.view import Part
+from chaos_agents.shim.lineage import Lineage
 
 Via = Literal["trace", "marker", "lineage"]
 K = TypeVar("K")
@@ -53,6 +54,7 @@ class Attribution:
         self._visits: dict[int, _Visit] = {}
         self._task_of_call_id: dict[str, int | None] = {}
         self._asked: list[_Asked] = []
+        self.lineage = Lineage()
 
     def by_name(self, traceparent: str, text: Callable[[], str]) -> tuple[int | None, Via | None]:
         if (task := self.names.from_traceparent(traceparent)) is not None:

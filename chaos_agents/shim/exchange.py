@@ -1,19 +1,14 @@
-"""One call during a run: attributed, led through the faults that choose it, and recorded."""
+"""One HTTP call during a run: attributed, led through the faults that choose it, and recorded."""
 
 import asyncio
-import time
-from collections.abc import Coroutine, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Coroutine
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from chaos_agents.base.credentials import shortened
 from chaos_agents.base.matching import INBOUND
-from chaos_agents.base.scrubber import Scrubber
-from chaos_agents.checks.effects import EffectRule
-from chaos_agents.faults.interfaces import Call, CallFault, Forward
-from chaos_agents.faults.vocabulary import Vocabulary
-from chaos_agents.history import events
+from chaos_agents.faults.interfaces import Forward
 from chaos_agents.history.events import CALLER_LEFT
 from chaos_agents.protocols.catalog import recognise, why_unsupported
 from chaos_agents.protocols.holding import gather_for
@@ -25,45 +20,21 @@ from chaos_agents.protocols.view import Memory
 from chaos_agents.scripted.serving import HEADER as SCRIPTED
 from chaos_agents.shim import aws_signing
 from chaos_agents.shim.armed import Armed
-from chaos_agents.shim.attribution import Attribution
-from chaos_agents.shim.chains import Chains
 from chaos_agents.shim.identification import identify, number_attempt
-from chaos_agents.shim.journal import Journal
 from chaos_agents.shim.listener import Deliver
 from chaos_agents.shim.matcher import Matcher
-from chaos_agents.shim.memory import LargeBodies
-from chaos_agents.shim.reach import WHOLE, Meeting, Outcome, why_unanswered
-from chaos_agents.shim.recording import CAPTURED, finished, keep_bodies, learn_credentials, why_unread
-from chaos_agents.shim.stand_ins import StandIns
+from chaos_agents.shim.observed import ObservedCall, given
+from chaos_agents.shim.reach import WHOLE, Outcome, why_unanswered
+from chaos_agents.shim.recording import CAPTURED, keep_bodies, learn_credentials, why_unread
 from chaos_agents.shim.tap import ModelTap, Tap
+from chaos_agents.shim.traffic import Traffic
 from chaos_agents.shim.upstream import AgentItself, Forwarder, NotSent, Upstream
 
 _LONGEST_RECEIPT = 1024 * 1024
 _RECEIPT_SECONDS = 1.0
 
 
-@dataclass
-class Traffic:
-    """What the calls of one run share."""
-
-    journal: Journal
-    attribution: Attribution
-    chains: Chains
-    vocabulary: Vocabulary
-    agent_port: int | None
-    is_learning: bool = False
-    scrubber: Scrubber = field(default_factory=Scrubber)
-    stand_ins: StandIns | None = None
-    faults: Sequence[Armed] = ()
-    effects: Sequence[EffectRule] = ()
-    keeps_bodies: bool = False
-    large_bodies: LargeBodies = field(default_factory=LargeBodies)
-    in_flight: dict["Exchange", None] = field(default_factory=dict)
-    visitors: dict["Exchange", int | None] = field(default_factory=dict)
-    """The task of each inbound call in flight."""
-
-
-class Exchange:
+class Exchange(ObservedCall):
     def __init__(
         self,
         traffic: Traffic,
@@ -72,45 +43,19 @@ class Exchange:
         upstream: Forwarder,
         memory: Memory | None = None,
     ) -> None:
-        self._traffic = traffic
+        self._protocol = recognise(request, memory)
+        super().__init__(traffic, route, self._protocol.name, request.method, request.path)
         self._request = request
         self._upstream = upstream
-        self._protocol = recognise(request, memory)
-        self._began = time.monotonic()
         self._text = ""
-        self._meetings: list[Meeting] = []
         self._met: set[str] = set()
         self._detached: asyncio.Task[None] | None = None
         self._tap: Tap | None = None
         self._upstreams_reply: Tap | None = None
         """To a write, before any fault has changed it."""
         self._is_signed = self._needs_request = False
-        self._chains = traffic.chains
         self._sender: Upstream | None = None
-        self._keeps_bodies = traffic.keeps_bodies
-        journal = traffic.journal
-        self.event = events.Call(
-            at=time.time(),
-            step=journal.step,
-            cycle=journal.cycle,
-            route=route,
-            method=request.method,
-            path=request.path,
-            seconds=0.0,
-            protocol=self._protocol.name,
-        )
         self._matcher = Matcher(self.event, self._protocol, request)
-
-    @property
-    def is_faulted(self) -> bool:
-        return any(each.mark.applied for each in self._meetings)
-
-    def describe(self) -> str:
-        event, age = self.event, time.monotonic() - self._began
-        held = ", ".join(each.mark.name for each in self._meetings if each.mark.applied)
-        task = "no known task" if event.task is None else f"task {event.task}"
-        call = f"{event.method} {event.path}"
-        return f"{call} on {event.route} for {task}, {age:.1f}s old" + (f", under {held}" if held else "")
 
     async def serve(self, deliver: Deliver) -> None:
         self._traffic.in_flight[self] = None
@@ -177,12 +122,9 @@ class Exchange:
         if is_meant and match.tool not in event.tools and (note := why_unsupported(self._protocol)):
             self._note(armed, note)
 
-    def _note(self, armed: Armed, why_idle: str) -> None:
-        self._meetings.append(Meeting(events.FaultMark(armed.name, note=why_idle)))
-
     def _may_meet(self, armed: Armed) -> bool:
         event, match = self.event, armed.match
-        if not armed.is_for(event.task) or (match.traffic == "campaign" and event.task is None):
+        if not self._is_meant(armed) or "http" not in armed.fault.media:
             return False
         is_other_tool = match.tool and not self._protocol.is_model and match.tool not in event.tools
         is_covered = match.covers(event.route, event.method, event.path) and not is_other_tool
@@ -202,49 +144,15 @@ class Exchange:
             except (Disconnect, asyncio.CancelledError) as cause:
                 self._note(armed, why_unanswered(self._meetings[before:], str(cause) or CALLER_LEFT))
                 raise
-            forward = partial(_given, response)
-        if not matched or armed.undone.is_set():
+            forward = partial(given, response)
+        if not matched or not (mark := self._choose(armed)):
             return await forward(request)
-        if (after := armed.spec.after) and not self._chains.allows(after, self.event.task):
-            note = f"it waits for {after.fault}, which had not fired in that {after.scope}"
-            self._note(armed, note)
-            return await forward(request)
-        mark = events.FaultMark(
-            armed.name, armed.chooses(self.event.task, self.event.route, self.event.attempt)
-        )
         is_unread = armed.phase == "response" and armed.fault.effect in ("fails", "stops")
         if mark.applied and self._upstreams_reply and is_unread:
             # Nobody else will read what the upstream made of the write.
             await gather_for(await forward(request), _RECEIPT_SECONDS)
-        if mark.applied and isinstance(armed.fault, CallFault):
-            call = self._call_for(armed, request)
-            self._meetings.append(meeting := Meeting(mark, call, armed.fault.effect, is_copy))
-            return meeting.watched(await armed.fault.apply(call, forward))
-        mark.applied = mark.applied and not armed.call_arrived.is_set()
-        self._meetings.append(Meeting(mark))
-        if mark.applied:
-            armed.call_arrived.set()
-            await armed.acted.wait()
-            if armed.has_killed:
-                # Or the call would race the news of the death, and take effect only sometimes.
-                raise Disconnect(f"the agent was killed at this {armed.phase}")
-        return await forward(request)
-
-    def _call_for(self, armed: Armed, request: Request) -> Call:
-        return Call(
-            request=request,
-            protocol=self._protocol,
-            phase=armed.phase,
-            match=armed.match,
-            task=self.event.task,
-            chance=armed.chance(self.event.task),
-            names=self._traffic.attribution.names,
-            vocabulary=self._traffic.vocabulary,
-            undone=armed.undone,
-            detach=partial(self._detach, armed),
-            to_sender=self._to_sender,
-            on_change=partial(self._chains.fire, armed.name, self.event.task),
-        )
+        call = self._call_for(armed, request, self._protocol, armed.phase)
+        return await self._apply(armed, mark, call, forward, is_copy)
 
     async def _to_sender(self, request: Request) -> Response:
         self._sender = self._sender or Upstream(AgentItself(self._traffic.agent_port, keeps_host=False))
@@ -253,7 +161,7 @@ class Exchange:
     async def _forward(self, request: Request) -> Response:
         event = self.event
         send: Forward = self._send_signed if self._is_signed else self._upstream.forward
-        if self._traffic.stand_ins and event.protocol != "tcp":
+        if self._traffic.stand_ins:
             send = self._traffic.stand_ins.before(send, event, self._protocol, self._matcher)
         elif len(request.body) > LARGE_BODY and self._may_forget(request):
             request = self._without_a_copy(request)
@@ -274,7 +182,7 @@ class Exchange:
             event.served = "script"
         if tells_peer:
             self._chains.take_from(response, event.task)
-        if event.effects and event.protocol != "tcp":
+        if event.effects:
             self._upstreams_reply = Tap(replace(response), self._protocol, _LONGEST_RECEIPT)
             return replace(self._upstreams_reply.response)
         return response
@@ -300,7 +208,7 @@ class Exchange:
         if self._traffic.is_learning:
             self._traffic.vocabulary.learn(fields_of(self._protocol, self._request))
 
-    def _detach(self, armed: Armed, work: Coroutine[Any, Any, None]) -> None:
+    def _detach(self, armed: Armed, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         async def on_a_connection_of_its_own() -> None:
             async with self._upstream.apart() as self._upstream:
                 try:
@@ -310,6 +218,7 @@ class Exchange:
 
         self._detached = armed.start(on_a_connection_of_its_own())
         self._detached.add_done_callback(lambda _: work.close())
+        return self._detached
 
     def _heard(self, reply: Any) -> None:
         self._protocol.learn(reply)
@@ -332,7 +241,6 @@ class Exchange:
             self._traffic.vocabulary.learn(fields_in(protocol, tap.parts()))
 
     def record(self) -> None:
-        """Once only: a call that is still in flight when the run ends is recorded as it stands."""
         traffic, event, scrubber = self._traffic, self.event, self._traffic.scrubber
         if traffic.in_flight.pop(self, True):
             return
@@ -343,24 +251,15 @@ class Exchange:
         if self._upstreams_reply:
             asked = self._request.target + self._request.text()
             event.receipt = receipt_of(self._protocol, asked, self._upstreams_reply.seen)
-        event.seconds = round(time.monotonic() - self._began, 4)
         event.detail = event.detail or why_unread(self._request, self._text, self._tap)
-        learn_credentials(self._protocol, self._text, self._tap, scrubber, self._keeps_bodies)
-        if self._keeps_bodies:
+        learn_credentials(self._protocol, self._text, self._tap, scrubber, traffic.keeps_bodies)
+        if traffic.keeps_bodies:
             keep_bodies(event, self._request, self._text, self._tap)
         event.path = shortened(event.path, 512)
-        if self._meetings:
-            event.faults = tuple(finished(self._meetings, self._outcome(), scrubber, self._keeps_bodies))
-        traffic.journal.add(event)
-        # They refer back to this object, whose bodies would then wait for the garbage collector.
-        self._meetings = []
+        self._add_to_journal(self._outcome(), traffic.keeps_bodies)
 
     def _outcome(self) -> Outcome:
         event, tap = self.event, self._tap
         streamed = tap.size if tap and tap.response.rest else 0
         was_sent = event.delivery != "unsent" or self._sender is not None
         return Outcome(was_sent, WHOLE if event.status else streamed, event.detail)
-
-
-async def _given(response: Response, _: Request) -> Response:
-    return response

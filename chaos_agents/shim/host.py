@@ -14,9 +14,9 @@ from chaos_agents.faults.interfaces import Config, Host, InstanceFault, Refused
 from chaos_agents.history.events import FaultActed, RetirementAsked, UndoFailed
 from chaos_agents.shim.agent import Agent
 from chaos_agents.shim.armed import Armed
-from chaos_agents.shim.exchange import Traffic
 from chaos_agents.shim.probe_client import ProbeClient
 from chaos_agents.shim.processes import Processes
+from chaos_agents.shim.traffic import Traffic
 
 _STAGE_SECONDS = 15
 

@@ -9,7 +9,7 @@ from aiohttp import web
 
 from chaos_agents.base.credentials import shortened
 from chaos_agents.history.events import KitEvent
-from chaos_agents.shim.exchange import Traffic
+from chaos_agents.shim.traffic import Traffic
 
 MOST_IN_A_SECOND = 1000
 # Endings have an allowance of their own, so that a flood of steps costs the report no figures.

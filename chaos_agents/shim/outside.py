@@ -52,6 +52,9 @@ class Outside:
 
     @cached_property
     def tls(self) -> ssl.SSLContext:
+        return self.new_tls()
+
+    def new_tls(self) -> ssl.SSLContext:
         context = ssl.create_default_context()
         own = dict.fromkeys(each for variable in self._trust for each in self.certificates(variable) or ())
         for certificate in own:

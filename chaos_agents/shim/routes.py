@@ -10,8 +10,8 @@ from yarl import URL
 
 from chaos_agents.base.errors import CannotRun
 from chaos_agents.control.setup import ORIGINAL_PREFIX, STDIO_WRAPPER, ProxySetup, RouteSetup
+from chaos_agents.protocols.stores.catalog import is_store
 from chaos_agents.shim.agent import Agent
-from chaos_agents.shim.exchange import Traffic
 from chaos_agents.shim.in_process import ProbeRoute
 from chaos_agents.shim.interception import prepare_interception, publish
 from chaos_agents.shim.listener import Listener, Serve
@@ -19,9 +19,11 @@ from chaos_agents.shim.outside import Outside
 from chaos_agents.shim.proxy import ForwardProxy, ProxiedRoute
 from chaos_agents.shim.relocation import relocating_listener
 from chaos_agents.shim.stdio import StdioRoute
-from chaos_agents.shim.tcp import TcpRoute
+from chaos_agents.shim.store_route import StoreRoute
+from chaos_agents.shim.traffic import Traffic
 from chaos_agents.shim.upstream import Destination
 from chaos_agents.spec.addresses import HOW_TO_WRITE, tcp_address
+from chaos_agents.spec.store_urls import tls_of
 from chaos_agents.spec.wiring import host_and_port, is_http_url
 
 
@@ -31,10 +33,12 @@ async def open_routes(
 ) -> AsyncIterator[None]:
     setup = agent.setup
     outside = Outside(setup.trust)
-    ports: dict[int, Listener | TcpRoute | StdioRoute | ProbeRoute | ForwardProxy] = {}
+    ports: dict[int, Listener | StoreRoute | StdioRoute | ProbeRoute | ForwardProxy] = {}
     for route in agent.aliases.claim(setup.routes):
-        if route.protocol == "tcp":
-            ports[route.port] = TcpRoute(route.name, address := _address(route), traffic)
+        if is_store(route.protocol):
+            address, url = _address(route), _original(route.upstream_variable) or route.fallback or ""
+            tls = tls_of(url, route.files)
+            ports[route.port] = StoreRoute(route.name, route.protocol, address, tls, outside, traffic)
             agent.upstreams.append(address[0])
         elif route.protocol == "probe":
             ports[route.port] = ProbeRoute(route.name, serve)
@@ -53,8 +57,8 @@ async def open_routes(
         names = [route.host for route in routes]
         agent.upstreams += names
         hidden = _original(f"{ORIGINAL_PREFIX}PYTHONPATH") if proxy.hides_python_path else ""
-        tls = prepare_interception(Path(proxy.folder), names, outside, hidden)
-        ports[proxy.port] = ForwardProxy(routes, tls, outside, serve, agent.bypasses.note)
+        context = prepare_interception(Path(proxy.folder), names, outside, hidden)
+        ports[proxy.port] = ForwardProxy(routes, context, outside, serve, agent.bypasses.note)
     agent.route_ports += ports.values()
     async with contextlib.AsyncExitStack() as stack:
         await stack.enter_async_context(agent.aliases.serving(ports))

@@ -11,16 +11,17 @@ from chaos_agents.control.messages import LEASE_SECONDS, Orders, SampleOrder, Sh
 from chaos_agents.faults.interfaces import InstanceFault
 from chaos_agents.faults.vocabulary import Vocabulary
 from chaos_agents.history.events import Sealed, ShimStalled, Snapshot
+from chaos_agents.protocols.stores.catalog import is_store
 from chaos_agents.shim.agent import Agent
 from chaos_agents.shim.agent_secrets import learn_from
 from chaos_agents.shim.armed import Armed
 from chaos_agents.shim.attribution import Attribution
 from chaos_agents.shim.chains import Chains
-from chaos_agents.shim.exchange import Traffic
 from chaos_agents.shim.host import AgentHost
 from chaos_agents.shim.journal import MOST_SECRETS, Journal
 from chaos_agents.shim.stand_ins import StandIns
 from chaos_agents.shim.states import watch_states
+from chaos_agents.shim.traffic import Traffic
 from chaos_agents.spec.campaign import BASELINE
 
 _RELEASE_SECONDS = 0.5
@@ -75,7 +76,7 @@ class Session:
             source=self.journal.source,
             agent=setup.agent,
             routes=setup.route_names,
-            tcp_routes=[route.name for route in setup.routes if route.protocol == "tcp"],
+            stores={route.name: route.protocol for route in setup.routes if is_store(route.protocol)},
             upstreams=sorted(set(self._agent.upstreams)),
             obstacles=self._agent.aliases.obstacles,
             abilities=list(self._agent.abilities),

@@ -15,13 +15,14 @@ from chaos_agents.control.setup import ShimSetup
 from chaos_agents.protocols.messages import Request
 from chaos_agents.shim.agent import Agent
 from chaos_agents.shim.desk import open_desk
-from chaos_agents.shim.exchange import Exchange, Traffic
+from chaos_agents.shim.exchange import Exchange
 from chaos_agents.shim.kit_events import KitEvents
 from chaos_agents.shim.listener import Deliver, Lane, Listener
 from chaos_agents.shim.mcp_sessions import McpSessions
 from chaos_agents.shim.relocation import Relocation, hiding_own_port
 from chaos_agents.shim.routes import open_routes
 from chaos_agents.shim.session import Session
+from chaos_agents.shim.traffic import Traffic
 from chaos_agents.shim.upstream import AgentItself, Forwarder, Upstream
 
 # What is sent whole anyway, and may name an MCP method or ask for an agent card.

@@ -15,7 +15,7 @@ Connection = tuple[asyncio.StreamReader, asyncio.StreamWriter]
 Pass = Callable[[bytes, asyncio.StreamWriter], Awaitable[None]]
 Follow = Callable[[asyncio.StreamReader, asyncio.StreamWriter], Coroutine[Any, Any, None]]
 
-_CHUNK = 64 * 1024
+CHUNK = 64 * 1024
 
 
 async def write(chunk: bytes, to: asyncio.StreamWriter) -> None:
@@ -42,8 +42,12 @@ async def splice(caller: Connection, upstream: Connection, up: Pass = write, dow
 
 
 async def _pump(source: asyncio.StreamReader, to: asyncio.StreamWriter, pass_on: Pass) -> None:
-    while chunk := await source.read(_CHUNK):
+    while chunk := await source.read(CHUNK):
         await pass_on(chunk, to)
+    half_close(to)
+
+
+def half_close(to: asyncio.StreamWriter) -> None:
     if not to.is_closing() and to.can_write_eof():
         to.write_eof()
     else:
@@ -81,7 +85,7 @@ class Port:
         await cancel(*self._tasks)
 
     @contextlib.asynccontextmanager
-    async def accepting(self, port: int, follow: Follow, longest_line: int = _CHUNK) -> AsyncIterator[None]:
+    async def accepting(self, port: int, follow: Follow, longest_line: int = CHUNK) -> AsyncIterator[None]:
         start = partial(
             asyncio.start_server, lambda *connection: self.start(follow(*connection)), limit=longest_line
         )

@@ -1,4 +1,4 @@
-"""The addresses that the variables of TCP routes hold."""
+"""The addresses that the variables of routes to databases and queues hold."""
 
 import re
 
@@ -19,21 +19,27 @@ _USUAL_PORTS = {
     "postgresql": 5432,
     "redis": 6379,
     "rediss": 6379,
+    "valkey": 6379,
+    "valkeys": 6379,
 }
 
 
 def tcp_address(text: str, port: str = "") -> tuple[str, int] | None:
     """The host and port in a URL or in HOST:PORT. `port` is for a text that has none."""
     found = _ADDRESS.fullmatch(text)
-    scheme = (found and found["scheme"]) or ""
     # The host of mongodb+srv is only the name of a DNS record.
-    if not found or "+srv" in scheme:
+    if not found or "+srv" in (found["scheme"] or ""):
         return None
-    usual = _USUAL_PORTS.get(re.split("[+:]", scheme.lower().removeprefix("jdbc:"))[0])
+    usual = _USUAL_PORTS.get(scheme_of(text))
     port = found["port"] or port or str(usual)
     if not re.fullmatch("[0-9]{1,5}", port) or not 0 < int(port) < 65536:
         return None
     return found["host"].strip("[]"), int(port)
+
+
+def scheme_of(url: str) -> str:
+    """With no driver: `postgresql` for postgresql+asyncpg:// and for jdbc:postgresql://."""
+    return re.split("[+:]", url.lower().removeprefix("jdbc:"))[0] if "://" in url else ""
 
 
 def only_address(text: str) -> str | None:

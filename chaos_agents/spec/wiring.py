@@ -8,10 +8,12 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from chaos_agents.base.matching import INBOUND
 from chaos_agents.base.model import Model, Name, Text, UrlPath
+from chaos_agents.protocols.stores.catalog import is_store
 from chaos_agents.spec.addresses import HOW_TO_WRITE, tcp_address
 
 ANNOTATION = "chaosagents.dev/shim"
 
+RouteProtocol = Literal["http", "redis", "postgres", "tcp", "stdio", "probe"]
 VariableName = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_.-]*$", max_length=128)]
 
 # What the providers' SDKs use when their variable is unset.
@@ -61,7 +63,7 @@ class Route(Model):
     at_most_one_of: ClassVar[tuple[str, ...]] = ("env", "host")
 
     env: VariableName | None = None
-    """The variable that holds the upstream's base URL. For TCP it may also hold HOST:PORT."""
+    """The variable that holds the upstream's base URL. For a database it may also hold HOST:PORT."""
     default: Text | None = None
     """The URL to use where the variable is not under `env`, whatever the agent's image sets."""
     keep_url: bool | None = None
@@ -70,18 +72,18 @@ class Route(Model):
     host: Annotated[str, Field(max_length=260), AfterValidator(_host)] | None = None
     """For a URL that is fixed in code or config: its host, perhaps with a port. The agent's HTTP and HTTPS
     calls then go through a forward proxy in the shim."""
-    protocol: Literal["http", "tcp", "stdio", "probe"] = "http"
-    """`tcp` is for a database or a queue. `stdio` is for an MCP server that the agent starts through the
-    wrapper `mcp-stdio`, and `probe` for calls inside the agent that a probe shows. Those two take no other
-    field."""
+    protocol: RouteProtocol = "http"
+    """`redis` and `postgres` are parsed, and `tcp` passes any other database or queue unread. `stdio` is for
+    an MCP server that the agent starts through the wrapper `mcp-stdio`, and `probe` for calls inside the
+    agent that a probe shows. Those two take no other field."""
     port_env: VariableName | None = None
-    """For TCP: the variable that holds the port, where `env` holds only the host."""
+    """For a database: the variable that holds the port, where `env` holds only the host."""
 
     @model_validator(mode="after")
     def _fields_fit_together(self) -> Self:
         if self.protocol in ("stdio", "probe"):
             allowed: tuple[str, ...] = ()
-        elif self.protocol == "tcp":
+        elif is_store(self.protocol):
             allowed = ("env", "default", "portEnv")
         else:
             allowed = ("host",) if self.host else ("env", "default", "keepUrl")
@@ -90,8 +92,8 @@ class Route(Model):
                 kind = "by host" if allowed == ("host",) else f"with protocol {self.protocol}"
                 raise ValueError(f"a route {kind} takes no {name}; remove it")
         if "env" in allowed and not self.env:
-            raise ValueError("add env" if self.protocol == "tcp" else "add one of: env, host")
-        if self.default and self.protocol == "tcp" and not tcp_address(self.default):
+            raise ValueError("add env" if is_store(self.protocol) else "add one of: env, host")
+        if self.default and is_store(self.protocol) and not tcp_address(self.default):
             raise ValueError(f"default: {HOW_TO_WRITE}")
         if self.default and self.protocol == "http" and not is_http_url(self.default):
             raise ValueError("default: write a URL that starts with http:// or https://")

@@ -14,6 +14,7 @@ from chaos_agents.evidence.calls import has_failed, is_model
 from chaos_agents.evidence.facts import TaskRecord
 from chaos_agents.evidence.intervals import percentile
 from chaos_agents.grading.grades import OUTCOMES, expectations_met
+from chaos_agents.protocols.stores.catalog import is_store
 from chaos_agents.report.blocks import NONE, Block, Fact, Facts, Paragraph, Table, duration, figure, percent
 from chaos_agents.report.inquiry import Inquiry
 from chaos_agents.report.ramps import RampLimit, ramp_limit
@@ -95,7 +96,7 @@ def _repeats(task: TaskRecord) -> int:
     seen: set[object] = set()
     repeats = 0
     for call in task.calls:
-        if call.route != INBOUND and call.protocol != "tcp":
+        if call.route != INBOUND and not is_store(call.protocol):
             key = call.route, call.method, call.path, call.summary and call.summary.asked
             repeats += key in seen
             (seen.add if call.summary or has_failed(call) else seen.discard)(key)

@@ -105,7 +105,7 @@ def _hop_blocks(number: int, hop: HopTold, is_first: bool) -> Iterator[Block]:
         for label, text in (("before", edit.before), ("after", edit.after))
     )
     yield _facts(
-        Fact("status", ", ".join(filter(None, (str(hop.status or "no reply"), hop.detail, timing))), True),
+        Fact("status", ", ".join(filter(None, (hop.reply or "no reply", hop.detail, timing))), True),
         Fact("sent", hop.asked, True),
         Fact("got", hop.got, True),
         Fact("fault", ", ".join(strike.fault for strike in hop.strikes)),

@@ -6,6 +6,7 @@ import msgspec
 
 from chaos_agents.base.matching import INBOUND
 from chaos_agents.checks.findings import Finding
+from chaos_agents.checks.hangs import LOST_WORK
 from chaos_agents.faults.catalog import effect_of
 from chaos_agents.history.events import Weakness
 from chaos_agents.report.blocks import Block, Fact, Facts, Heading, listed
@@ -189,7 +190,7 @@ def _point(inquiry: Inquiry, findings: list[Finding], stories: Mapping[int, Stor
         remedy=remedy_for(
             kind,
             [effect_of(each.fault.kind) for each in exposures],
-            first.code,
+            LOST_WORK if first.facts.get("lost") else first.code,
             [name for agent in to_fix or everyone for name in inquiry.user_agents.get(agent, ())],
             hop,
         ),

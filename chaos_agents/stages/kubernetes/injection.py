@@ -36,10 +36,11 @@ from chaos_agents.stages.kubernetes.names import (
     UNWIRED,
     Manifest,
 )
-from chaos_agents.stages.kubernetes.trust import share_trust
+from chaos_agents.stages.kubernetes.trust import share_tls_files, share_trust
 
 _MARKER = "/chaos-agents/agent"
 _PROBE = "/chaos-agents/probe"
+_WITH_TLS = {"http", "redis", "postgres"}
 _BUNDLES = "/chaos-agents/trust"
 _WRAPPER = "/chaos-agents/bin"
 _HOSTS = "/chaos-agents/hosts"
@@ -85,12 +86,16 @@ def _wire(pod: Manifest, workload: Workload, client_ca: str) -> None:
     originals = variables.originals(agent, wiring.routes, AWS_KEY_VARIABLES if wiring.sign_aws else ())
     secret_variables, secret_sources = credential_variables(agent)
     protocols = {route.protocol for route in wiring.routes.values()}
-    trust, trust_mounts = share_trust(agent) if "http" in protocols and not readers else ({}, [])
+    trust, trust_mounts = share_trust(agent) if protocols & _WITH_TLS and not readers else ({}, [])
+    files, file_mounts = share_tls_files(agent, wiring.routes)
+    routes = [
+        each.model_copy(update={"files": files or None}) for each in variables.redirect(agent, wiring.routes)
+    ]
     setup = ShimSetup.model_validate(
         {
             "agent": wiring.agent or agent["name"],
             "control": control_setup(client_ca),
-            "routes": variables.redirect(agent, wiring.routes),
+            "routes": routes,
             "agentPort": agent_port,
             "worker": _worker_sign(agent) if wiring.worker else None,
             "health": health,
@@ -125,7 +130,7 @@ def _wire(pod: Manifest, workload: Workload, client_ca: str) -> None:
     # Kubernetes mounts the pod's token in each container that has nothing at this path.
     _add_volume(spec, _EMPTY_VOLUME)
     _mount(shim, _EMPTY_VOLUME, _TOKEN, read_only=True)
-    shim["volumeMounts"] += trust_mounts
+    shim["volumeMounts"] += [*trust_mounts, *file_mounts]
 
     if workload.metrics:
         shim["ports"].append({"name": "chaos-metrics", "containerPort": METRICS_PORT})

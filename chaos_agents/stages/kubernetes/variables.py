@@ -18,7 +18,9 @@ from chaos_agents.control.setup import (
     probe_ports,
     stdio_ports,
 )
-from chaos_agents.spec.addresses import HOW_TO_WRITE, only_address, tcp_address, with_address
+from chaos_agents.protocols.stores.catalog import is_store
+from chaos_agents.spec.addresses import HOW_TO_WRITE, only_address, tcp_address
+from chaos_agents.spec.store_urls import for_the_agent, for_the_shim
 from chaos_agents.spec.wiring import PodWiring, Route, host_of, is_http_url
 from chaos_agents.stages.kubernetes.names import FIRST_ROUTE_PORT, Manifest
 
@@ -54,7 +56,7 @@ def originals(agent: Manifest, routes: Mapping[str, Route], others: Iterable[str
     if any(route.protocol == "http" for route in routes.values()):
         wanted.update(PROXY_VARIABLES)
     # The agent logs in by itself, so the route needs only the address.
-    addresses = {route.env for route in routes.values() if route.protocol == "tcp"}
+    addresses = {route.env for route in routes.values() if is_store(route.protocol)}
 
     def follow(found: re.Match[str]) -> str:
         name = found[1]
@@ -71,7 +73,7 @@ def originals(agent: Manifest, routes: Mapping[str, Route], others: Iterable[str
                 wanted.remove(entry["name"])
             copy = entry | {"name": PREFIX + entry["name"]}
             if "value" in entry:
-                address = only_address(entry["value"]) if entry["name"] in addresses else None
+                address = for_the_shim(entry["value"]) if entry["name"] in addresses else None
                 copy["value"] = _REFERENCE.sub(follow, address or entry["value"])
             copies.insert(0, copy)
     return [entry for name in sorted(wanted) for entry in _from_sources(agent, name)] + copies
@@ -129,7 +131,7 @@ def _redirect(agent: Manifest, name: str, route: Route, port: int) -> RouteSetup
         changes["by_alias"] = True
     else:
         written = _written_address(agent, name, route.env, route.default)
-        _set(agent, route.env, with_address(written, f"{_LOOPBACK}:{port}"))
+        _set(agent, route.env, for_the_agent(route.protocol, written, f"{_LOOPBACK}:{port}"))
     return setup.model_copy(update=changes)
 
 

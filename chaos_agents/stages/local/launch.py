@@ -26,9 +26,10 @@ from chaos_agents.control.setup import (
     probe_ports,
     stdio_ports,
 )
-from chaos_agents.spec.addresses import HOW_TO_WRITE, tcp_address, with_address
+from chaos_agents.spec.addresses import HOW_TO_WRITE, tcp_address
 from chaos_agents.spec.local_agents import Process, fill_setting
 from chaos_agents.spec.own_urls import AWS_KEY_VARIABLES, with_urls_kept
+from chaos_agents.spec.store_urls import files_named, for_the_agent
 from chaos_agents.spec.wiring import Route, Wiring, is_http_url
 from chaos_agents.stages.local.dotenv_file import leave_unset_alone, read_dotenv
 from chaos_agents.stages.local.ports import LOOPBACK
@@ -129,7 +130,7 @@ def _own_url(launch: Launch, agent: str, name: str, route: Route) -> str:
     return url
 
 
-def _redirect(launch: Launch, agent: str, name: str, route: Route, port: int) -> RouteSetup:
+def _redirect(launch: Launch, agent: str, name: str, route: Route, port: int, folder: Path) -> RouteSetup:
     environment = launch.environment
     if route.env is None:
         return RouteSetup(name=name, port=port, protocol=route.protocol)
@@ -139,7 +140,7 @@ def _redirect(launch: Launch, agent: str, name: str, route: Route, port: int) ->
     elif route.port_env:
         changes = {route.env: LOOPBACK, route.port_env: str(port)}
     elif tcp_address(original):
-        changes = {route.env: with_address(original, f"{LOOPBACK}:{port}")}
+        changes = {route.env: for_the_agent(route.protocol, original, f"{LOOPBACK}:{port}")}
     else:
         raise CannotRun(f"The route {name} of {agent} needs an address in {route.env}; {HOW_TO_WRITE}.")
     environment |= changes
@@ -150,6 +151,8 @@ def _redirect(launch: Launch, agent: str, name: str, route: Route, port: int) ->
         upstream_variable=ORIGINAL_PREFIX + route.env,
         port_variable=route.port_env and ORIGINAL_PREFIX + route.port_env,
         fallback=route.fallback,
+        files={path: str(folder.absolute() / Path(path).expanduser()) for path in files_named(original)}
+        or None,
     )
 
 
@@ -175,7 +178,7 @@ def _wire(launch: Launch, process: Process, wiring: Wiring, scratch: Path, aroun
         each: str(around.folder / environment[each]) for each in TRUST_VARIABLES if environment.get(each)
     }
     routes = [
-        _redirect(launch, name, route_name, route, around.free_port())
+        _redirect(launch, name, route_name, route, around.free_port(), around.folder)
         for route_name, route in wiring.routes.items()
         if not route.is_proxied
     ]

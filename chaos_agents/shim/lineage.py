@@ -1,0 +1,32 @@
+"""Ties calls to a task by the ids that were seen with its name, such as that of its job."""
+
+import re
+
+# A UUID with or without dashes, a ULID, or the id of an entry in a Redis stream.
+_ID = re.compile(
+    r"(?<![0-9A-Za-z])(?:[0-9a-f]{8}(?:-?[0-9a-f]{4}){3}-?[0-9a-f]{12}|0[0-9A-HJKMNP-TV-Z]{25}|\d{13}-\d{1,9})"
+    r"(?![0-9A-Za-z])"
+)
+_SEARCHED = 32 * 1024
+_MOST_REMEMBERED = 20_000
+
+
+def ids_in(text: str) -> set[str]:
+    return set(_ID.findall(text, 0, _SEARCHED))
+
+
+class Lineage:
+    def __init__(self) -> None:
+        self._owners: dict[str, int | None] = {}
+        """None for an id that several tasks share, such as a worker's."""
+
+    def learn(self, ids: set[str], task: int) -> None:
+        owners = self._owners
+        for each in ids:
+            # Put last again, so that an id in steady use is never forgotten.
+            owners[each] = task if owners.pop(each, task) == task else None
+        if len(owners) > _MOST_REMEMBERED:
+            self._owners = dict(list(owners.items())[-_MOST_REMEMBERED // 2 :])
+
+    def tasks_of(self, ids: set[str]) -> set[int]:
+        return {task for each in ids if (task := self._owners.get(each)) is not None}
