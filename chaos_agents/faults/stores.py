@@ -5,10 +5,11 @@ from collections.abc import Awaitable, Callable
 from chaos_agents.base.lookup import parse_json
 from chaos_agents.faults.interfaces import Call, Forward
 from chaos_agents.protocols.documents import dump
-from chaos_agents.protocols.messages import Request, Response, json_response
+from chaos_agents.protocols.messages import Closed, Request, Response, json_response
 from chaos_agents.protocols.stores.session import Detour
 from chaos_agents.protocols.stores.view import StoreView, reply_of, request_for
 
+CLOSED_BY_FAULT = "a fault closed the connection"
 NO_RESULT = "no reply held a result of up to 1 MiB"
 
 
@@ -18,7 +19,9 @@ async def take_detour(call: Call, forward: Forward, detour: Detour | None) -> Re
         return await forward(call.request)
     call.changed()
     answer = (await forward(request_for(detour.batch))).body if detour.batch else b""
-    return reply_of(detour.reply(answer), detour.error, detour.closes)
+    if not (reply := detour.reply(answer)):
+        raise Closed(CLOSED_BY_FAULT)
+    return reply_of(reply, detour.error, detour.closes)
 
 
 async def edit_values(

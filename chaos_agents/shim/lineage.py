@@ -1,6 +1,7 @@
 """Ties calls to a task by the ids that were seen with its name, such as that of its job."""
 
 import re
+import uuid
 
 # A UUID with or without dashes, a ULID, or the id of an entry in a Redis stream.
 _ID = re.compile(
@@ -12,7 +13,8 @@ _MOST_REMEMBERED = 20_000
 
 
 def ids_in(text: str) -> set[str]:
-    return set(_ID.findall(text, 0, _SEARCHED))
+    """A UUID gets its dashes, which some drivers leave out."""
+    return {str(uuid.UUID(each)) if len(each) == 32 else each for each in _ID.findall(text, 0, _SEARCHED)}
 
 
 class Lineage:

@@ -59,7 +59,7 @@ class StoreCall(ObservedCall):
     def _attribute(self, text: str, ids: set[str]) -> None:
         event, attribution, transaction = self.event, self._traffic.attribution, self.operation.transaction
         if event.task is None:
-            named = attribution.names.tasks_in(text)
+            named = attribution.names.tasks_in(" ".join((text, *ids)))
             event.via = "marker" if named else "lineage"
             named = named or attribution.lineage.tasks_of(ids)
             if transaction:

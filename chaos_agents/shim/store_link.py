@@ -11,6 +11,7 @@ from functools import partial
 
 from chaos_agents.base.waiting import cancel, until
 from chaos_agents.faults.interfaces import Forward
+from chaos_agents.faults.stores import CLOSED_BY_FAULT
 from chaos_agents.history.events import CALLER_LEFT
 from chaos_agents.protocols.messages import Closed, Disconnect, Request, Response
 from chaos_agents.protocols.stores.session import READ_LIMIT, Batch, Piece
@@ -186,10 +187,11 @@ class StoreLink:
             for call in turn.calls:
                 if call.operation.is_answered:
                     call.hear()
-            self._output(turn, reply.wire(), is_last=not reply.closes or bool(reply.body))
+            self._output(turn, reply.wire(), is_last=True)
             if reply.closes:
+                self._share(turn, "fails")
                 self._flush()
-                raise Closed("a fault closed the connection")
+                raise Closed(CLOSED_BY_FAULT)
         del self._holds[turn]
         self._advance()
 
@@ -298,7 +300,9 @@ class StoreLink:
             if chunks and not writer.is_closing():
                 writer.write(b"".join(chunks))
             chunks.clear()
-        done, self._done = self._done, []
+        # A fault may go on after the reply, as to send a copy.
+        done = [turn for turn in self._done if turn not in self._holds]
+        self._done = [turn for turn in self._done if turn in self._holds]
         for turn in done:
             if not turn.edited:
                 self._hear(turn)
@@ -327,6 +331,7 @@ class StoreLink:
     def _abandon(self, detail: str) -> None:
         """Records the calls whose replies will not come, or cannot be told apart."""
         self._holds.clear()
+        self._flush()
         for turn in self._turns:
             self._share(turn, "delays", "fails")
         for turn in self._turns:
@@ -343,7 +348,6 @@ class StoreLink:
             self._bursts = Bursts(self._channel.route, self._traffic, self._session.unread)
             for turn in self._turns:
                 self._down += (*turn.output, bytes(turn.held or b""))
-            self._flush()
             self._abandon(f"it passed unread: {self._session.unread}")
         return self._bursts
 

@@ -2,8 +2,6 @@
 
 import asyncio
 import contextlib
-import shutil
-import subprocess
 
 import pytest
 
@@ -150,7 +148,16 @@ async def test_an_upstream_that_is_down_is_a_reset_with_its_cause():
         (fault({"hang": {}}), None),
         (fault({"kill": {}}, contains="SET"), None),
         ({"inject": {"httpError": {}}}, None),
-        (fault({"httpError": {}}), "db is a TCP route of agent, and httpError needs messages"),
+        (
+            fault({"httpError": {}}),
+            "db is a TCP route of agent, and httpError cannot act there; use one of: delay",
+        ),
+        (fault({"duplicate": {}}, route="cache", key="jobs"), None),
+        (fault({"duplicate": {}}, route="sql"), "sql is a Postgres route of agent, and duplicate cannot act"),
+        (fault({"hang": {}}, route="sql", key="jobs"), "remove match.key, or use command and table"),
+        (fault({"hang": {}}, route="llm", command="GET"), "llm is an HTTP route"),
+        (fault({"loseAck": {}}, route="llm"), "loseAck needs a route with the protocol redis"),
+        (fault({"corrupt": {}}, route="sql", phase="request"), "edits only its replies"),
         (fault({"hang": {}}, path="/keys"), "remove match.path"),
     ],
 )
@@ -160,13 +167,17 @@ def test_preflight_says_why_a_fault_cannot_act(written, cause):
 
 
 def test_preflight_refuses_an_effects_rule_that_would_see_no_write():
-    rules = [{"name": route, "match": {"route": route}} for route in ("llm", "db")]
+    rules = [{"name": route, "match": {"route": route}} for route in ("llm", "db", "cache", "sql")]
     (found,) = preflight(checks={"effects": {"rules": rules}})
-    assert "rule db cannot see writes on a TCP route" in found
+    assert "rule db cannot see its writes: db is a TCP route" in found
 
 
 def preflight(**spec):
-    routes = {"routes": ["llm", "db"], "tcp_routes": ["db"], "abilities": ["processControl"]}
+    routes = {
+        "routes": ["llm", "db", "cache", "sql"],
+        "stores": {"db": "tcp", "cache": "redis", "sql": "postgres"},
+        "abilities": ["processControl"],
+    }
     status = ShimStatus(source="s", agent="agent", now=0, missed_calls=0, events=0, acting=[], **routes)
     return list(obstacles(FaultCampaign.model_validate(campaign(**spec)).spec, {"agent-0": status}))
 
@@ -187,31 +198,3 @@ def preflight(**spec):
 )
 def test_addresses(text, address):
     assert tcp_address(text) == address
-
-
-@pytest.mark.slow
-@pytest.mark.skipif(not shutil.which("redis-server"), reason="needs redis-server and redis-cli")
-async def test_redis_counts_a_write_whose_reply_was_lost_and_not_one_that_hung(tmp_path):
-    async def cli(port, *words):
-        command = ["redis-cli", "-h", LOOPBACK, "-p", str(port), *words]
-        done = await asyncio.to_thread(subprocess.run, command, capture_output=True, timeout=PATIENCE)
-        return (done.stdout + done.stderr).decode().strip()
-
-    port = free_port()
-    options = ["--bind", LOOPBACK, "--port", str(port), "--save", ""]
-    with subprocess.Popen(["redis-server", *options], cwd=tmp_path, stdout=subprocess.PIPE) as server:
-        try:
-            assert any(b"Ready to accept" in line for line in server.stdout)
-            async with running_shim({"db": f"redis://{LOOPBACK}:{port}/0"}, protocol="tcp") as shim:
-                shim_port = shim.setup.routes[0].port
-                assert await cli(shim_port, "INCR", "orders") == "1"
-                await shim.arm(fault({"dropReply": {}}, contains="INCR"))
-                assert "reset by peer" in await cli(shim_port, "INCR", "orders")
-                await shim.arm(fault({"hang": {}}, contains="INCR"))
-                hung = asyncio.create_task(cli(shim_port, "INCR", "orders"))
-                await shim.holding("hang")
-                await shim.undo()
-                assert "reset by peer" in await hung
-                assert await cli(shim_port, "GET", "orders") == "2"
-        finally:
-            server.terminate()

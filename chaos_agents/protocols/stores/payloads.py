@@ -106,5 +106,5 @@ def _unless_binary(value: Any) -> Any:
     if isinstance(value, Binary):
         return f"({len(value)} bytes)"
     # As data, its fields keep the names by which credentials are masked.
-    inner = parse_json(value) if isinstance(value, str) and value[:1] in ("{", "[") else None
+    inner = parse_json(str(value)) if isinstance(value, str) and value[:1] in ("{", "[") else None
     return value if inner is None else inner

@@ -138,7 +138,7 @@ def _value(cell: bytes, column: Column) -> Any:
     if kind not in (*_TEXTS, _JSON, _JSONB) and (column.is_binary or kind not in (_NUMERIC, *_NUMBERS)):
         return Binary(cell.decode("latin-1")) if column.is_binary or kind == _BYTES else fixed(cell)
     text = text_of(cell[1:] if column.is_binary and kind == _JSONB else cell)
-    parsed = parse_json(text) if kind in (_JSON, _JSONB, *_NUMBERS) else None
+    parsed = parse_json(text) if kind in (_JSON, _JSONB, *_NUMBERS) and not isinstance(text, Fixed) else None
     return text if parsed is None else parsed
 
 
