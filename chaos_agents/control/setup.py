@@ -1,7 +1,7 @@
 """What a stage tells a shim or the load when it starts it. It travels as JSON in one variable."""
 
 import os
-from typing import ClassVar, Self
+from typing import ClassVar, Literal, Self
 from urllib.parse import urlsplit
 
 from pydantic import Field

@@ -1364,6 +1364,20 @@ spec:
                                 type: string
                                 maxLength: 4096
                                 minLength: 1
+                              command:
+                                description: 'On a Redis or Postgres route: the command or the kind of statement, such as LPUSH, INSERT or COMMIT.'
+                                type: string
+                                pattern: ^[A-Za-z][\w. ]{0,31}$
+                              key:
+                                description: 'On a Redis route: a key or channel of the command. `*` stands for any text.'
+                                type: string
+                                maxLength: 4096
+                                minLength: 1
+                              table:
+                                description: 'On a Postgres route: a table of the statement with no schema, or for COMMIT one that its transaction wrote to. `*` stands for any text.'
+                                type: string
+                                maxLength: 4096
+                                minLength: 1
                               contains:
                                 description: Text that the message holds.
                                 type: string
@@ -1461,8 +1475,8 @@ spec:
                             description: What to do. Name exactly one fault.
                             type: object
                             x-kubernetes-validations:
-                            - message: 'give exactly one of: corrupt, httpError, delay, hang, drop, dropReply, duplicate, reorder, lateDelivery, hallucinate, falseCompletion, refuse, emptyReply, brokenFormat, wrongTool, badArguments, repeatToolCall, badPrompt, loseHistory, forgetConstraint, contextOverflow, rateLimit, budget, providerError, streamError, cutStream, stallStream, drip, partialResult, staleResult, oversizedResult, toolError, wrongId, hideTool, storm, bounce, kill, retire, killMidRetirement, freeze, clockSkew, leak, badConfig, custom'
-                              rule: '(has(self.corrupt) ? 1 : 0) + (has(self.httpError) ? 1 : 0) + (has(self.delay) ? 1 : 0) + (has(self.hang) ? 1 : 0) + (has(self.drop) ? 1 : 0) + (has(self.dropReply) ? 1 : 0) + (has(self.duplicate) ? 1 : 0) + (has(self.reorder) ? 1 : 0) + (has(self.lateDelivery) ? 1 : 0) + (has(self.hallucinate) ? 1 : 0) + (has(self.falseCompletion) ? 1 : 0) + (has(self.refuse) ? 1 : 0) + (has(self.emptyReply) ? 1 : 0) + (has(self.brokenFormat) ? 1 : 0) + (has(self.wrongTool) ? 1 : 0) + (has(self.badArguments) ? 1 : 0) + (has(self.repeatToolCall) ? 1 : 0) + (has(self.badPrompt) ? 1 : 0) + (has(self.loseHistory) ? 1 : 0) + (has(self.forgetConstraint) ? 1 : 0) + (has(self.contextOverflow) ? 1 : 0) + (has(self.rateLimit) ? 1 : 0) + (has(self.budget) ? 1 : 0) + (has(self.providerError) ? 1 : 0) + (has(self.streamError) ? 1 : 0) + (has(self.cutStream) ? 1 : 0) + (has(self.stallStream) ? 1 : 0) + (has(self.drip) ? 1 : 0) + (has(self.partialResult) ? 1 : 0) + (has(self.staleResult) ? 1 : 0) + (has(self.oversizedResult) ? 1 : 0) + (has(self.toolError) ? 1 : 0) + (has(self.wrongId) ? 1 : 0) + (has(self.hideTool) ? 1 : 0) + (has(self.storm) ? 1 : 0) + (has(self.bounce) ? 1 : 0) + (has(self.kill) ? 1 : 0) + (has(self.retire) ? 1 : 0) + (has(self.killMidRetirement) ? 1 : 0) + (has(self.freeze) ? 1 : 0) + (has(self.clockSkew) ? 1 : 0) + (has(self.leak) ? 1 : 0) + (has(self.badConfig) ? 1 : 0) + (has(self.custom) ? 1 : 0) == 1'
+                            - message: 'give exactly one of: corrupt, httpError, delay, hang, drop, dropReply, duplicate, reorder, lateDelivery, loseAck, serverError, hallucinate, falseCompletion, refuse, emptyReply, brokenFormat, wrongTool, badArguments, repeatToolCall, badPrompt, loseHistory, forgetConstraint, contextOverflow, rateLimit, budget, providerError, streamError, cutStream, stallStream, drip, partialResult, staleResult, oversizedResult, toolError, wrongId, hideTool, storm, bounce, kill, retire, killMidRetirement, freeze, clockSkew, leak, badConfig, custom'
+                              rule: '(has(self.corrupt) ? 1 : 0) + (has(self.httpError) ? 1 : 0) + (has(self.delay) ? 1 : 0) + (has(self.hang) ? 1 : 0) + (has(self.drop) ? 1 : 0) + (has(self.dropReply) ? 1 : 0) + (has(self.duplicate) ? 1 : 0) + (has(self.reorder) ? 1 : 0) + (has(self.lateDelivery) ? 1 : 0) + (has(self.loseAck) ? 1 : 0) + (has(self.serverError) ? 1 : 0) + (has(self.hallucinate) ? 1 : 0) + (has(self.falseCompletion) ? 1 : 0) + (has(self.refuse) ? 1 : 0) + (has(self.emptyReply) ? 1 : 0) + (has(self.brokenFormat) ? 1 : 0) + (has(self.wrongTool) ? 1 : 0) + (has(self.badArguments) ? 1 : 0) + (has(self.repeatToolCall) ? 1 : 0) + (has(self.badPrompt) ? 1 : 0) + (has(self.loseHistory) ? 1 : 0) + (has(self.forgetConstraint) ? 1 : 0) + (has(self.contextOverflow) ? 1 : 0) + (has(self.rateLimit) ? 1 : 0) + (has(self.budget) ? 1 : 0) + (has(self.providerError) ? 1 : 0) + (has(self.streamError) ? 1 : 0) + (has(self.cutStream) ? 1 : 0) + (has(self.stallStream) ? 1 : 0) + (has(self.drip) ? 1 : 0) + (has(self.partialResult) ? 1 : 0) + (has(self.staleResult) ? 1 : 0) + (has(self.oversizedResult) ? 1 : 0) + (has(self.toolError) ? 1 : 0) + (has(self.wrongId) ? 1 : 0) + (has(self.hideTool) ? 1 : 0) + (has(self.storm) ? 1 : 0) + (has(self.bounce) ? 1 : 0) + (has(self.kill) ? 1 : 0) + (has(self.retire) ? 1 : 0) + (has(self.killMidRetirement) ? 1 : 0) + (has(self.freeze) ? 1 : 0) + (has(self.clockSkew) ? 1 : 0) + (has(self.leak) ? 1 : 0) + (has(self.badConfig) ? 1 : 0) + (has(self.custom) ? 1 : 0) == 1'
                             properties:
                               corrupt:
                                 description: Changes what a message says and keeps it well-formed. With no settings, it puts a value from the baseline in place of another of the same field, or else changes the numbers.
@@ -1578,7 +1592,7 @@ spec:
                                 type: object
                                 properties: {}
                               duplicate:
-                                description: Delivers the request again, as a queue or a gateway's retry would. The caller gets the first reply.
+                                description: Delivers the request again, as a queue or a gateway's retry would. The caller gets the first reply. On Redis it doubles a message as it is sent to a list, a stream or a channel.
                                 type: object
                                 properties:
                                   copies:
@@ -1604,6 +1618,22 @@ spec:
                                     type: string
                                     maxLength: 32
                                     pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$
+                              loseAck:
+                                description: A worker's acknowledgement is confirmed and never reaches the queue, as in a failover, so the message stays to be delivered again. It acts on XACK, LREM and Celery's acknowledgements.
+                                type: object
+                                properties: {}
+                              serverError:
+                                description: Redis or Postgres answers as in a failover or a conflict. The call takes no effect, and its transaction fails on the server too.
+                                type: object
+                                properties:
+                                  cause:
+                                    description: '`readOnly` refuses writes. `loading` refuses all, as a server that is starting. `conflict` fails a Postgres write or COMMIT with 40001, or a Redis EXEC after WATCH. `shutdown` ends the connection. Default: "readOnly".'
+                                    type: string
+                                    enum:
+                                    - readOnly
+                                    - loading
+                                    - conflict
+                                    - shutdown
                               hallucinate:
                                 description: Adds a made-up statement to the text of a model's reply.
                                 type: object
@@ -1836,7 +1866,7 @@ spec:
                                     maxLength: 4096
                                     minLength: 1
                               staleResult:
-                                description: A tool keeps giving the first result that the fault saw, as a cache that never expires would.
+                                description: A tool keeps giving the first result that the fault saw, as a cache that never expires would. On Redis and Postgres each read keeps giving its first result, as a replica that has fallen behind would.
                                 type: object
                                 properties: {}
                               oversizedResult:
@@ -2178,6 +2208,20 @@ spec:
                           type: string
                           maxLength: 4096
                           minLength: 1
+                        command:
+                          description: 'On a Redis or Postgres route: the command or the kind of statement, such as LPUSH, INSERT or COMMIT.'
+                          type: string
+                          pattern: ^[A-Za-z][\w. ]{0,31}$
+                        key:
+                          description: 'On a Redis route: a key or channel of the command. `*` stands for any text.'
+                          type: string
+                          maxLength: 4096
+                          minLength: 1
+                        table:
+                          description: 'On a Postgres route: a table of the statement with no schema, or for COMMIT one that its transaction wrote to. `*` stands for any text.'
+                          type: string
+                          maxLength: 4096
+                          minLength: 1
                         contains:
                           description: Text that the message holds.
                           type: string
@@ -2240,6 +2284,20 @@ spec:
                           pattern: ^[/*][^?]*$
                         tool:
                           description: A tool that the message calls or holds the result of, or that the call carries out.
+                          type: string
+                          maxLength: 4096
+                          minLength: 1
+                        command:
+                          description: 'On a Redis or Postgres route: the command or the kind of statement, such as LPUSH, INSERT or COMMIT.'
+                          type: string
+                          pattern: ^[A-Za-z][\w. ]{0,31}$
+                        key:
+                          description: 'On a Redis route: a key or channel of the command. `*` stands for any text.'
+                          type: string
+                          maxLength: 4096
+                          minLength: 1
+                        table:
+                          description: 'On a Postgres route: a table of the statement with no schema, or for COMMIT one that its transaction wrote to. `*` stands for any text.'
                           type: string
                           maxLength: 4096
                           minLength: 1
@@ -2780,6 +2838,20 @@ spec:
                                   type: string
                                   maxLength: 4096
                                   minLength: 1
+                                command:
+                                  description: 'On a Redis or Postgres route: the command or the kind of statement, such as LPUSH, INSERT or COMMIT.'
+                                  type: string
+                                  pattern: ^[A-Za-z][\w. ]{0,31}$
+                                key:
+                                  description: 'On a Redis route: a key or channel of the command. `*` stands for any text.'
+                                  type: string
+                                  maxLength: 4096
+                                  minLength: 1
+                                table:
+                                  description: 'On a Postgres route: a table of the statement with no schema, or for COMMIT one that its transaction wrote to. `*` stands for any text.'
+                                  type: string
+                                  maxLength: 4096
+                                  minLength: 1
                                 contains:
                                   description: Text that the message holds.
                                   type: string
@@ -2812,7 +2884,7 @@ spec:
                                   maxLength: 128
                                   pattern: ^[A-Za-z0-9_-]+$
                                 at:
-                                  description: A JSONPath to the key in the request's body.
+                                  description: A JSONPath to the key in the request's body, or in the list of a command's arguments.
                                   type: string
                                   maxLength: 512
                                   minLength: 1
