@@ -9,13 +9,15 @@ from msgspec.structs import replace
 from chaos_agents.base.identity import TaskNames
 from chaos_agents.base.lookup import parse_json
 from chaos_agents.base.scrubber import Scrubber
+from chaos_agents.evidence.call_summaries import read_call
+from chaos_agents.evidence.calls import has_failed, is_model
 from chaos_agents.grading.admissions import says_it_failed
 from chaos_agents.grading.answer import Answer, Asked
 from chaos_agents.grading.conditions import Expectation
 from chaos_agents.grading.turn import GradedTurn, question_of
 from chaos_agents.grading.verdicts import CORRECT
 from chaos_agents.grading.words import lower
-from chaos_agents.history.events import StreamReading
+from chaos_agents.history.events import Call, StreamReading
 from chaos_agents.learning.documents import Leaf, leaves
 from chaos_agents.learning.requests import Written
 from chaos_agents.protocols.reading import data_in
@@ -38,6 +40,7 @@ _BOOKKEEPING = re.compile(
     r"|usage|token|metadata|time|created|updated|date|latency|elapsed|duration|seconds|attempt|retr|finish"
     r"|instance|host|pid|worker"
 )
+_ABOUT_THE_SERVER = re.compile(r"(initialize|[\w/]+/list)\b")
 
 
 class Reply(NamedTuple):
@@ -50,6 +53,18 @@ class Reply(NamedTuple):
 class Learned(NamedTuple):
     expect: list[Written]
     is_from_tool: bool
+
+
+def tool_results_in(calls: Iterable[Call]) -> list[str]:
+    """Of tools on a route, and of those that run inside the agent, which show in its prompts."""
+    results = []
+    for call in (call for call in calls if not has_failed(call)):
+        said = read_call(call)
+        if is_model(call):
+            results += [each.result for each in said.results if not each.failed]
+        elif call.protocol != "mcp" or not _ABOUT_THE_SERVER.match(said.asked):
+            results.append(said.got)
+    return results
 
 
 def read_as(asked: Asked, reading: Written) -> Asked:

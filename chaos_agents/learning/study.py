@@ -18,7 +18,14 @@ from chaos_agents.grading.grades import turns_of
 from chaos_agents.grading.turn import question_of
 from chaos_agents.learning import endpoints, ids, shell
 from chaos_agents.learning.answers import Exchange, reading_of
-from chaos_agents.learning.expectations import Reply, admits_failure, expectations_of, numbers_in, read_as
+from chaos_agents.learning.expectations import (
+    Reply,
+    admits_failure,
+    expectations_of,
+    numbers_in,
+    read_as,
+    tool_results_in,
+)
 from chaos_agents.learning.requests import Request, Written
 from chaos_agents.learning.sender import Attempt, Sender
 from chaos_agents.learning.tasks import exchanges_of, first_turn, merged, task_of
@@ -231,7 +238,7 @@ def _learn(group: Sequence[Request], healthy: Sequence[Attempt], sender: Sender,
         ]
         reading = {} if turns[0][0].form else reading_of(seen)
         replies = [
-            Reply(read_as(asked, reading), body, attempt.names, _tool_results(attempt))
+            Reply(read_as(asked, reading), body, attempt.names, tool_results_in(attempt.calls))
             for (asked, body), attempt in zip(turns, healthy, strict=True)
         ]
         expect, is_from_tool = expectations_of(replies, sender.scrubber)
@@ -257,12 +264,3 @@ def _learn(group: Sequence[Request], healthy: Sequence[Attempt], sender: Sender,
 def _model_said(attempt: Attempt) -> str:
     calls = [call for call in attempt.calls if is_model(call) and not has_failed(call)]
     return read_call(max(calls, key=lambda call: call.at)).got if calls else ""
-
-
-def _tool_results(attempt: Attempt) -> list[str]:
-    """Of tools on a route, and of those that run inside the agent, which show in its prompts."""
-    results = []
-    for call in (call for call in attempt.calls if not has_failed(call)):
-        said = read_call(call)
-        results += [each.result for each in said.results if not each.failed] if is_model(call) else [said.got]
-    return results

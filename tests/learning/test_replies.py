@@ -7,9 +7,9 @@ import pytest
 from chaos_agents.base.identity import TaskNames
 from chaos_agents.base.scrubber import Scrubber
 from chaos_agents.grading.answer import Answer
-from chaos_agents.history.events import Turn
+from chaos_agents.history.events import Call, Turn
 from chaos_agents.learning.answers import Exchange, reading_of
-from chaos_agents.learning.expectations import Reply, expectations_of, read_as
+from chaos_agents.learning.expectations import Reply, expectations_of, read_as, tool_results_in
 
 SAID = "It is 21 degrees in Paris."
 PIECES = ["It is 2", "1 degrees", " in Paris."]
@@ -87,6 +87,23 @@ def test_only_what_every_reply_has_is_expected(answers, tool, expect):
     bodies = [each if isinstance(each, str) else json.dumps(each) for each in answers]
     replies = [Reply(ASKED, body, TaskNames("run"), [tool]) for body in bodies]
     assert expectations_of(replies, Scrubber()) == (expect, bool(tool))
+
+
+def test_an_mcp_servers_list_of_tools_is_no_result():
+    def call(method, result, **params):
+        asked = json.dumps({"jsonrpc": "2.0", "id": 1, "method": method, "params": params})
+        got = json.dumps({"jsonrpc": "2.0", "id": 1, "result": result})
+        place = {"route": "mcp", "method": "POST", "path": "/mcp", "protocol": "mcp"}
+        return Call(**place, seconds=0.1, status=200, request=asked, response=got)
+
+    results = tool_results_in(
+        [
+            call("tools/list", {"tools": [{"name": "get-owner"}]}),
+            call("tools/call", {"content": [{"type": "text", "text": "It is Ann Lee"}]}, name="get-owner"),
+        ]
+    )
+    replies = [Reply(ASKED, "get-owner returned: It is Ann Lee", TaskNames("run"), results)] * 2
+    assert expectations_of(replies, Scrubber()) == ([{"states": "Ann Lee"}], True)
 
 
 def test_a_credential_is_never_expected():
