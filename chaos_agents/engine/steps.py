@@ -117,8 +117,8 @@ class StepRunner:
         if news := sorted(routes - self._told_routes):
             self._told_routes |= routes
             message = (
-                f"No call on {', '.join(news)} was tied to a task in the baseline, so faults there hit other"
-                " people's calls too. Pass on the traceparent header, $(task.id) or $(task.marker)."
+                f"The calls to fault on {', '.join(news)} were tied to no task in the baseline, so other"
+                " people's are hit too. Pass on the traceparent header, $(task.id) or $(task.marker)."
             )
             self._recorder.note(step.name, "allTraffic", message)
 

@@ -90,6 +90,7 @@ def test_calls_that_name_no_task_are_compared_in_blocks_after_a_warning(run, spo
     assert not any(is_control(number) for number in done.record.tasks)
     (notice,) = done.record.notices
     assert notice.kind == "allTraffic" and notice.at <= done.record.steps["s"].starts[0].at
+    assert notice.message.startswith("The calls to fault on tool were tied to no task")
 
 
 @pytest.mark.parametrize("strikes_once", [fault("kill"), fault(calls={"first": 1})])
