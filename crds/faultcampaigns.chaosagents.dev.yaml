@@ -156,7 +156,7 @@ spec:
                   service:
                     description: Where tasks go.
                     type: object
-                    required: &id013
+                    required: &id014
                     - name
                     properties:
                       name:
@@ -1931,7 +1931,7 @@ spec:
                                     maxLength: 2048
                                     pattern: ^/[^\r\n]*$
                               kill:
-                                description: Ends the agent's processes with SIGKILL.
+                                description: Ends the agent's processes with SIGKILL, or only one of its children.
                                 type: object
                                 properties:
                                   at:
@@ -1939,6 +1939,23 @@ spec:
                                     type: string
                                     maxLength: 32
                                     pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$
+                                  child:
+                                    description: One child process of the agent, with its own children. The agent itself is left alone.
+                                    type: object
+                                    x-kubernetes-validations: &id011
+                                    - message: 'give exactly one of: route, command'
+                                      rule: '(has(self.route) ? 1 : 0) + (has(self.command) ? 1 : 0) == 1'
+                                    properties:
+                                      route:
+                                        description: The MCP server behind this stdio route.
+                                        type: string
+                                        maxLength: 63
+                                        pattern: ^[A-Za-z0-9]([A-Za-z0-9._-]*[A-Za-z0-9])?$
+                                      command:
+                                        description: Text that its command line holds, where `*` stands for any text. Of several, the oldest is meant.
+                                        type: string
+                                        maxLength: 256
+                                        minLength: 1
                               retire:
                                 description: 'Retires the instance gracefully, as a rollout does: by eviction, or locally by SIGTERM.'
                                 type: object
@@ -1963,7 +1980,7 @@ spec:
                                     maxLength: 32
                                     pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$
                               freeze:
-                                description: Stops the agent's processes and lets them continue later, as after a long pause.
+                                description: Stops the agent's processes, or one child, and lets them continue later, as after a long pause.
                                 type: object
                                 properties:
                                   at:
@@ -1977,8 +1994,23 @@ spec:
                                     maxLength: 32
                                     pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$
                                   replace:
-                                    description: 'Retire the instance meanwhile, so that it wakes beside its replacement. Default: true.'
+                                    description: 'Retire the instance meanwhile, so that it wakes beside its replacement. With `child` it stays. Default: true.'
                                     type: boolean
+                                  child:
+                                    description: One child process of the agent, with its own children. The agent itself is left alone.
+                                    type: object
+                                    x-kubernetes-validations: *id011
+                                    properties:
+                                      route:
+                                        description: The MCP server behind this stdio route.
+                                        type: string
+                                        maxLength: 63
+                                        pattern: ^[A-Za-z0-9]([A-Za-z0-9._-]*[A-Za-z0-9])?$
+                                      command:
+                                        description: Text that its command line holds, where `*` stands for any text. Of several, the oldest is meant.
+                                        type: string
+                                        maxLength: 256
+                                        minLength: 1
                               clockSkew:
                                 description: Shifts the wall clock of a Python agent.
                                 type: object
@@ -2170,7 +2202,7 @@ spec:
                       maxLength: 63
                       pattern: ^[A-Za-z0-9]([A-Za-z0-9._-]*[A-Za-z0-9])?$
                   spare:
-                    description: Calls that get no fault, by agent, route, method, path or tool. An agent that is named alone is not killed or retired either.
+                    description: Calls that get no fault, by agent, route, method, path or tool. An agent that is named alone is not killed or retired either, and nor are its child processes.
                     type: array
                     maxItems: 32
                     items:
@@ -2190,7 +2222,7 @@ spec:
                         method:
                           description: The HTTP method.
                           type: string
-                          enum: &id011
+                          enum: &id012
                           - GET
                           - HEAD
                           - POST
@@ -2276,7 +2308,7 @@ spec:
                         method:
                           description: The HTTP method.
                           type: string
-                          enum: *id011
+                          enum: *id012
                         path:
                           description: The path as the upstream sees it, without the query. `*` stands for any text.
                           type: string
@@ -2389,7 +2421,7 @@ spec:
                                   outcome:
                                     description: 'Of the latest call since the question. `none`: no tool was called.'
                                     type: string
-                                    enum: &id012
+                                    enum: &id013
                                     - none
                                     - succeeded
                                     - empty
@@ -2436,7 +2468,7 @@ spec:
                                   outcome:
                                     description: 'Of the latest call since the question. `none`: no tool was called.'
                                     type: string
-                                    enum: *id012
+                                    enum: *id013
                               say:
                                 description: May hold `$(question)`, `$(result)`, and `$(NAME)` for a value or a field of a result. `$(NAME:,)` groups a number's digits. The answer is passed over where one of them is unknown.
                                 type: string
@@ -2827,7 +2859,7 @@ spec:
                                 method:
                                   description: The HTTP method.
                                   type: string
-                                  enum: *id011
+                                  enum: *id012
                                 path:
                                   description: The path as the upstream sees it, without the query. `*` stands for any text.
                                   type: string
@@ -2940,7 +2972,7 @@ spec:
                             service:
                               description: 'Where to read it. Default for `path`: the target''s service. A store needs it in a cluster, where the load connects to it in place of the URL''s host, and ignores it in a local run.'
                               type: object
-                              required: *id013
+                              required: *id014
                               properties:
                                 name:
                                   description: Its name.
@@ -3627,7 +3659,7 @@ spec:
                     run:
                       description: How `chaos-agents fetch` gets the run's folder.
                       type: object
-                      required: &id014
+                      required: &id015
                       - proxy
                       - token
                       properties:
@@ -3643,7 +3675,7 @@ spec:
               run:
                 description: How `chaos-agents fetch` gets the run's folder.
                 type: object
-                required: *id014
+                required: *id015
                 properties:
                   proxy:
                     description: The API server's path to the operator.

@@ -67,6 +67,7 @@ def run(name: str, case: dict, side: str, *command: str) -> dict:
     folder.mkdir(parents=True, exist_ok=True)
     agents, campaign = folder / "agents.yaml", HOME / f"campaigns/{case.get('campaign', name)}.yaml"
     agents.write_text(yaml.safe_dump(local_agents(name, case, case[side], folder)))
+    (folder / "result.json").unlink(missing_ok=True)
     arguments = [*command, campaign, "--local", agents, "--out", folder]
     done = subprocess.run([sys.executable, "-m", "chaos_agents", *arguments], capture_output=True, text=True)
     if done.returncode == 2:

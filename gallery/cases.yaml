@@ -28,6 +28,10 @@ mcp-stateless-leak:
   check: leaks
   affected: {environment: mcp-1.11.0}
   mended: {environment: mcp-1.12.0}
+dead-mcp-child:
+  check: ghosts
+  affected: {environment: openai-agents}
+  mended: {environment: openai-agents, remedy: start the server again}
 
 # Current releases with their default settings, for the search alone.
 current-langgraph: {campaign: current, affected: {environment: langchain}}

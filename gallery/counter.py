@@ -28,8 +28,8 @@ def pay(amount: int) -> str:
     return charge(amount, current_order.get(), keyed=True)
 
 
-def serve(answer):
-    """`answer` gets the question. Whatever it raises is an open error."""
+def serve(answer, start=None):
+    """`answer` gets the question. Whatever it raises is an open error. `start` is awaited first."""
 
     async def ask(request):
         task = await request.json()
@@ -41,6 +41,7 @@ def serve(answer):
     async def make():
         asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(64))
         app = web.Application()
+        app["started"] = await start() if start else None
         app.add_routes([web.post("/ask", ask), web.get("/healthz", lambda _: web.Response())])
         return app
 

@@ -128,6 +128,13 @@ def struck_instances(cycle: CycleRecord) -> set[str]:
     return {name for fault in cycle.faults if not fault.on_calls for name in cycle.armed(fault.name)}
 
 
+def judged_under_faults(cycle: CycleRecord) -> set[str]:
+    """An agent that has lost a child has until the end of its recovery to start another."""
+    on_children = {act.fault for act in cycle.acts if act.changed and "child" in (act.facts or ())}
+    own = (fault for fault in cycle.faults if not fault.on_calls and fault.name not in on_children)
+    return {name for fault in own for name in cycle.armed(fault.name)}
+
+
 def _is_seen(record: Record, agent: str) -> bool:
     return any(record.agent_of(call) == agent for task in record.baseline.tasks for call in task.calls)
 
@@ -217,7 +224,8 @@ def ghosts_at(record: Record, cycle: CycleRecord, moment: Moment, settings: Ghos
     latest = {record.instance_of(s): s for s in cycle.samples.values() if s.moment == moment}
     struck = struck_instances(cycle)
     # While faults are on, an agent that fails because of another's fault is being honest.
-    healthy = {name: s for name, s in latest.items() if s.healthy and (moment == "quiet" or name in struck)}
+    judged = latest.keys() if moment == "quiet" else judged_under_faults(cycle)
+    healthy = {name: s for name, s in latest.items() if s.healthy and name in judged}
     if not healthy:
         return
     streaks = defaultdict(list, _failing_streaks(record, cycle, moment))

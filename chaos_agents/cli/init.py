@@ -17,7 +17,7 @@ from chaos_agents.cli import learning, starter
 from chaos_agents.cli.output import complain, say
 from chaos_agents.learning.campaign import API_VERSION, Learned, campaign_of
 from chaos_agents.learning.cluster import study_live
-from chaos_agents.learning.command import dns_label, name_of, read_command
+from chaos_agents.learning.command import dns_label, name_of, read_command, read_workers
 from chaos_agents.spec.files import documents_in, parse_pod_wiring
 from chaos_agents.spec.sources import READABLE
 from chaos_agents.spec.yaml_text import write_document
@@ -62,9 +62,10 @@ def init(
     ] = None,
     route: learning.Routes = None,
     deadline: learning.Deadline = None,
+    worker: learning.Workers = None,
 ) -> None:
     """Write the wiring and a first campaign for a local command or a Deployment. It injects no fault."""
-    initialise(source, name, namespace, route or [], curl or [], deadline)
+    initialise(source, name, namespace, route or [], curl or [], deadline, worker or [])
 
 
 def initialise(
@@ -74,6 +75,7 @@ def initialise(
     routes: Sequence[str],
     curls: Sequence[str] = (),
     deadline: str | None = None,
+    workers: Sequence[str] = (),
 ) -> None:
     learning.check_routes(routes)
     seconds = learning.seconds_in("--deadline", deadline)
@@ -82,7 +84,10 @@ def initialise(
     if len(source) > 1 or not (live or is_file):
         if namespace:
             raise BadInput("--namespace is for a workload, and this is a command; remove it")
-        return _from_command(source, dns_label(name) if name else name_of(source), routes, curls, deadline)
+        name = dns_label(name) if name else name_of(source)
+        return _from_command(source, name, routes, curls, deadline, workers)
+    if workers:
+        raise BadInput("--worker is for a command; in a cluster, add `worker: true` to the worker's wiring")
     if curls and is_file:
         raise BadInput("--curl needs an agent that runs; name it as deployment/NAME, or give its command")
     if live and not is_file:
@@ -141,16 +146,22 @@ async def _read_live(name: str, namespace: str | None) -> list[Manifest]:
 
 
 def _from_command(
-    command: Sequence[str], name: str, routes: Sequence[str], curls: Sequence[str], deadline: str | None
+    command: Sequence[str],
+    name: str,
+    routes: Sequence[str],
+    curls: Sequence[str],
+    deadline: str | None,
+    workers: Sequence[str],
 ) -> None:
     learning.check_absent(files := learning.local_files(name))
     (campaign, local), learned = files, None
+    others = read_workers(workers, name, main := read_command(command))
     with _unless_given(curls):
-        learned = learning.learn_command(command, name, curls, routes, deadline)
+        learned = learning.learn_command(command, name, curls, routes, deadline, workers)
     if learned:
         learning.write_local(learned, name)
         return say(f"\nNext: chaos-agents explore {campaign} --local {local}")
-    proposal, agents = starter.for_command(read_command(command), name, os.environ, routes)
+    proposal, agents = starter.for_command(main, name, os.environ, routes, others)
     learning.write_new({local: write_document(agents), campaign: _campaign(proposal, None)})
     _advise(proposal)
     return _ask_for_edits(campaign, f"chaos-agents run {campaign} --local {local}")

@@ -15,7 +15,7 @@ from chaos_agents.base.durations import parse_duration
 from chaos_agents.base.errors import BadInput, CannotRun
 from chaos_agents.cli.output import complain, say
 from chaos_agents.learning.campaign import Learned, Row
-from chaos_agents.learning.command import read_command
+from chaos_agents.learning.command import hidden_values, read_command, read_workers
 from chaos_agents.learning.credentials import Credentials, take_credentials
 from chaos_agents.learning.curl import read_curl
 from chaos_agents.learning.local import LocalLearner
@@ -33,6 +33,10 @@ Curls = Annotated[
 Routes = Annotated[
     list[str] | None,
     typer.Option("--route", metavar="VARIABLE", help="One more variable with an upstream's URL."),
+]
+Workers = Annotated[
+    list[str] | None,
+    typer.Option("--worker", metavar="COMMAND", help="A queue's worker to start too. Repeat it for several."),
 ]
 Deadline = Annotated[
     str | None,
@@ -70,19 +74,27 @@ def read_requests(curls: Sequence[str], agent: str) -> tuple[list[Request], Cred
 
 
 def learn_command(
-    words: Sequence[str], name: str, curls: Sequence[str], routes: Sequence[str], deadline: str | None
+    words: Sequence[str],
+    name: str,
+    curls: Sequence[str],
+    routes: Sequence[str],
+    deadline: str | None,
+    worker_commands: Sequence[str] = (),
 ) -> Learned:
     check_routes(routes)
     seconds, command = seconds_in("--deadline", deadline), read_command(words)
+    workers = read_workers(worker_commands, name, command)
     requests, credentials = read_requests(curls, name)
-    os.environ.update(command.unexported)
+    os.environ.update(hidden := hidden_values([command, *workers.values()]))
     complain(f"Starting {name}, to learn from its replies ...")
     learned = to_the_end(
-        LocalLearner(name, command, requests, credentials.headers_from, routes, seconds).learn()
+        LocalLearner(
+            name, command, requests, credentials.headers_from, routes, seconds, workers=workers
+        ).learn()
     )
     sources = [f"{each['name']} from ${each['env']}" for each in credentials.headers_from]
     told = [", ".join(sources)] if sources else []
-    if unexported := [*credentials.unexported, *command.unexported]:
+    if unexported := [*credentials.unexported, *hidden]:
         told.append(f"no file holds {', '.join(unexported)}, so export that before the next command")
     learned.rows += [("secrets", "; ".join(told))] if told else []
     return learned

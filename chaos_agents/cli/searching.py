@@ -38,6 +38,7 @@ def explore(
     ] = None,
     deadline: learning.Deadline = None,
     route: learning.Routes = None,
+    worker: learning.Workers = None,
     accepted: Accepted = None,
 ) -> None:
     """Find the smallest sets of faults that break an agent, from its command and a request, or a campaign."""
@@ -47,6 +48,10 @@ def explore(
     is_campaign = len(source) == 1 and (campaign.suffix in (".yaml", ".yml") or not shutil.which(source[0]))
     if is_campaign and (curl or deadline or route):
         raise BadInput("--curl, --deadline and --route are for a command; add it, as in: -- python agent.py")
+    if is_campaign and worker:
+        raise BadInput(
+            "--worker is for a command; with a campaign, add a process with `worker: true` to LocalAgents"
+        )
     if not is_campaign:
         if local or namespace:
             raise BadInput(
@@ -55,7 +60,7 @@ def explore(
         name = name_of(source)
         stems = (f"{name}-{number}" if number > 1 else name for number in itertools.count(1))
         stem = next(each for each in stems if not any(map(Path.exists, learning.local_files(each))))
-        learned = learning.learn_command(source, name, curl or [], route or [], deadline)
+        learned = learning.learn_command(source, name, curl or [], route or [], deadline, worker or [])
         campaign, local = learning.write_local(learned, stem)
     venue, loaded = Venue.load(campaign, local, namespace)
     written = loaded.written()

@@ -1,6 +1,7 @@
 """What `init` proposes for a workload or a command. Nothing here acts, and no variable's value is copied."""
 
 from collections.abc import Mapping, Sequence
+from copy import deepcopy
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from typing import Any
@@ -25,7 +26,11 @@ class Proposal:
 
 
 def for_command(
-    command: Command, name: str, environment: Mapping[str, str], named: Sequence[str]
+    command: Command,
+    name: str,
+    environment: Mapping[str, str],
+    named: Sequence[str],
+    workers: Mapping[str, Command],
 ) -> tuple[Proposal, dict[str, Any]]:
     """Also gives the LocalAgents. A shell holds many URLs, so only the providers' are taken unasked."""
     known = {variable for key, (_, *spellings) in PROVIDERS.items() for variable in (key, *spellings)}
@@ -34,9 +39,15 @@ def for_command(
     proposal = Proposal(name, {"routes": routes}, target, can_kill=True)
     if not command.takes_port:
         proposal.advice.append("The agent must listen on the port in PORT, or take $(PORT) in its command.")
-    process: dict[str, Any] = {"name": name, "labels": {"app": name}, "command": command.words}
-    process |= ({"env": command.env} if command.env else {}) | {"shim": proposal.wiring}
-    return proposal, {"apiVersion": API_VERSION, "kind": "LocalAgents", "processes": [process]}
+    processes = [
+        {"name": own, "labels": {"app": name}}
+        | ({"worker": True} if own in workers else {})
+        | {"command": each.words}
+        | ({"env": each.env} if each.env else {})
+        | {"shim": deepcopy(proposal.wiring)}
+        for own, each in {name: command, **workers}.items()
+    ]
+    return proposal, {"apiVersion": API_VERSION, "kind": "LocalAgents", "processes": processes}
 
 
 def choose_workload(source: str, manifests: Sequence[Manifest], name: str | None) -> Manifest:

@@ -113,7 +113,7 @@ class Cycle:
             if not await self._send_extra(sampling.next_round(self._record, self._step, self._cycle, effort)):
                 break
         if struck:
-            suspects = await self._probes.look("faulted", struck)
+            suspects = await self._probes.look("faulted", ghosts.judged_under_faults(self._cycle))
             if self._context.responder:
                 await self._context.responder.mark(self._step.name, suspects)
 

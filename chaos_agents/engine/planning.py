@@ -9,6 +9,8 @@ from chaos_agents.base.errors import suggest
 from chaos_agents.base.matching import INBOUND, CallMatch
 from chaos_agents.control.messages import ShimStatus
 from chaos_agents.evidence.facts import StepRecord
+from chaos_agents.faults.freeze import Freeze
+from chaos_agents.faults.kill import Kill
 from chaos_agents.faults.timed import TimedFault
 from chaos_agents.history.events import FORMAT, FaultPlan, RunStarted, StepAdded, StepPlan
 from chaos_agents.protocols.stores.catalog import STORES, UNPARSED
@@ -108,11 +110,16 @@ def _why_no_writes(protocol: str) -> str:
     return f"the shim does not parse its bytes; {fix}" if protocol == UNPARSED else ""
 
 
+def _childs_route(fault: FaultSpec) -> str | None:
+    return fault.fault.child.route if isinstance(fault.fault, Kill | Freeze) and fault.fault.child else None
+
+
 def can_take(shim: ShimStatus, fault: FaultSpec) -> bool:
     return (
         fault.match.covers_agent(shim.agent)
         and (not fault.watches_calls or _has_route(shim, fault.match.route))
         and not _why_unfit(shim, fault)
+        and _childs_route(fault) in (None, *shim.routes)
         and fault.fault.needs() <= set(shim.abilities)
     )
 
@@ -181,7 +188,8 @@ def obstacles(spec: CampaignSpec, shims: Shims) -> Iterator[str]:
     for step in spec.steps:
         for name, fault in step.named_faults().items():
             if not any(can_take(shim, fault) for shim in shims.values()):
-                cause = _unmatched(fault.match, shims, fault.watches_calls) or _unable(fault, shims)
+                cause = _unmatched(fault.match, shims, fault.watches_calls)
+                cause = cause or _unknown_child(fault, shims) or _unable(fault, shims)
                 yield f"The fault {name} of step {step.name} cannot act: {cause}"
     for number, served in enumerate(spec.routes):
         if cause := _why_blind(served.match, shims, _why_no_stand_in):
@@ -193,6 +201,16 @@ def obstacles(spec: CampaignSpec, shims: Shims) -> Iterator[str]:
     for capability in checks.ghosts.capabilities:
         if cause := _unmatched(CallMatch(agent=capability.agent), shims, on_calls=False):
             yield f"The capability at {capability.path} cannot be read: {cause}"
+
+
+def _unknown_child(fault: FaultSpec, shims: Shims) -> str:
+    if not (route := _childs_route(fault)):
+        return ""
+    routes = {
+        route for shim in shims.values() if fault.match.covers_agent(shim.agent) for route in shim.routes
+    }
+    fix = suggest(route, routes) if routes else "add one with `protocol: stdio`, or use child.command."
+    return "" if route in routes else f"child.route is {route}, and the wiring has no such route; {fix}"
 
 
 def _sees(shim: ShimStatus, match: CallMatch) -> bool:
@@ -221,6 +239,8 @@ def _unmatched(match: CallMatch, shims: Shims, on_calls: bool) -> str:
 def _unable(fault: FaultSpec, shims: Shims) -> str:
     meant = (shim for shim in shims.values() if fault.match.covers_agent(shim.agent))
     shim = next(shim for shim in meant if not fault.watches_calls or _has_route(shim, fault.match.route))
+    if _childs_route(fault) not in (None, *shim.routes):
+        return f"{shim.agent} has no route {_childs_route(fault)}; name the child's own agent in match.agent."
     lacking = sorted(fault.fault.needs() - set(shim.abilities))
     if not lacking:
         return _why_unfit(shim, fault)

@@ -92,11 +92,12 @@ def _overlaps(
 
 
 def _is_struck(record: Record, task: TaskRecord, act: FaultActed) -> bool:
-    """It was on the instance at the time, or later found a service unavailable."""
+    """It was on the instance at the time or without a child, or later found a service unavailable."""
     struck_at = record.time_of(act)
     if task.ended_at < struck_at - policy.STRIKE_SECONDS:
         return False
-    if task.sent.at <= struck_at:
+    # An agent that has lost a child goes on taking tasks without it.
+    if task.sent.at <= struck_at or "child" in (act.facts or ()):
         return _may_use(record, task, {record.instance_of(act)})
     is_left = _may_be_with(record, task, {record.instance_of(act)})
     return not task.calls or is_left or any(map(is_unavailable, task.calls))

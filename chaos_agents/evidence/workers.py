@@ -73,7 +73,9 @@ def _hops_before(record: Record, task: TaskRecord, agent: str) -> set[Hop]:
         return record.time_of(call) + call.seconds * (record.instance_of(call) in worker_agents(record))
 
     taken_at = min(moment(call) for call in task.calls if record.agent_of(call) == agent)
-    return {_hop(record, call) for call in task.calls if moment(call) < taken_at}
+    # A wait for the result may begin that early too, and hands nothing over.
+    calls = (call for call in task.calls if call.role not in ("read", "receive"))
+    return {_hop(record, call) for call in calls if moment(call) < taken_at}
 
 
 def is_stranded(record: Record, task: TaskRecord, agent: str, needs_handover: bool = True) -> bool:

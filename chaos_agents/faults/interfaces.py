@@ -12,6 +12,7 @@ from chaos_agents.base.identity import TaskNames
 from chaos_agents.base.matching import FaultMatch, Phase
 from chaos_agents.base.model import Model
 from chaos_agents.base.waiting import wait_for_event
+from chaos_agents.faults.child import ChildProcess
 from chaos_agents.faults.vocabulary import Vocabulary
 from chaos_agents.history.events import Edit
 from chaos_agents.protocols.messages import Request, Response
@@ -174,6 +175,10 @@ class Host(ABC):
     @abstractmethod
     async def retire(self) -> None:
         """Has the stage begin a graceful retirement. Raises `Refused` where it will not."""
+
+    @abstractmethod
+    async def child(self, child: ChildProcess) -> Callable[[signal.Signals], bool]:
+        """Gives a function that signals that child, and says if it was there. May raise `Refused`."""
 
     @abstractmethod
     def signal(self, number: signal.Signals, *, whole_tree: bool = True) -> bool:

@@ -1,7 +1,8 @@
 """Faults that strike an instance at one moment."""
 
 from chaos_agents.base.durations import Offset
-from chaos_agents.faults.interfaces import Ability, InstanceFault
+from chaos_agents.faults.child import ChildProcess
+from chaos_agents.faults.interfaces import Ability, Host, InstanceFault
 
 
 class TimedFault(InstanceFault):
@@ -13,3 +14,12 @@ class TimedFault(InstanceFault):
 
     def needs(self) -> set[Ability]:
         return {"processControl"}
+
+
+def report_strike(host: Host, what: str, tasks: int, child: ChildProcess | None) -> None:
+    if child:
+        host.report(
+            True, f"{child} was {what} with {tasks} tasks in flight", tasksInFlight=tasks, child=str(child)
+        )
+    else:
+        host.report(True, f"{what} with {tasks} tasks in flight", tasksInFlight=tasks)

@@ -500,6 +500,8 @@ class Sample(ShimEvent, kw_only=True):
     cpu_used: float = 0.0
     cpu_awaited: float = 0.0
     """The seconds so far that its processes have run, and that its living threads have queued for a CPU."""
+    children: tuple[dict[str, str], ...] = ()
+    """Its child processes that the last sample saw too, each as a fault's `child` would name it."""
 
 
 class StateSeen(ShimEvent, kw_only=True):

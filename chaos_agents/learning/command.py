@@ -1,6 +1,7 @@
 """The agent's command, as a LocalAgents file holds it."""
 
 import re
+import shlex
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 from typing import NamedTuple
@@ -12,6 +13,7 @@ from chaos_agents.learning.credentials import variable_for
 _PORT_OPTION = re.compile(r"(--port=)\d+|((?:[\d.]+|localhost)?:)\d+")
 _TAKE_A_PORT = frozenset(("uvicorn", "fastapi", "flask", "adk", "langgraph"))
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.S | re.ASCII)
+_SHELL_SIGNS = frozenset(("&&", "||", "|", ";", "&", ">", "2>&1"))
 _LOGIN = re.compile(r"://[^/@\s]*:[^/@\s]+@")
 
 
@@ -38,7 +40,36 @@ def name_of(command: Sequence[str]) -> str:
     return dns_label(PurePosixPath(next(scripts, "")).stem)
 
 
-def read_command(command: Sequence[str]) -> Command:
+def read_workers(texts: Sequence[str], agent: str, main: Command) -> dict[str, Command]:
+    """Each by its name. They also get the variables that the main command assigns."""
+    workers, stem = {}, "jobs" if agent.startswith("worker") else "worker"
+    for number, text in enumerate(texts, start=1):
+        try:
+            words = shlex.split(text)
+        except ValueError:
+            raise BadInput(f"--worker {number}: a quote is not closed; close it") from None
+        if all(map(_ASSIGNMENT.fullmatch, words)) or not _SHELL_SIGNS.isdisjoint(words):
+            raise BadInput(
+                f"--worker {number}: give one command with no shell, such as 'celery -A app worker'"
+            )
+        own = read_command(words, has_port=False)
+        name = f"{stem}{number}" if texts[1:] else stem
+        workers[name] = own._replace(env=main.env | own.env, given=main.given | own.given)
+    return workers
+
+
+def hidden_values(commands: Sequence[Command]) -> dict[str, str]:
+    """The credentials of all, by the variables that stand for them."""
+    found: dict[str, str] = {}
+    for name, value in (pair for command in commands for pair in command.unexported.items()):
+        if found.setdefault(name, value) != value:
+            raise BadInput(
+                f"The commands hold two credentials for {name}; give them the same, or write LocalAgents"
+            )
+    return found
+
+
+def read_command(command: Sequence[str], has_port: bool = True) -> Command:
     """Its port becomes the stage's, and no credential stays in it."""
     rest, found = (
         list(command[command[0] == "env" and "=" in "".join(command[1:2]) :]),
@@ -60,9 +91,9 @@ def read_command(command: Sequence[str]) -> Command:
         raise BadInput("The command names no program; add it, as in: -- python agent.py")
     for before, word in zip(["", *rest], rest, strict=False):
         option, _, value = word.partition("=")
-        if word.isdigit() and before in ("--port", "-p"):
+        if has_port and word.isdigit() and before in ("--port", "-p"):
             word = "$(PORT)"
-        elif port := _PORT_OPTION.fullmatch(word):
+        elif has_port and (port := _PORT_OPTION.fullmatch(word)):
             word = f"{port[1] or port[2]}$(PORT)"
         elif value and (names_next(option, value) or (option.startswith("-") and _LOGIN.search(value))):
             word = f"{option}={hidden(variable_for(option.lstrip('-')), value)}"
@@ -72,6 +103,7 @@ def read_command(command: Sequence[str]) -> Command:
             word = word.replace("$(", "$$(")
         found.words.append(word)
     # These ignore PORT, and finding that out by watching costs one more start.
-    if not found.takes_port and not _TAKE_A_PORT.isdisjoint(PurePosixPath(word).name for word in rest[:3]):
+    ignores_variable = not _TAKE_A_PORT.isdisjoint(PurePosixPath(word).name for word in rest[:3])
+    if has_port and ignores_variable and not found.takes_port:
         found.words.extend(("--port", "$(PORT)"))
     return found

@@ -1,8 +1,9 @@
-"""Sends draft tasks through the load, and hears from the agent's shim what calls they caused."""
+"""Sends draft tasks through the load, and hears from the agents' shims what calls they caused."""
 
 import asyncio
 import contextlib
 import time
+from collections import defaultdict
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass, field
 
@@ -51,21 +52,27 @@ class Sender:
     agent_url: str
     settings: Written
     """The fields of `load` that all tasks share."""
-    shim_url: str | None = None
+    shim_urls: Sequence[str] = ()
     scripted: set[str] = field(default_factory=set)
     """The routes whose model calls the scripted model answers. One joins when its model does not answer."""
     calls: list[Call] = field(default_factory=list)
-    bypasses: set[str] = field(default_factory=set)
+    bypasses: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
+    """By agent."""
     has_met_server_error: bool = False
     first_reply_at: float = 0.0
     """By the monotonic clock."""
     quickest: dict[str, float] = field(default_factory=dict)
     """The seconds of the quickest healthy task, by its name."""
-    _link: tuple[Link, Orders] | None = None
+    _links: dict[Link, Orders] = field(default_factory=dict)
+    _agents: dict[str, str] = field(default_factory=dict)
+    """The agent of each source of events."""
 
     @property
     def sends_cookie(self) -> bool:
         return any(source["name"] == "Cookie" for source in self.settings.get("headersFrom", ()))
+
+    def calls_of(self, agent: str) -> list[Call]:
+        return [call for call in self.calls if self._agents[call.source] == agent]
 
     @contextlib.asynccontextmanager
     async def connected(self) -> AsyncIterator[None]:
@@ -109,13 +116,16 @@ class Sender:
             count=count,
             url=self.agent_url,
         )
-        async with self._watching(run, load, events):
+        async with contextlib.AsyncExitStack() as watching:
+            for url in self.shim_urls:
+                await watching.enter_async_context(self._watching(url, run, load, events))
             async for lines in self.client.lines("POST", f"{self.load_url}/batches", batch):
                 self._take(lines, events)
         self.first_reply_at = self.first_reply_at or time.monotonic()
         calls = [event for event in events if isinstance(event, Call) and event.route != "inbound"]
         self.calls += calls
-        self.bypasses.update(*(event.bypasses for event in events if isinstance(event, Sample)))
+        for sample in (event for event in events if isinstance(event, Sample)):
+            self.bypasses[self._agents[sample.source]].update(sample.bypasses)
         ends = {event.task: event for event in events if isinstance(event, TaskEnded)}
         self.has_met_server_error = any(each.status >= 500 or each.failure for each in ends.values())
         if len(ends) < count:
@@ -127,11 +137,8 @@ class Sender:
         ]
 
     @contextlib.asynccontextmanager
-    async def _watching(self, run: str, load: Load, events: list[Event]) -> AsyncIterator[None]:
+    async def _watching(self, url: str, run: str, load: Load, events: list[Event]) -> AsyncIterator[None]:
         """Each batch is a run of its own to the shim, which records unfinished calls when it leaves one."""
-        if not self.shim_url:
-            yield
-            return
         orders = Orders(
             run=run,
             revision=1,
@@ -145,13 +152,13 @@ class Sender:
             secret_headers=[source.name for source in load.headers_from],
             routes=[RouteRule.model_validate(rule) for rule in scripted_rules(sorted(self.scripted))],
         )
-        link, _ = await Link.open(self.client, "agent", self.shim_url, orders)
-        self._link = link, orders
+        link, _ = await Link.open(self.client, "agent", url, orders)
+        self._links[link], self._agents[link.status.source] = orders, link.status.agent
         following = asyncio.ensure_future(link.follow(lambda lines: self._take(lines, events)))
         try:
             yield
             await link.tell("sample", SampleOrder(moment="quiet"))
-            self._link = None
+            del self._links[link]
             await link.leave()
         finally:
             following.cancel()
@@ -170,8 +177,8 @@ class Sender:
     async def _renew(self) -> bool:
         try:
             await self.client.send("GET", f"{self.load_url}/ping")
-            if self._link:
-                await self._link[0].give(self._link[1])
+            for link, orders in list(self._links.items()):
+                await link.give(orders)
         except ControlError:
             return False
         return True

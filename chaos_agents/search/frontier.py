@@ -10,6 +10,7 @@ from chaos_agents.evidence.calls import has_failed
 from chaos_agents.evidence.facts import TaskRecord
 from chaos_agents.evidence.record import Record
 from chaos_agents.history.events import Cell, PlanState
+from chaos_agents.search import instance_plans
 from chaos_agents.search.plans import EVERY_CALL, Injection, Plan, Site
 from chaos_agents.search.survey import CallSite, Survey
 from chaos_agents.search.templates import KILL, RETIREMENTS, UNAVAILABLE, slowness
@@ -71,7 +72,8 @@ class Frontier:
         """Races and leaks take many tasks under one fault, and a fault on an instance hits all tasks."""
         survey, slow = self._survey, slowness(self._survey.pause)
         abilities = {shim.agent: shim.abilities for shim in self._record.shims.values()}
-        plans = []
+        plans: list[Plan] = []
+        early: list[Plan] = []
         for site in sorted(
             {Site(site.agent, site.route) for site in survey.outbound_sites if site.path and not site.store}
         ):
@@ -96,6 +98,10 @@ class Frontier:
             plans.append(Plan(frozenset(), cycles=_CYCLES_FOR_A_LEAK))
         for agent in sorted(abilities):
             if "processControl" in abilities[agent] and not survey.spares_instances(agent):
+                early += instance_plans.on_children(survey, self._record, agent)
+                if "worker" in abilities[agent] and (timed := instance_plans.at_a_job(survey, agent)):
+                    early += timed
+                    continue
                 site = Site(agent)
                 can_slow = survey.allows(slow.kind) and not survey.spares(site)
                 has_calls = any(each.agent == agent for each in survey.outbound_sites)
@@ -103,9 +109,9 @@ class Frontier:
                 busy = [Injection(site, EVERY_CALL, slow)] if can_slow and has_calls else []
                 plans.append(Plan(frozenset([Injection(site, EVERY_CALL, KILL)])))
                 plans += (Plan(frozenset([*busy, Injection(site, EVERY_CALL, each)])) for each in RETIREMENTS)
-        for plan in plans:
+        for plan in (*early, *plans):
             if all(survey.allows(injection.template.kind) for injection in plan.injections):
-                self._add(plan, _OWN_STEP)
+                self._add(plan, _UNTIED if plan in early else _OWN_STEP)
 
     def upcoming(self, most: int) -> list[Plan]:
         """The next plans that can share a load, or else the one that takes a step of its own."""

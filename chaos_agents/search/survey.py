@@ -102,6 +102,9 @@ class Survey:
     def is_tied(self, site: Site) -> bool:
         return self._calls[site, True] >= _TIED_SHARE * (self._calls[site, True] + self._calls[site, False])
 
+    def has_tied_calls(self, site: Site) -> bool:
+        return self._calls[site, True] > 0
+
     def learn(self, calls: Sequence[Call]) -> None:
         """`calls` still have their bodies."""
         self._remote_tools.update(

@@ -18,6 +18,7 @@ from chaos_agents.grading.conditions import describe, holds, value_at
 from chaos_agents.history.events import Moment, Sample
 from chaos_agents.protocols.messages import BODY_LIMIT
 from chaos_agents.shim.bypasses import Bypasses
+from chaos_agents.shim.child_processes import ChildProcesses
 from chaos_agents.shim.host_aliases import HostAliases
 from chaos_agents.shim.listener import Listener
 from chaos_agents.shim.mirror import Mirror
@@ -31,6 +32,7 @@ class Agent:
     def __init__(self, setup: ShimSetup) -> None:
         self.setup = setup
         self.processes = Processes(setup.process) if setup.process else None
+        self.children = ChildProcesses(self.processes, setup.agent_port) if self.processes else None
         self.mirror = Mirror(setup.config) if setup.config else None
         self.probe = ProbeClient(Path(setup.probe_folder)) if setup.probe_folder else None
         self.aliases = HostAliases(setup.hosts)
@@ -118,6 +120,7 @@ class Agent:
             retiring=standing == "retiring",
             cpu_used=used,
             cpu_awaited=awaited,
+            children=tuple(await asyncio.to_thread(self.children.lasting)) if self.children else (),
         )
 
     async def _incapable(self, capabilities: Sequence[Capability]) -> str:

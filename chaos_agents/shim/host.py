@@ -6,14 +6,17 @@ import signal
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AbstractAsyncContextManager
+from functools import partial
 
 from chaos_agents.base.waiting import until
 from chaos_agents.control import loopback
 from chaos_agents.control.messages import Orders
+from chaos_agents.faults.child import ChildProcess
 from chaos_agents.faults.interfaces import Config, Host, InstanceFault, Refused
 from chaos_agents.history.events import FaultActed, RetirementAsked, UndoFailed
 from chaos_agents.shim.agent import Agent
 from chaos_agents.shim.armed import Armed
+from chaos_agents.shim.child_processes import send
 from chaos_agents.shim.probe_client import ProbeClient
 from chaos_agents.shim.processes import Processes
 from chaos_agents.shim.traffic import Traffic
@@ -96,6 +99,20 @@ class AgentHost(Host):
             raise Refused("the stage did not retire it in time")
         if self.refusal:
             raise Refused(self.refusal)
+
+    async def child(self, child: ChildProcess) -> Callable[[signal.Signals], bool]:
+        children = self._agent.children
+        if children is None:
+            raise Refused("its wiring has no `processControl`")
+        if found := await asyncio.to_thread(children.find, child):
+            return partial(send, found)
+        lack = f"no MCP server runs behind `mcp-stdio {child.route}`" if child.route else "no child matches"
+        named = await asyncio.to_thread(children.named)
+        others = ", ".join(f"{{{key}: {name}}}" for each in named for key, name in each.items())
+        fix = (
+            f"set `child` to one of: {others}" if others else "the agent had no child then; time it by a call"
+        )
+        raise Refused(f"{lack}; {fix}")
 
     def signal(self, number: signal.Signals, *, whole_tree: bool = True) -> bool:
         reached = self._processes.signal(number, whole_tree)

@@ -11,7 +11,7 @@ SEARCHED_FAULTS = (
     *("httpError", "rateLimit", "drop", "dropReply", "hang", "lateDelivery", "duplicate", "delay", "corrupt"),
     *("brokenFormat", "partialResult", "toolError", "wrongId", "cutStream", "stallStream", "streamError"),
     *("falseCompletion", "wrongTool", "badArguments", "repeatToolCall", "emptyReply", "refuse"),
-    *("kill", "retire", "killMidRetirement"),
+    *("kill", "retire", "killMidRetirement", "freeze"),
 )
 
 
@@ -34,7 +34,7 @@ class Explore(Model):
     """The kinds of fault to try. Default: all that the search knows."""
     spare: list[CallMatch] = Field(default=[], max_length=32)
     """Calls that get no fault, by agent, route, method, path or tool. An agent that is named alone is not
-    killed or retired either."""
+    killed or retired either, and nor are its child processes."""
     depth: int = Field(default=3, ge=1, le=6)
     """The most faults in one plan."""
     cases: int = Field(default=4, ge=1, le=64)

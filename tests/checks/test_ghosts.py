@@ -108,3 +108,14 @@ def test_a_call_on_a_tcp_route_has_no_status_and_excuses_no_ghost():
 )
 def test_a_ghost_takes_a_streak_that_a_models_noise_cannot_explain(streak, verdict):
     assert probed(*streak, baseline=["correct"] * 20, answers={}).verdict("ghosts") == verdict
+
+
+@pytest.mark.parametrize(
+    ("purpose", "moment", "verdict"), [("probe", "faulted", "pass"), ("settle", "quiet", "fail")]
+)
+def test_an_agent_that_lost_a_child_has_its_recovery_to_start_another(purpose, moment, verdict):
+    history = History().step("s", on_instance())
+    history.act(facts={"child": "the child tools"})
+    history.tasks(*FAILING, purpose=purpose, instance="agent-1")
+    history.sample(moment)
+    assert history.verdict("ghosts") == verdict

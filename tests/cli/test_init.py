@@ -118,7 +118,7 @@ def test_nothing_is_overwritten(init, tmp_path):
 def test_a_command_is_moved_to_the_stages_port(given, written):
     command = read_command(words := ["python", "src/My_Bot.py", *given])
     shell = {"OPENAI_API_KEY": KEY, "UNRELATED_URL": "http://unrelated.example"}
-    (process,) = LocalAgents.model_validate(for_command(command, name_of(words), shell, ())[1]).processes
+    (process,) = LocalAgents.model_validate(for_command(command, name_of(words), shell, (), {})[1]).processes
     assert (process.name, process.command[2:]) == ("my-bot", written)
     assert {name: route.env for name, route in process.shim.routes.items()} == {"openai": "OPENAI_BASE_URL"}
 

@@ -155,6 +155,41 @@ async def test_freeze_stops_the_whole_tree_until_it_is_undone(instance, ending):
     await instance.ask()
 
 
+async def test_a_kill_of_a_child_leaves_the_agent_and_its_other_children(instance):
+    await instance.start()
+    first, second = [psutil.Process((await instance.ask("/worker"))["worker"]) for _ in range(2)]
+    await instance.shim.arm({"inject": {"kill": {"child": {"command": "sleep 6*"}}}})
+    assert (await instance.report()).detail == "the child sleep 6* was killed with 0 tasks in flight"
+    await eventually(lambda: has_ended(first))
+    await instance.ask()
+    assert not has_ended(second)
+
+
+@pytest.mark.parametrize("ending", ["undo", "finish"])
+async def test_a_frozen_child_wakes_at_the_undo_even_as_an_orphan(instance, ending):
+    await instance.start()
+    child = psutil.Process((await instance.ask("/worker"))["worker"])
+    await instance.shim.arm({"inject": {"freeze": {"duration": FOREVER, "child": {"command": "sleep"}}}})
+    assert (await instance.report()).changed
+    await eventually(lambda: is_stopped(child))
+    await instance.ask()
+    instance.child.kill()
+    await getattr(instance.shim, ending)()
+    await eventually(lambda: has_ended(child) or not is_stopped(child))
+
+
+async def test_a_child_that_is_not_there_is_reported_with_those_that_are(instance):
+    await instance.start()
+    await instance.ask("/worker")
+    await instance.shim.arm({"inject": {"kill": {"child": {"command": "victim.py"}}}})
+    report = await instance.report()
+    assert (report.changed, report.detail) == (
+        False,
+        "no child matches; set `child` to one of: {command: sleep}",
+    )
+    await instance.ask()
+
+
 async def test_a_frozen_agent_wakes_by_itself_to_find_that_it_was_retired(instance):
     await instance.start("drains")
     await instance.shim.arm({"inject": {"freeze": {"duration": "20ms"}}})

@@ -341,3 +341,24 @@ def test_a_stdio_route_gives_the_agent_the_wrapper_and_its_port():
     agent, shim = wired("routes: {files: {protocol: stdio}}")
     assert values(agent) == {"CHAOS_AGENTS_STDIO": "files=21710"}
     assert agent["volumeMounts"][0]["mountPath"] == setup_of(shim).wrapper_folder == "/chaos-agents/bin"
+
+
+@pytest.mark.parametrize(
+    ("probes", "sign"), [({}, "connection"), ({"readinessProbe": {"exec": {"command": ["true"]}}}, "probe")]
+)
+def test_a_worker_needs_no_port_and_is_ready_by_its_probe_or_a_connection(probes, sign):
+    agent, shim = wired("{worker: true, routes: {llm: OPENAI_BASE_URL}}", ports=[], **probes)
+    setup = setup_of(shim)
+    assert (setup.worker, setup.agent_port, setup.inbound, setup.health) == (sign, None, None, None)
+    assert agent.get("readinessProbe") == probes.get("readinessProbe")
+
+
+@pytest.mark.parametrize(
+    ("wiring", "fix"),
+    [
+        ("{worker: true, inbound: 80}", "remove one of worker and inbound"),
+        ("{worker: true, health: /}", "readinessProbe"),
+    ],
+)
+def test_a_worker_with_what_needs_a_port_is_told_the_fix(wiring, fix):
+    assert fix in inject(pod(wiring, ports=[]), SHIM, "CA")["metadata"]["annotations"][UNWIRED]

@@ -15,7 +15,7 @@ COMMANDS = {
     "celery": ["$(python)", "-m", "celery", "-A", "jobs", "worker", "-c", "2", "--without-mingle"],
     "rq": ["$(python)", "-m", "rq.cli", "worker"],
 }
-QUEUE_ROUTE = {"queue": {"env": "REDIS_URL", "protocol": "tcp"}}
+QUEUE_ROUTE = {"queue": {"env": "REDIS_URL", "protocol": "redis"}}
 AT_A_JOB = {"agent": "jobs", "route": "tool"}
 
 
@@ -42,7 +42,7 @@ def run(redis_url, tmp_path):
         own = {"TOOL_URL": "$(services.tool)", "DEFECT": defect, "SETTINGS": "$(config)/settings.json"}
         routes = QUEUE_ROUTE | {"tool": "TOOL_URL"}
         if queue == "rq":
-            own["RQ_REDIS_URL"], routes["jobs"] = redis_url, {"env": "RQ_REDIS_URL", "protocol": "tcp"}
+            own["RQ_REDIS_URL"], routes["jobs"] = redis_url, {"env": "RQ_REDIS_URL", "protocol": "redis"}
         processes = [
             {"name": "agent", "command": JOBS, "env": env, "shim": {"health": "/", "routes": QUEUE_ROUTE}},
             {"name": "jobs", "worker": True, "command": COMMANDS[queue], "env": env | own}
@@ -88,9 +88,10 @@ def test_a_retired_worker_that_goes_on_taking_jobs_is_a_ghost(run):
     assert codes(done) == {("ghosts.retiredWorker", "jobs-1")}, done.output
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("defect", "replicas"),
-    [("takes any config", 1), pytest.param("takes any config", 2, marks=pytest.mark.slow), ("", 2)],
+    [("takes any config", 1), ("takes any config", 2), ("", 2)],
 )
 def test_a_worker_that_is_ready_and_takes_no_job_is_a_ghost_and_its_front_is_none(run, defect, replicas):
     damage = {
@@ -117,6 +118,7 @@ def test_a_worker_is_measured_for_leaks(run, defect):
     assert codes(done) == ({("leaks.growth", "jobs-1")} if defect else set()), done.output
 
 
+@pytest.mark.slow
 def test_a_worker_is_ready_by_its_command_though_it_makes_no_connection(run):
     done = run(
         worker={"command": ["sh", "-c", "touch up; exec sleep 600"], "ready": ["test", "-e", "up"]},
@@ -125,6 +127,7 @@ def test_a_worker_is_ready_by_its_command_though_it_makes_no_connection(run):
     assert done.events("taskSent"), done.output
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("worker", "cause"),
     [
