@@ -62,6 +62,18 @@ def has_fault(agents):
     return any("HTTP Error 503" in reply.stderr for reply in replies)
 
 
+def wait_for_moment(agents, chance):
+    """Waits until a random time after the runner's start or its first fault, and gives the run's message.
+
+    Most count from the fault, since on a slow node the start alone outlasts the delay.
+    """
+    agents.pod_of_run("outage", "runner")
+    if chance.random() < 0.7:
+        agents.status_when("outage", lambda status: status.get("fired"))
+    time.sleep(chance.uniform(0, 6))
+    return agents.status("outage")["message"]
+
+
 def test_the_fault_shows_while_nothing_is_killed(agents):
     doublers.begin_outage(agents)
     assert has_fault(agents)
@@ -76,9 +88,7 @@ def test_a_kill_leaves_nothing_behind(agents, operator, seed):
     agents.wait_until_whole()
     agents.kubectl("delete", "faultcampaigns", "--all")
     agents.apply(doublers.doubling("outage", doublers.errors("brief"), doublers.errors("down", "10m")))
-    agents.pod_of_run("outage", "runner")
-    time.sleep(random.Random(seed).uniform(0, 12))  # From the runner's start to well into the outage.
-    moment = agents.status("outage")["message"]
+    moment = wait_for_moment(agents, random.Random(seed))
     replace = kill(VICTIMS[seed % len(VICTIMS)], agents, operator)
     killed = time.monotonic()
     try:
