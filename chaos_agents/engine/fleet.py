@@ -27,7 +27,7 @@ from chaos_agents.engine.recorder import Recorder
 from chaos_agents.engine.stage import Instance, Stage
 from chaos_agents.engine.steering import Steering
 from chaos_agents.history.events import Event, FaultFired, Moment, RetirementAsked, ShimLost
-from chaos_agents.spec.campaign import BASELINE, CampaignSpec
+from chaos_agents.spec.campaign import BASELINE, CampaignSpec, FaultSpec
 
 Spawn = Callable[[Coroutine[Any, Any, None]], object]
 
@@ -170,7 +170,7 @@ class Fleet:
         await self._revise(placements, step=step, cycle=cycle, load_seconds=load_seconds, **resumed)
         if silent := self._unconfirmed():
             raise CannotRun(f"The shim of {silent[0]} did not confirm the faults of {step}.")
-        faults = {name: self._orders_for(link).faults for name, link in self._links.items()}
+        faults = {name: self._faults_for(link) or {} for name, link in self._links.items()}
         return {
             fault: tuple(sorted(name for name in faults if fault in faults[name])) for fault in placements
         }
@@ -220,15 +220,18 @@ class Fleet:
         self._radius.give_back(self._room)
         self._room = 0
 
-    def _has_room_for(self, name: str) -> bool:
-        """A newcomer takes the place of an instance that is gone, or else room that the cap still has."""
+    def _has_room_for(self, name: str) -> bool | None:
+        """A newcomer takes the place of an instance that is gone, or else room that the cap still has.
+
+        None means that the answer is not known yet.
+        """
         if name not in self._faulted:
             present = {i.name for i in self.instances.values() if not i.retiring} & self._faulted
             if len(present) >= self._room:
                 if not (is_granted := self._radius.take_one_more()):
                     if is_granted is not None:
                         self._spare(name)
-                    return False
+                    return is_granted
                 self._room += 1
             self._faulted.add(name)
         return True
@@ -253,7 +256,8 @@ class Fleet:
     def _unconfirmed(self) -> list[str]:
         return [name for name, link in self._links.items() if link.revision < self._orders.revision]
 
-    def _orders_for(self, link: Link) -> Orders:
+    def _faults_for(self, link: Link) -> dict[str, FaultSpec] | None:
+        """None until it is known whether the cap has room for this instance."""
         # A shim that started mid-step gets the faults on calls, but is never struck a second time.
         was_armed = link.status.source in self._armed_sources
         faults = {
@@ -262,12 +266,16 @@ class Fleet:
             if can_take(link.status, fault)
             and (instances is None or link.instance in instances)
             and (was_armed or fault.fault.on_calls)
-            and self._has_room_for(link.instance)
         }
-        return self._orders.model_copy(update={"faults": faults})
+        if not faults or (has_room := self._has_room_for(link.instance)):
+            return faults
+        return None if has_room is None else {}
 
     async def _renew(self, link: Link) -> None:
-        await link.give(self._orders_for(link))
+        # A shim arms each revision once, so faults that its first orders lack would never reach it.
+        while (faults := self._faults_for(link)) is None:
+            await asyncio.sleep(_LOOK_SECONDS)
+        await link.give(self._orders.model_copy(update={"faults": faults}))
         await self._library.share(link.status.source, link.swap)
 
     async def _with_each(self, action: Callable[[Link], Awaitable[None]]) -> None:

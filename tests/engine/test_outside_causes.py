@@ -1,12 +1,15 @@
 """Changes that the run did not make, on the simulated stage."""
 
 import asyncio
+from types import SimpleNamespace
 
 import pytest
 
 from chaos_agents.base.waiting import until
 from chaos_agents.history import events as e
-from tests.support.simulation import Agent, fault, step
+from chaos_agents.runner import messages
+from chaos_agents.runner.remote import RemoteRadius
+from tests.support.simulation import Agent, Shim, fault, step
 
 SLOW = step("s", fault("delay"), tasks=200)
 
@@ -29,6 +32,27 @@ def test_a_scale_down_is_named_and_is_no_failure_to_recover(run):
 
     done = run(Agent(replicas=2), SLOW, meanwhile=scale_down)
     assert done.result.verdict == "pass" and "removed agent-2" in causes(done)
+
+
+@pytest.mark.parametrize("room", [0, 1, 3])
+def test_new_replicas_get_the_fault_as_far_as_the_operator_grants_room(run, room):
+    grants, newcomers = iter([True] * room), {name: Shim(name) for name in ("agent-2", "agent-3", "agent-4")}
+    faulted = []
+
+    async def ask(question):
+        await asyncio.sleep(0.05)
+        return question.instances if isinstance(question, messages.TakeRoom) else next(grants, False)
+
+    async def scale_up(world, steering):
+        steering.radius = RemoteRadius(SimpleNamespace(ask=ask, post=lambda _: None), 1 + room)
+        await in_the_step(world)
+        world.shims |= newcomers
+        await asyncio.sleep(2)
+        faulted.extend(name for name, shim in newcomers.items() if shim.armed)
+
+    done = run(Agent(), SLOW, meanwhile=scale_up)
+    spared = [notice.message.split()[0] for notice in done.record.notices if notice.kind == "spared"]
+    assert (len(faulted), sorted(faulted + spared)) == (room, list(newcomers))
 
 
 def test_a_shim_that_ends_makes_the_step_inconclusive(run):
