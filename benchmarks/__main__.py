@@ -3,7 +3,19 @@
 import subprocess
 import sys
 
-NAMES = ("proxy", "streams", "prompts", "load", "runs", "fleet", "judging", "verdicts", "search", "ladder")
+NAMES = (
+    "proxy",
+    "streams",
+    "stores",
+    "prompts",
+    "load",
+    "runs",
+    "fleet",
+    "judging",
+    "verdicts",
+    "search",
+    "ladder",
+)
 
 if __name__ == "__main__":
     codes = []

@@ -23,6 +23,7 @@ from chaos_agents.engine.link import Link
 from chaos_agents.history.events import Event
 from chaos_agents.history.file import decode
 from chaos_agents.spec.campaign import FaultSpec
+from chaos_agents.spec.wiring import RouteProtocol
 from chaos_agents.stages.local.ports import LOOPBACK, free_port, url_of
 
 ROOT = Path(__file__).parents[1]
@@ -92,10 +93,13 @@ def nginx(
 
 @contextlib.asynccontextmanager
 async def recording_shim(
-    upstream: str, history: Path, faults: Mapping[str, FaultSpec] | None = None
+    upstream: str,
+    history: Path,
+    faults: Mapping[str, FaultSpec] | None = None,
+    protocol: RouteProtocol = "http",
 ) -> AsyncIterator[Proxy]:
     """A shim in a run that keeps bodies, with its events read and stored as the engine does."""
-    route = RouteSetup(name="route", port=free_port(), upstream_variable="UPSTREAM")
+    route = RouteSetup(name="route", port=free_port(), protocol=protocol, upstream_variable="UPSTREAM")
     control = ControlSetup(host=LOOPBACK, port=free_port(), secret=_SECRET)
     variables = {SETUP_VARIABLE: ShimSetup(agent="agent", control=control, routes=[route]).to_json()}
     orders = Orders(

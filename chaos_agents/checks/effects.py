@@ -56,6 +56,7 @@ _UNMATCHED = Code(
     "it matched no call",
     "Correct its match, or route those calls through a shim.",
 )
+_FATES = {True: "committed", False: "took no effect", None: "outcome unknown"}
 
 
 class Bounds(Model):
@@ -200,10 +201,7 @@ def _story(record: Record, task: TaskRecord, rule: EffectRule) -> str:
         key = key_of(call, rule.name)
         fate = {"unsent": "not forwarded", "unknown": "outcome unknown"}.get(call.delivery)
         if call.role:
-            fate = (
-                fate
-                or {True: "committed", False: "took no effect", None: "outcome unknown"}[took_effect(call)]
-            )
+            return f"{reference(call)} {call.method} {call.path} {fate or _FATES[took_effect(call)]}"
         refusal = " with an error" if call.upstream_status < 300 and took_effect(call) is False else ""
         fate = fate or f"{call.upstream_status}{refusal}"
         return f"{reference(call)} {fate}, {f'key {key[:6]}' if key else 'no key'}"

@@ -46,6 +46,8 @@ class Difference(NamedTuple):
         """The agent that got a bad reply and went on. With no fault on the way, the one that gave it."""
         hop = self.hop
         is_callees_own = bool(hop.served) and not (hop.marks or hop.failed) and self.how in ("reply", "slow")
+        if takers := [each.callee for each in hop.children if each.is_delivery and self.how == "extra"]:
+            return takers[0]
         is_repeated = bool(hop.served and hop.marks) and self.how == "extra"
         return hop.callee if is_callees_own or is_repeated else hop.place.agent
 

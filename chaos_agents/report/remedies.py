@@ -19,9 +19,14 @@ class Remedy(NamedTuple):
     """It fits only under a fault with one of these."""
     code: str = ""
     """It fits only a finding with this code."""
+    on_stores: bool = False
+    """It fits only where a call to a database or a queue went wrong."""
 
 
 _SAME_KEY = "Send an idempotency key that is the same for each retry and differs between tasks."
+_WRITE_ONCE = (
+    "Key the write by the job's id, so that a second changes nothing: ON CONFLICT DO NOTHING, SET NX."
+)
 _ACKNOWLEDGED = "Report success only after the write is acknowledged."
 
 _WRONG = "wrong answer"
@@ -64,6 +69,8 @@ REMEDIES = (
         ("breaksConfig",),
     ),
     Remedy("ghost", "Let the health check cover the workers, dependencies and capabilities.", "Health"),
+    Remedy("drift", _WRITE_ONCE, code=effects.DOUBLED.name, on_stores=True),
+    Remedy("drift", _WRITE_ONCE, code=reconcile.DOUBLED.name, on_stores=True),
     Remedy("drift", _SAME_KEY, "Idempotency", code=effects.DOUBLED.name),
     Remedy(
         "drift",
@@ -149,7 +156,7 @@ def remedy_for(
     hop: FirstHop | None = None,
 ) -> str:
     """`user_agents` are those of the agents to fix, and `hop` is the call that went wrong."""
-    for row in REMEDIES:
+    for row in (row for row in REMEDIES if not row.on_stores or (hop and hop.is_to_store)):
         if row.kind == kind and row.code in ("", code) and (not row.effects or set(row.effects) & set(met)):
             hint = _hint(kind, hop) if hop else ""
             parts = listed([f"kit.{part}" for part in row.parts.split()]) if is_python(user_agents) else ""

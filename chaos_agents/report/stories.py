@@ -74,6 +74,7 @@ class FirstHop(msgspec.Struct, rename="camel"):
     """The one that should have coped."""
     status: int = 0
     user_agent: str = ""
+    is_to_store: bool = False
 
     @property
     def sentence(self) -> str:
@@ -237,6 +238,7 @@ def _first_hop(found: Difference, bodies: Bodies, detail: Detail) -> FirstHop:
         agent=found.agent,
         status=0 if is_missing else hop.call.status,
         user_agent=hop.call.user_agent,
+        is_to_store=bool(hop.call.role),
     )
 
 

@@ -19,7 +19,7 @@ from chaos_agents.spec.store_urls import Tls
 
 _TLS_HANDSHAKE = b"\x16"
 _OWN_TLS = (
-    "the agent's own TLS hides it; ask for TLS in the route's URL alone, and the shim speaks it instead"
+    "the agent's own TLS hides it; ask for TLS only in the route's URL, with just its password in a Secret"
 )
 
 

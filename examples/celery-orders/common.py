@@ -45,8 +45,13 @@ def _model():
 
 def confirmation_for(request: str) -> str:
     messages = [
-        {"role": "system", "content": "Confirm the order with its price. A lamp is 40 euros, and a desk 250."},
+        {
+            "role": "system",
+            "content": "Confirm the order with its price. A lamp is 40 euros, and a desk 250.",
+        },
         {"role": "user", "content": request},
     ]
-    reply = _model().chat.completions.create(model=os.environ.get("OPENAI_MODEL", "gpt-4o-mini"), messages=messages)
+    reply = _model().chat.completions.create(
+        model=os.environ.get("OPENAI_MODEL", "gpt-4o-mini"), messages=messages
+    )
     return reply.choices[0].message.content

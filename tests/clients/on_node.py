@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import contextvars
+import fcntl
 import json
 import shutil
 import subprocess
@@ -20,8 +21,11 @@ _process = contextvars.ContextVar("process")
 def require_node(needs_packages):
     if not shutil.which("node"):
         pytest.skip("needs Node.js")
-    if needs_packages and not (FOLDER / "node_modules").exists():
-        subprocess.run(["npm", "ci", "--no-audit", "--no-fund"], cwd=FOLDER, check=True)
+    if needs_packages:
+        with (FOLDER / "package.json").open() as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)  # Tests in other processes need them too.
+            if not (FOLDER / "node_modules").exists():
+                subprocess.run(["npm", "ci", "--no-audit", "--no-fund"], cwd=FOLDER, check=True)
 
 
 @contextlib.asynccontextmanager

@@ -15,8 +15,8 @@ def test_variables_get_routes_of_their_protocol_and_a_shells_other_urls_get_none
     assert routing.routes == {
         "openai": "OPENAI_BASE_URL",
         "search": "SEARCH_API_URL",
-        "database": {"env": "DATABASE_URL", "protocol": "tcp"},
-        "pg": {"env": "PGHOST", "portEnv": "PGPORT", "protocol": "tcp"},
+        "database": {"env": "DATABASE_URL", "protocol": "postgres"},
+        "pg": {"env": "PGHOST", "portEnv": "PGPORT", "protocol": "postgres"},
     }
     assert (routing.keys, routing.keyless) == ([], set())
 

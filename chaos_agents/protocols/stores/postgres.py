@@ -38,7 +38,7 @@ _ERRORS: dict[Failure, tuple[str, str]] = {
 }
 _FOREIGN = "it does not speak the Postgres protocol"
 _ASKS_FOR_TLS = (
-    "the agent's own TLS hides it; put sslmode in the route's URL, and the shim speaks TLS instead"
+    "the agent's own TLS hides it; put sslmode in the route's URL, with just its password in a Secret"
 )
 
 
