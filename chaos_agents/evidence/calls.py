@@ -77,7 +77,9 @@ def is_unavailable(call: Call) -> bool:
 def took_effect(call: Call) -> bool | None:
     """Of a write, by the upstream's own reply. None where it may have."""
     if call.delivery != "acknowledged":
-        return False if call.delivery == "unsent" else None
+        # A statement whose transaction was never committed needs no reply to tell.
+        is_rolled_back = bool(call.role and call.receipt and call.receipt.outcome == "refused")
+        return False if call.delivery == "unsent" or is_rolled_back else None
     outcome = call.receipt.outcome if call.receipt else outcome_by_status(call.upstream_status)
     if not call.receipt and outcome == "succeeded" and call.status == call.upstream_status:
         # Format 1 has no receipts, and what the caller got stands in unless a fault changed the reply.

@@ -157,7 +157,9 @@ class StoreCall(ObservedCall):
 
     def share(self, faults: list[str]) -> None:
         """These held or broke its connection for another call, so its task is no untouched one."""
-        own = {meeting.mark.name for meeting in self._meetings if meeting.mark.applied}
+        own = {
+            meeting.mark.name for meeting in self._meetings if meeting.mark.applied or meeting.mark.changed
+        }
         if self.event.task is not None:
             shared = (FaultMark(name, changed=True) for name in faults if name not in own)
             self._meetings += map(Meeting, shared)

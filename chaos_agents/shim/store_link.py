@@ -8,6 +8,7 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import dropwhile
 
 from chaos_agents.base.waiting import cancel, until
 from chaos_agents.faults.interfaces import Forward
@@ -192,7 +193,7 @@ class StoreLink:
                 self._share(turn, "fails")
                 self._flush()
                 raise Closed(CLOSED_BY_FAULT)
-        del self._holds[turn]
+        self._holds.pop(turn, None)
         self._advance()
 
     async def _forward(self, turn: _Turn, request: Request) -> Response:
@@ -323,8 +324,9 @@ class StoreLink:
         self._still_waiting = len(waiting)
 
     def _share(self, turn: _Turn, *effects: str) -> None:
+        """A delay reaches the calls behind it, and a broken connection all that are under way."""
         if faults := [name for call in turn.calls for name in call.changes(*effects)]:
-            for other in self._turns:
+            for other in dropwhile(lambda other: other is not turn and "fails" not in effects, self._turns):
                 for call in other.calls:
                     call.share(faults)
 

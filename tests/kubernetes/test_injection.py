@@ -337,6 +337,17 @@ def test_a_tcp_routes_host_and_port_may_be_apart_and_hidden():
     assert [entry["name"] for entry in originals(shim)] == [route.upstream_variable, route.port_variable]
 
 
+def test_the_shim_gets_a_databases_tls_options_and_files_and_not_its_login():
+    url = "postgresql://app:$(PASSWORD)@db/app?sslmode=verify-full&sslrootcert=/etc/db/ca.crt"
+    env, wiring = [{"name": "DB", "value": url}], "routes: {db: {env: DB, protocol: postgres}}"
+    agent, shim = wired(wiring, env=env, volumeMounts=[{"name": "ca", "mountPath": "/etc/db"}])
+    assert values(agent) == {"DB": "postgresql://app:$(PASSWORD)@127.0.0.1:21710/app?sslmode=disable"}
+    assert originals(shim)[0]["value"] == "postgresql://db?sslmode=verify-full&sslrootcert=/etc/db/ca.crt"
+    (mount,) = (each for each in shim["volumeMounts"] if each["name"] == "ca")
+    assert setup_of(shim).routes[0].files == {"/etc/db/ca.crt": f"{mount['mountPath']}/ca.crt"}
+    assert "mount it from" in inject(pod(wiring, env=env), SHIM, "CA")["metadata"]["annotations"][UNWIRED]
+
+
 def test_a_stdio_route_gives_the_agent_the_wrapper_and_its_port():
     agent, shim = wired("routes: {files: {protocol: stdio}}")
     assert values(agent) == {"CHAOS_AGENTS_STDIO": "files=21710"}

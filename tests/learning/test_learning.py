@@ -66,7 +66,7 @@ def test_it_learns_cases_sessions_polls_routes_and_credentials(init, tmp_path, b
     ]
     routes = process["shim"]["routes"]
     assert (routes["cache"]["protocol"], routes[f"localhost-{backend}"]) == (
-        "tcp",
+        "redis",
         {"host": f"localhost:{backend}"},
     )
     assert ("old" in routes, process["shim"]["health"]) == (False, "/health")

@@ -17,6 +17,7 @@ def test_variables_get_routes_of_their_protocol_and_a_shells_other_urls_get_none
         "search": "SEARCH_API_URL",
         "database": {"env": "DATABASE_URL", "protocol": "postgres"},
         "pg": {"env": "PGHOST", "portEnv": "PGPORT", "protocol": "postgres"},
+        "secure-cache": {"env": "SECURE_CACHE_URL", "protocol": "redis"},
     }
     assert (routing.keys, routing.keyless) == ([], set())
 

@@ -361,3 +361,18 @@ async def test_a_cancel_reaches_the_server(through, postgres_server):
         await db.raw.execute("SELECT pg_sleep(3600)", timeout=0.05)
     assert await db.rows("SELECT 1") == [(1,)]
     await db.raw.close()
+
+
+async def test_a_write_that_is_cut_off_inside_a_transaction_took_no_effect(through, database):
+    url, direct = database
+    direct.execute("TRUNCATE orders")
+    shim = await through("postgres", url, checks=counting(table="orders"))
+    db = await Asyncpg().open(shim.db_url)
+    await db.rows("BEGIN")
+    inserting = asyncio.create_task(db.rows("INSERT INTO orders (id) SELECT pg_sleep(3600)::text"))
+    sleepers = "FROM pg_stat_activity WHERE wait_event = 'PgSleep' AND query LIKE 'INSERT%'"
+    await eventually(lambda: direct.execute(f"SELECT 1 {sleepers}").fetchall())
+    direct.execute(f"SELECT pg_terminate_backend(pid) {sleepers}")
+    await asyncio.gather(inserting, return_exceptions=True)
+    await eventually(lambda: any(call.effects for call in shim.seen(Call)))
+    assert await writes(shim) == [False]

@@ -224,8 +224,11 @@ class PostgresSession(Session):
                     break
 
     def close(self) -> None:
-        sent = (operation for batch in self._pending for operation in batch.operations)
-        self._commits.close(is_committing=any(operation.role == "commit" for operation in sent))
+        sent = [operation for batch in self._pending for operation in batch.operations]
+        self._commits.close(is_committing := any(operation.role == "commit" for operation in sent))
+        for operation in sent:
+            if operation.transaction and not operation.is_answered and not is_committing:
+                operation.effect = "none"
 
     def values(self, operation: Operation, result: bytes) -> list[Any]:
         columns = operation.notes.columns
