@@ -11,6 +11,7 @@ from chaos_agents.protocols.messages import Request
 from chaos_agents.protocols.reading import texts_of
 from chaos_agents.protocols.view import Protocol
 from chaos_agents.shim.attribution import Attribution
+from chaos_agents.shim.lineage import ids_in
 
 _ATTEMPT = ATTEMPT_HEADER.lower()
 _LONGEST_USER_AGENT = 100
@@ -29,6 +30,8 @@ def identify(event: Call, attribution: Attribution, protocol: Protocol, request:
         event.tools = (protocol.tool,)
     if event.task is not None:
         event.via = event.via or "lineage"
+        if event.route == INBOUND and attribution.lineage.is_in_use:
+            attribution.lineage.learn(ids_in(request.target + " " + text), event.task)
 
 
 def _identify_prompt(event: Call, attribution: Attribution, protocol: Protocol, text: str) -> None:

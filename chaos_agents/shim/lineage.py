@@ -19,6 +19,8 @@ def ids_in(text: str) -> set[str]:
 
 class Lineage:
     def __init__(self) -> None:
+        self.is_in_use = False
+        """Only a shim with a route to a database or a queue looks for ids."""
         self._owners: dict[str, int | None] = {}
         """None for an id that several tasks share, such as a worker's."""
 
@@ -27,8 +29,17 @@ class Lineage:
         for each in ids:
             # Put last again, so that an id in steady use is never forgotten.
             owners[each] = task if owners.pop(each, task) == task else None
-        if len(owners) > _MOST_REMEMBERED:
-            self._owners = dict(list(owners.items())[-_MOST_REMEMBERED // 2 :])
+        self._trim()
+
+    def note_stored(self, ids: set[str]) -> None:
+        """An id that is first seen in stored data, such as a customer's, may serve any task."""
+        for each in ids:
+            self._owners.setdefault(each, None)
+        self._trim()
+
+    def _trim(self) -> None:
+        if len(self._owners) > _MOST_REMEMBERED:
+            self._owners = dict(list(self._owners.items())[-_MOST_REMEMBERED // 2 :])
 
     def tasks_of(self, ids: set[str]) -> set[int]:
         return {task for each in ids if (task := self._owners.get(each)) is not None}

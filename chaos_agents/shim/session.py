@@ -34,6 +34,7 @@ class Session:
         self.run = orders.run
         self.journal = Journal(f"{agent.setup.agent}.{secrets.token_hex(3)}")
         attribution = Attribution(orders.run)
+        attribution.lineage.is_in_use = any(is_store(route.protocol) for route in agent.setup.routes)
         self.traffic = Traffic(
             self.journal,
             attribution,

@@ -87,6 +87,8 @@ class StoreCall(ObservedCall):
         if operation.span and (operation.role != "read" or (self._ids and event.task is None)):
             self._ids |= ids_in(self._heard)
             self._attribute(self._heard, self._ids)
+        if operation.span and operation.role == "read":
+            self._traffic.attribution.lineage.note_stored(ids_in(self._heard))
 
     @cached_property
     def _view(self) -> StoreView:

@@ -15,7 +15,7 @@ from redis.exceptions import BusyLoadingError, ExecAbortError, ReadOnlyError, Re
 
 from chaos_agents.evidence.calls import outcome_of
 from chaos_agents.history.events import Call
-from tests.support.shims import PATIENCE, eventually
+from tests.support.shims import NAMES, PATIENCE, eventually, serving
 from tests.support.stores import MARK, OTHER, calls_of, counting, fault, fired, once, writes
 
 
@@ -127,6 +127,20 @@ async def test_an_id_that_tasks_share_ties_no_call(route):
         await db.set(worker, marker)
     await db.expire(worker, 60)
     assert [call.task for call in await calls_of(shim)] == [7, 8, None]
+
+
+async def test_a_customers_id_ties_no_write_to_the_task_that_used_it_first(route):
+    looked_up, asked_for = str(uuid.uuid4()), str(uuid.uuid4())
+    async with serving() as agent:
+        shim, db, direct = await route(inbound=agent.url)
+        await direct.set("customer", looked_up)
+        await db.get("customer")
+        for task in (7, 8):
+            await shim.post(body={"customer": asked_for}, route="inbound", task=task)
+            for customer in (looked_up, asked_for):
+                await db.rpush("orders", customer)
+                await db.set(f"log:{customer}", NAMES.marker(task))
+        assert [call.task for call in await calls_of(shim) if call.method == "RPUSH"] == [None, 7, None, None]
 
 
 async def test_each_entry_of_one_read_is_a_call_of_its_own_task(route):
