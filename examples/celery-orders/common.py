@@ -5,6 +5,7 @@ from functools import cache
 
 import psycopg
 from celery import Celery
+from openai import OpenAI
 
 
 def new_queue() -> Celery:
@@ -37,9 +38,7 @@ def create(*tables: str) -> None:
 
 
 @cache
-def _model():
-    from openai import OpenAI  # Only a worker needs it.
-
+def _model() -> OpenAI:
     return OpenAI(timeout=10)
 
 

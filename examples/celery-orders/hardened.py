@@ -12,8 +12,9 @@ from contextlib import asynccontextmanager
 from common import confirmation_for, create, database, new_queue, store
 from fastapi import Body, FastAPI
 
+# Each wait is twice the last, so that a backlog does not feed itself.
 OVERDUE = """
-    UPDATE jobs SET sent_at = now() WHERE sent_at < now() - interval '4 seconds' RETURNING job::text, request
+    UPDATE jobs SET wait = 2 * wait, sent_at = now() WHERE sent_at + wait < now() RETURNING job::text, request
 """
 
 queue = new_queue()
@@ -41,7 +42,7 @@ def send_overdue_jobs(stopping: threading.Event) -> None:
 @asynccontextmanager
 async def lifespan(_):
     create(
-        "jobs (job uuid PRIMARY KEY, request text, sent_at timestamptz DEFAULT now())",
+        "jobs (job uuid PRIMARY KEY, request text, sent_at timestamptz DEFAULT now(), wait interval DEFAULT '5s')",
         "orders (job uuid PRIMARY KEY, request text, confirmation text)",
     )
     threading.Thread(target=send_overdue_jobs, args=[stopping := threading.Event()]).start()
