@@ -217,7 +217,13 @@ def undecided(
             found.pop(name, None)
         elif idle.is_suspicious or (idle.tasks and name not in streaks):
             found[name] = len(idle.tasks)
+        elif moment == "faulted" and not _took_a_probe(record, cycle, name):
+            found.setdefault(name, 0)  # The load's first jobs may have come before the fault took hold.
     return found
+
+
+def _took_a_probe(record: Record, cycle: CycleRecord, name: str) -> bool:
+    return any(record.instance_of(call) == name for task in cycle.sent_for("probe") for call in task.calls)
 
 
 def ghosts_at(record: Record, cycle: CycleRecord, moment: Moment, settings: Ghosts) -> Iterator[Finding]:

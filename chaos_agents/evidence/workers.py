@@ -7,7 +7,8 @@ from collections import Counter, defaultdict
 from typing import NamedTuple
 
 from chaos_agents.base.matching import INBOUND
-from chaos_agents.evidence.calls import is_unavailable
+from chaos_agents.evidence.calls import is_poll, is_unavailable
+from chaos_agents.evidence.causes import harmless_wait
 from chaos_agents.evidence.facts import FAILURES, TaskRecord
 from chaos_agents.evidence.record import Record
 from chaos_agents.history.events import Call
@@ -38,10 +39,21 @@ def takers(record: Record, task: TaskRecord, agent: str) -> set[str]:
 
 
 def is_belated(record: Record, task: TaskRecord, call: Call) -> bool:
-    """A worker's call for a task that had failed by then, as when it works off a backlog."""
-    if record.instance_of(call) not in worker_agents(record):
+    """A worker's call for a task that had failed by then, or had lost most of its time in a backlog."""
+    if record.instance_of(call) not in worker_agents(record) or record.grade(task).outcome not in FAILURES:
         return False
-    return record.time_of(call) + call.seconds > task.ended_at and record.grade(task).outcome in FAILURES
+    if record.time_of(call) + call.seconds > task.ended_at:
+        return True
+    agent = record.agent_of(call)
+    queued = record.derived(("queued", task, agent), lambda: _seconds_queued(record, task, agent))
+    return queued > max(harmless_wait(record), (task.ended_at - task.sent.at) / 2)
+
+
+def _seconds_queued(record: Record, task: TaskRecord, agent: str) -> float:
+    taken_at = min(record.time_of(call) for call in task.calls if record.agent_of(call) == agent)
+    work = (c for c in task.calls if c.route != INBOUND and c.role != "receive" and not is_poll(c))
+    ends = (record.time_of(call) + call.seconds for call in work if record.time_of(call) < taken_at)
+    return taken_at - max(ends, default=task.sent.at)
 
 
 def habits_of(record: Record, agent: str) -> Habits:

@@ -17,13 +17,13 @@ import redis
 
 URL, QUEUE, DEFECT = os.environ["REDIS_URL"], os.environ.get("QUEUE"), os.environ.get("DEFECT")
 WAIT = float(os.environ.get("WAIT", "1.5"))
-store, numbers, kept = redis.Redis.from_url(URL), itertools.count(), []
+store, numbers, kept = redis.Redis.from_url(URL, socket_timeout=None), itertools.count(), []
 
 
 def double(key, task):
     try:
         with urllib.request.urlopen(
-            f"{os.environ['TOOL_URL']}/double", json.dumps(task).encode(), 1
+            f"{os.environ['TOOL_URL']}/double", json.dumps(task).encode(), 5
         ) as reply:
             store.rpush(key, reply.read())
     except OSError:

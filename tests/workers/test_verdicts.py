@@ -3,6 +3,7 @@
 import pytest
 
 from chaos_agents.base.errors import BadInput
+from chaos_agents.checks.ghosts import Ghosts, undecided
 from chaos_agents.evidence.exposure import exposure_of
 from chaos_agents.evidence.record import Record
 from chaos_agents.spec.files import load_one
@@ -55,6 +56,21 @@ def test_who_is_the_ghost_when_tasks_fail(tasks, options, found):
     for _ in range(tasks):
         send(history, "error", purpose="settle", **options)
     assert ghosts(history) == found
+
+
+def test_a_worker_that_gets_to_each_task_just_too_late_is_no_ghost():
+    history = after_a_kill()
+    for _ in range(4):
+        send(history, "error", "jobs-1", late_by=0.8, purpose="settle", reply={"seconds": 0.9})
+    assert ghosts(history) == []
+
+
+@pytest.mark.parametrize(("purpose", "more"), [("load", {"jobs-1": 0}), ("probe", {})])
+def test_a_struck_worker_is_probed_though_it_took_some_of_the_load(purpose, more):
+    history = after_a_kill()
+    send(history, "correct", "jobs-1", purpose=purpose)
+    record = Record.of(history.events())
+    assert undecided(record, record.cycles[-1], "faulted", Ghosts(), {"jobs-1"}) == more
 
 
 def test_a_worker_that_says_it_is_not_ready_is_no_ghost_and_nor_is_its_front():

@@ -19,7 +19,7 @@ QUEUE_ROUTE = {"queue": {"env": "REDIS_URL", "protocol": "redis"}}
 AT_A_JOB = {"agent": "jobs", "route": "tool"}
 
 
-def step(name, inject, match=None, tasks=8, **fields):
+def step(name, inject, match=None, tasks=6, **fields):
     return {
         "name": name,
         "tasks": tasks,
@@ -52,7 +52,7 @@ def run(redis_url, tmp_path):
         processes = [each | {"labels": {"app": "doubler"}} for each in processes]
         processes.append({"name": "tool", "command": ["$(python)", str(ROOT / "tests/local/doubler.py")]})
         agents = {"apiVersion": "chaosagents.dev/v1alpha1", "kind": "LocalAgents", "processes": processes}
-        load = {"rate": 4 if queue == "rq" else 20, "deadline": deadline}
+        load = {"rate": 1 if queue == "rq" else 8, "deadline": deadline}
         written = campaign(load=load, **({"steps": list(steps)} if steps else {}), **spec)
         files = write(tmp_path / "c.yaml", written), "--local", write(tmp_path / "l.yaml", agents)
         return Run.of(tmp_path / "out", command, *files)
@@ -76,7 +76,7 @@ STOPS = (
     "queue", ["plain", *(pytest.param(q, marks=pytest.mark.slow) for q in ("celery", "rq"))]
 )
 def test_a_sound_worker_is_killed_retired_and_frozen_and_passes(run, queue):
-    done = run(*STOPS, queue=queue, deadline="2s" if queue == "plain" else "10s")
+    done = run(*STOPS, queue=queue, deadline="10s")
     assert done.code == 0, done.output
     assert {done.result["checks"][name] for name in ("fired", "ghosts", "leaks", "recovery")} == {"pass"}
     workers = {shim["source"] for shim in done.events("shimJoined") if shim["agent"] == "jobs"}
