@@ -43,7 +43,9 @@ def overhead(cluster: Cluster) -> float:
 def memory_with_many(operator: Cluster, campaigns: int) -> float:
     """The operator's peak with this many campaigns under load at once, and through their verdicts."""
     names = [f"agent-{number}" for number in range(campaigns)]
-    with operator.scratch("many") as cluster:
+    # With the chart's requests, a node of 2 cores has room for only six campaigns.
+    small = {f"{part}.resources.requests.cpu": "10m" for part in ("shim", "runner", "load")}
+    with operator.with_values(small), operator.scratch("many") as cluster:
         doublers.opt_in(cluster)
         doublers.deploy(cluster, *names, replicas=1)
         for name in names:

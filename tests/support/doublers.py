@@ -89,7 +89,7 @@ def outage(name="outage", **spec):
 def bulky(name, mebibytes):
     """A campaign whose history grows by about 1.5 MiB a second, to at least this size."""
     request = {"path": "/ask", "json": {"number": "$(given)", "notes": "lorem ipsum " * 5000}}
-    calm = {"name": "calm", "tasks": 11 * mebibytes, "faults": [SLIGHT_DELAY]}
+    calm = {"name": "calm", "tasks": 12 * mebibytes, "faults": [SLIGHT_DELAY]}
     return doubling(name, calm, task={"request": request}, load={"rate": 16}, record={"bodies": "all"})
 
 
