@@ -233,7 +233,7 @@ class StoreCall(ObservedCall):
             return
         asked = as_text(recordable(self._asked, _RECORDED)) if self._asked else ""
         event.request = f"{shortened(operation.statement, _RECORDED)}\n{shortened(asked, _RECORDED)}".strip()
-        if event.status and not event.error:
+        if event.status and not event.error and operation.span:
             event.response = shortened(as_text(recordable(self._values, _RECORDED)), _RECORDED)
 
 
