@@ -42,7 +42,8 @@ def send_overdue_jobs(stopping: threading.Event) -> None:
 @asynccontextmanager
 async def lifespan(_):
     create(
-        "jobs (job uuid PRIMARY KEY, request text, sent_at timestamptz DEFAULT now(), wait interval DEFAULT '5s')",
+        "jobs (job uuid PRIMARY KEY, request text,"
+        " sent_at timestamptz DEFAULT now(), wait interval DEFAULT '5s')",
         "orders (job uuid PRIMARY KEY, request text, confirmation text)",
     )
     threading.Thread(target=send_overdue_jobs, args=[stopping := threading.Event()]).start()
