@@ -16,6 +16,8 @@ class Processes:
     def __init__(self, setup: ProcessSetup) -> None:
         self._setup = setup
         self._known: psutil.Process | None = None
+        self._cpu = (0.0, 0.0, 0.0)
+        self._queued_by_ended = 0.0
 
     def first(self) -> psutil.Process | None:
         """The process that the runtime or the stage started, while it lives."""
@@ -133,13 +135,23 @@ class Processes:
         }
 
     def cpu_seconds(self) -> tuple[float, float]:
-        """Those used, and those spent waiting for a CPU."""
-        used = awaited = 0.0
+        """Those used, and those spent waiting for a CPU.
+
+        The kernel forgets how long a child that has ended waited, so it is taken to have fared as the rest.
+        """
+        own = ended = queued = 0.0
         for process in self.tree():
             with contextlib.suppress(psutil.Error):
-                used += sum(process.cpu_times()[:4])
-                awaited += sum(_queued_seconds(process.pid, thread.id) for thread in process.threads())
-        return round(used, 3), round(awaited, 3)
+                times = process.cpu_times()
+                own, ended = own + sum(times[:2]), ended + sum(times[2:4])
+                queued += sum(_queued_seconds(process.pid, thread.id) for thread in process.threads())
+        more_own, more_ended, more_queued = (
+            now - then for now, then in zip((own, ended, queued), self._cpu, strict=True)
+        )
+        if min(more_own, more_ended, more_queued) > 0:
+            self._queued_by_ended += more_ended * more_queued / more_own
+        self._cpu = own, ended, queued
+        return round(own + ended, 3), round(queued + self._queued_by_ended, 3)
 
 
 def _queued_seconds(pid: int, thread: int) -> float:

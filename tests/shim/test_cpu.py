@@ -31,3 +31,18 @@ def test_it_sums_the_whole_tree(tmp_path):
         assert agent.stdout.readline() and agent.stdout.readline()
         used, awaited = Processes(ProcessSetup(pid_file=str(tmp_path / "pid"))).cpu_seconds()
     assert 0.3 < used < 1 and awaited > 0.1
+
+
+@pytest.mark.skipif(not Path(f"/proc/{os.getpid()}/schedstat").exists(), reason="the kernel does not say")
+def test_a_child_that_has_ended_is_taken_to_have_waited_as_its_parent_did(tmp_path):
+    """RQ forks for each job."""
+    ending = "os.wait() if child else os._exit(0)\nos.write("
+    source = RIVALS.replace("os.fork()", "child = os.fork()").replace("os.write(", ending)
+    with subprocess.Popen(
+        [sys.executable, "-c", source], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+    ) as agent:
+        (tmp_path / "pid").write_text(str(agent.pid))
+        assert agent.stdout.readline()
+        own = int(Path(f"/proc/{agent.pid}/schedstat").read_text().split()[1]) / 1e9
+        _, awaited = Processes(ProcessSetup(pid_file=str(tmp_path / "pid"))).cpu_seconds()
+    assert awaited > 1.5 * own > 0
