@@ -1,6 +1,7 @@
 """Where a task's job was last seen, once a queue or the agent had accepted it."""
 
 from chaos_agents.base.matching import INBOUND
+from chaos_agents.evidence import policy
 from chaos_agents.evidence.calls import is_poll, took_effect
 from chaos_agents.evidence.facts import TaskRecord
 from chaos_agents.evidence.record import Record
@@ -19,9 +20,10 @@ def last_sign_of_job(record: Record, task: TaskRecord) -> Call | None:
 
 
 def is_lost(record: Record, task: TaskRecord) -> bool:
-    """For a task with no outcome. Work that went on past the deadline was slow, not lost."""
+    """For a task with no outcome. Work that went on up to the deadline, or past it, was only slow."""
     last = last_sign_of_job(record, task)
-    return last is not None and record.time_of(last) + last.seconds < task.ended_at
+    silent_since = task.ended_at - policy.LOST_AFTER_SHARE * record.start.deadline
+    return last is not None and record.time_of(last) + last.seconds < silent_since
 
 
 def where_last_seen(record: Record, task: TaskRecord, with_target: bool = True) -> str:

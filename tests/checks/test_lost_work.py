@@ -42,6 +42,7 @@ def test_it_says_where_the_job_was_last_seen(calls, place):
     "calls",
     [
         pytest.param([SENT, TAKEN, ASKED | {"seconds": 9.0}], id="still at work"),
+        pytest.param([SENT, TAKEN | {"at": 3.9}], id="taken just before the deadline"),
         pytest.param([SENT, TAKEN | {"at": 9.0}], id="taken after the deadline"),
         pytest.param([SENT | {"delivery": "unsent"}], id="never accepted"),
         pytest.param([ASKED], id="no job"),
