@@ -24,7 +24,7 @@ _INTRODUCTION = """\
 <!-- Generated from tests/clients/table.py by `make generate`. Do not edit. -->
 # Real clients
 
-What real clients see under each fault on calls. A test asserts each row through a real shim, plain and
+What real clients see under each fault on HTTP calls. A test asserts each row through a real shim, plain and
 streamed, with the clients' retries turned off. The model servers are mocks; the MCP and A2A servers are the
 SDKs' own.
 

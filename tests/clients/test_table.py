@@ -170,10 +170,12 @@ async def test_a_models_reply_is_replayed(client, is_streamed):
     assert providers.ANSWER in said.got
 
 
-def test_every_fault_on_calls_has_a_row():
+def test_every_fault_on_http_calls_has_a_row():
     kinds = {name: field.annotation.__args__[0] for name, field in Inject.model_fields.items()}
     on_calls = {
-        Inject.model_fields[name].alias for name, kind in kinds.items() if issubclass(kind, CallFault)
+        Inject.model_fields[name].alias
+        for name, kind in kinds.items()
+        if issubclass(kind, CallFault) and "http" in kind.media
     }
     # These take two callers, or an agent that is also a server, and have tests of their own.
     assert on_calls - {row.kind for row in ROWS} == {"reorder", "lateDelivery", "bounce", "leak"}
