@@ -226,6 +226,8 @@ class Fleet:
         None means that the answer is not known yet.
         """
         if name not in self._faulted:
+            if (self._orders.step, name) in self._spared:
+                return False  # It has its orders for this cycle, so room would be of no use to it.
             present = {i.name for i in self.instances.values() if not i.retiring} & self._faulted
             if len(present) >= self._room:
                 if not (is_granted := self._radius.take_one_more()):
