@@ -23,7 +23,8 @@ spec:
             - sh
             - -c
             - >-
-              initdb --no-sync -U orders -D /tmp/data && echo 'host all all all trust' >> /tmp/data/pg_hba.conf
+              initdb --no-sync -E UTF8 -U orders -D /tmp/data
+              && echo 'host all all all trust' >> /tmp/data/pg_hba.conf
               && exec postgres -D /tmp/data -h '*' -k /tmp
           readinessProbe:
             tcpSocket: {port: 5432}
