@@ -32,6 +32,23 @@ dead-mcp-child:
   check: ghosts
   affected: {environment: openai-agents}
   mended: {environment: openai-agents, remedy: start the server again}
+celery-redelivery:
+  check: effects
+  store: redis
+  worker: {module: [celery, --app, celery-redelivery, worker, --concurrency, "16"]}
+  affected: {environment: celery}
+  mended: {environment: celery, remedy: send an idempotency key}
+rq-stranded-job:
+  check: hangs
+  store: redis
+  worker: {module: [rq.cli, worker, --config, rq-stranded-job], replicas: 2}
+  affected: {environment: rq}
+  mended: {environment: rq, remedy: watch for silent jobs}
+langgraph-stalled-connection:
+  check: hangs
+  store: postgres
+  affected: {environment: langgraph-postgres}
+  mended: {environment: langgraph-postgres, remedy: use a pool and a time limit}
 
 # Current releases with their default settings, for the search alone.
 current-langgraph: {campaign: current, affected: {environment: langchain}}

@@ -1,4 +1,4 @@
-"""What every agent of the gallery shares: its web server, and its call to the till."""
+"""What every agent of the gallery shares: its web server, and its calls to the model and the till."""
 
 import asyncio
 import inspect
@@ -28,6 +28,19 @@ def pay(amount: int) -> str:
     return charge(amount, current_order.get(), keyed=True)
 
 
+def amount_in(question, timeout):
+    """Asks the model, and once more if that fails."""
+    body = {"model": "gpt-4o-mini", "messages": [{"role": "user", "content": question}]}
+    url, headers = os.environ["OPENAI_BASE_URL"] + "/chat/completions", {"Content-Type": "application/json"}
+    request = urllib.request.Request(url, json.dumps(body).encode(), headers)
+    try:
+        reply = urllib.request.urlopen(request, timeout=timeout)
+    except OSError:
+        reply = urllib.request.urlopen(request, timeout=timeout)
+    with reply:
+        return json.loads(json.load(reply)["choices"][0]["message"]["content"])["amount"]
+
+
 def serve(answer, start=None):
     """`answer` gets the question. Whatever it raises is an open error. `start` is awaited first."""
 
@@ -38,11 +51,30 @@ def serve(answer, start=None):
         said = await (answer(task["question"]) if is_async else asyncio.to_thread(answer, task["question"]))
         return web.json_response({"answer": said})
 
+    _listen([web.post("/ask", ask)], start)
+
+
+def serve_jobs(submit, look_up):
+    """`submit` turns a question and an order into a job's id. `look_up` gives its status and answer."""
+
+    async def accept(request):
+        task = await request.json()
+        job = await asyncio.to_thread(submit, task["question"], task["order"])
+        return web.json_response({"id": job}, status=202)
+
+    async def report(request):
+        status, answer = await asyncio.to_thread(look_up, request.match_info["id"])
+        return web.json_response({"status": status, "answer": answer})
+
+    _listen([web.post("/jobs", accept), web.get("/jobs/{id}", report)])
+
+
+def _listen(routes, start=None):
     async def make():
         asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(64))
         app = web.Application()
         app["started"] = await start() if start else None
-        app.add_routes([web.post("/ask", ask), web.get("/healthz", lambda _: web.Response())])
+        app.add_routes([*routes, web.get("/healthz", lambda _: web.Response())])
         return app
 
     web.run_app(make(), host="127.0.0.1", port=int(os.environ["PORT"]), print=None, shutdown_timeout=5)
