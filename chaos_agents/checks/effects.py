@@ -19,7 +19,7 @@ from chaos_agents.evidence.calls import took_effect
 from chaos_agents.evidence.facts import SPOILED, UNRECORDED, StepRecord, TaskRecord
 from chaos_agents.evidence.jobs import where_last_seen
 from chaos_agents.evidence.record import Record
-from chaos_agents.evidence.writes import count_writes, key_of, must_have_written, writes_in
+from chaos_agents.evidence.writes import count_writes, key_of, must_have_written, redelivery, writes_in
 from chaos_agents.history.events import Call
 
 
@@ -207,6 +207,7 @@ def _story(record: Record, task: TaskRecord, rule: EffectRule) -> str:
         return f"{reference(call)} {fate}, {f'key {key[:6]}' if key else 'no key'}"
 
     writes = "; ".join(map(told, writes_in(task.calls, rule.name)[:5]))
+    again = writes and redelivery(record, task)
     seen = "" if writes else where_last_seen(record, task)
     writes = writes or "no write" + (seen and f"; its job was last seen {seen}")
-    return f"task {task.number} ({task.reply_grade.outcome}): {writes}"
+    return f"task {task.number} ({task.reply_grade.outcome}): {writes}{again and f'; {again}'}"

@@ -1,5 +1,6 @@
 """How many writes of a task took effect, and whether more may be on their way."""
 
+from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -41,6 +42,17 @@ def count_writes(task: TaskRecord, rule: str) -> WriteCount:
     certain = sum(len(known) or 1 for known in made.values())
     keys = frozenset(key for key in made if isinstance(key, str))
     return WriteCount(certain, certain + len(unknown - made.keys()), keys, certain > len(made))
+
+
+def redelivery(record: Record, task: TaskRecord) -> str:
+    """Empty unless a queue gave its job out more often than other agents had sent it there."""
+    moves = [call for call in task.calls if call.role in ("send", "receive") and call.method != "MESSAGE"]
+    taken = Counter((record.agent_of(c), c.path) for c in moves if c.role == "receive" and took_effect(c))
+    for (agent, queue), times in taken.items():
+        sent = sum(c.role == "send" and c.path == queue and record.agent_of(c) != agent for c in moves)
+        if 0 < sent < times:
+            return f"{agent} took its job from the queue {queue} {times} times"
+    return ""
 
 
 def must_have_written(record: Record, task: TaskRecord) -> bool:

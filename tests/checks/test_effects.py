@@ -56,6 +56,23 @@ def test_one_write_for_each_task(outcome, writes, verdict):
     assert history.verdict("effects") == verdict
 
 
+@pytest.mark.parametrize(("sent", "taken", "is_told"), [(1, 2, True), (1, 1, False), (2, 2, False)])
+def test_the_evidence_tells_of_a_job_that_was_delivered_again(sent, taken, is_told):
+    history = booking()
+    history.join("jobs-1", abilities=("worker",))
+    task, queue = history.task(), {"route": "queue", "protocol": "redis", "path": "orders"}
+    for _ in range(sent):
+        history.call(task, method="LPUSH", role="send", **queue)
+    for _ in range(taken):
+        history.call(task, on="jobs-1", method="BRPOP", role="receive", **queue)
+        # Celery's worker itself puts back what it has not acknowledged in time.
+        history.call(task, on="jobs-1", method="RPUSH", role="send", **queue)
+    write(history, task)
+    write(history, task)
+    (story,) = history.only("effects").evidence
+    assert story.endswith("; jobs took its job from the queue orders 2 times") == is_told
+
+
 def test_the_evidence_lists_each_write():
     history = booking()
     write(history, task := history.task(), **REPLY_DROPPED)
