@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import islice
 
-from chaos_agents.evidence.facts import OUR_FAULTS, StepRecord, TaskRecord
+from chaos_agents.evidence.facts import OUR_FAULTS, OUTSIDE, StepRecord, TaskRecord
 from chaos_agents.history.events import Explored
 from chaos_agents.search.budget import HALTED, Ended
 from chaos_agents.search.findings import Findings
@@ -144,6 +144,9 @@ class Explorer:
         self._survey.learn(self._runner.calls)
         if symptoms := self._news(symptoms):
             self._examine([(plan, symptom) for symptom in symptoms])
+        elif any(self._record.grade(task).rule == OUTSIDE for task in step.load):
+            # A kill harms few tasks, and a stall of ours may have excused just those.
+            self._frontier.try_again(plan)
         elif fired(step, plan) == plan.injections and any(map(self._is_graded, step.load)):
             self._frontier.settle(plan, "held")
         else:

@@ -16,7 +16,7 @@ from chaos_agents.search.survey import CallSite, Survey
 from chaos_agents.search.templates import KILL, RETIREMENTS, UNAVAILABLE, slowness
 
 # Lower ranks come first. Each further fault in a plan adds `_LONGER`.
-_SINGLE, _UNTIED, _NEW_SITE, _RETRY, _OWN_STEP, _KNOWN_CALL = 0, 1, 2, 4, 5, 8
+_FIRST, _SINGLE, _UNTIED, _NEW_SITE, _RETRY, _OWN_STEP, _KNOWN_CALL = -1, 0, 1, 2, 4, 5, 8
 _LONGER = 4
 _MOST_TRIES = 2
 _MOST_WAITING = 50_000
@@ -63,10 +63,20 @@ class Frontier:
         # One that waits for a timeout would hold back what its batch has shown, unless sending takes as long.
         holds_back = len(plans) < survey.tasks_in_a_deadline / 2
         for plan in plans:
-            self._add(plan, _NEW_SITE if plan.is_slow and holds_back else _SINGLE)
+            if not any(map(self._stalls_a_worker, plan.injections)):
+                self._add(plan, _NEW_SITE if plan.is_slow and holds_back else _SINGLE)
+            elif all(injection.place == 1 for injection in plan.injections):
+                self._add(Plan(plan.injections), _OWN_STEP)
         for site in survey.outbound_sites:
             for injection in () if survey.is_tied(site) else survey.injections_at(CallSite(site, EVERY_CALL)):
                 self._add(Plan(frozenset([injection])), _UNTIED)
+
+    def _stalls_a_worker(self, injection: Injection) -> bool:
+        """Stock workers wait minutes for their queue, so no later task of a batch would meet its plan."""
+        site = injection.site
+        return (
+            bool(site.store) and site.agent in self._survey.workers and injection.template.family == "silence"
+        )
 
     def _add_own_steps(self) -> None:
         """Races and leaks take many tasks under one fault, and a fault on an instance hits all tasks."""
@@ -74,6 +84,7 @@ class Frontier:
         abilities = {shim.agent: shim.abilities for shim in self._record.shims.values()}
         plans: list[Plan] = []
         early: list[Plan] = []
+        first: list[Plan] = []
         for site in sorted(
             {Site(site.agent, site.route) for site in survey.outbound_sites if site.path and not site.store}
         ):
@@ -100,6 +111,8 @@ class Frontier:
             if "processControl" in abilities[agent] and not survey.spares_instances(agent):
                 early += instance_plans.on_children(survey, self._record, agent)
                 if "worker" in abilities[agent] and (timed := instance_plans.at_a_job(survey, agent)):
+                    # Every worker is killed some day, and batches are slow where jobs wait for each other.
+                    first += timed[:1]
                     early += timed
                     continue
                 site = Site(agent)
@@ -111,7 +124,7 @@ class Frontier:
                 plans += (Plan(frozenset([*busy, Injection(site, EVERY_CALL, each)])) for each in RETIREMENTS)
         for plan in (*early, *plans):
             if all(survey.allows(injection.template.kind) for injection in plan.injections):
-                self._add(plan, _UNTIED if plan in early else _OWN_STEP)
+                self._add(plan, _FIRST if plan in first else _UNTIED if plan in early else _OWN_STEP)
 
     def upcoming(self, most: int) -> list[Plan]:
         """The next plans that can share a load, or else the one that takes a step of its own."""
@@ -145,7 +158,7 @@ class Frontier:
         self._tries[plan] += 1
         if self._tries[plan] >= _MOST_TRIES:
             self.settle(plan, "idle")
-        elif plan in self._waiting:
+        elif plan in self._waiting and plan.kind:
             # With a later batch, so that none is spent on it alone.
             rank, order = self._waiting[plan]
             self._waiting[plan] = _NEW_SITE if rank == _SINGLE else rank + rank % 2 * _LONGER, order
@@ -181,7 +194,7 @@ class Frontier:
                 rank = _RETRY if (kind, CallSite(call_site.site, EVERY_CALL)) in self._usual else _NEW_SITE
             cases = plan.cases & self._usual.get((kind, call_site), plan.cases) or frozenset([task.sent.case])
             for injection in self._survey.injections_at(call_site):
-                if not injection.template.is_exposure:
+                if not injection.template.is_exposure and not self._stalls_a_worker(injection):
                     self._add(
                         Plan(plan.injections | {injection}, kind, cases),
                         rank + _LONGER * (len(plan.injections) - 1),

@@ -13,7 +13,7 @@ _LONGEST_FREEZE, _FREEZE_SHARE_OF_DEADLINE = 2.0, 0.25
 
 
 def at_a_job(survey: Survey, agent: str) -> list[Plan]:
-    """A worker is idle between jobs, so a call that it makes for a task sets the fault off."""
+    """The kill, then the retirements. A worker idles between jobs, so its call for a task sets each off."""
     tied = [s for s in survey.outbound_sites if s.agent == agent and survey.has_tied_calls(s)]
     # A call over HTTP is the job's own, where one to the queue may come before the job or after it.
     site = min(

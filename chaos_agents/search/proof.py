@@ -43,6 +43,12 @@ def fired(step: StepRecord, plan: Plan) -> frozenset[Injection]:
     return frozenset(injection for name, injection in named(plan.injections).items() if step.fired.get(name))
 
 
+def _hit_all(proof: Proof, step: StepRecord, hung: set[int]) -> bool:
+    """Tasks that wait behind the one that met the fault, as for one connection, count too."""
+    is_whole_load = proof.runs == 1 and all(task.number in hung for task in step.load)
+    return is_whole_load or proof.harmed == proof.touched >= _TASKS
+
+
 class Prover:
     def __init__(self, runner: TrialRunner) -> None:
         self.unexplained: dict[Symptom, Proof] = {}
@@ -111,7 +117,7 @@ class Prover:
                 proof.harmed += len(touched & symptoms.get(symptom, set()))
             if symptom in symptoms and (fired(step, plan) or not plan.injections):
                 proof.shown, proof.step, proof.also = proof.shown + 1, step.name, set(symptoms)
-                if symptom == HANG and proof.control and proof.harmed == proof.touched >= _TASKS:
+                if symptom == HANG and proof.control and _hit_all(proof, step, symptoms[HANG]):
                     break
             elif proof.runs - proof.shown >= misses:
                 return None

@@ -1,4 +1,4 @@
-"""What a search says of harm that its controls show after earlier faults."""
+"""What a search says of harm that its controls show after earlier faults, and what a proof costs."""
 
 import contextlib
 from itertools import count
@@ -8,9 +8,10 @@ import pytest
 
 from chaos_agents.search.budget import Ended
 from chaos_agents.search.findings import Findings
-from chaos_agents.search.plans import Plan
+from chaos_agents.search.plans import Injection, Plan, Site
 from chaos_agents.search.proof import Prover
-from chaos_agents.search.symptoms import Symptom
+from chaos_agents.search.symptoms import HANG, Symptom
+from chaos_agents.search.templates import UNAVAILABLE
 
 LEAK = Symptom("leaks", "it leaks threads")
 
@@ -58,3 +59,25 @@ def test_it_clears_fresh_agents_only_once_it_has_finished_looking(tmp_path, step
     findings.add_unexplained(prover.unexplained.values())
     ((cause,),) = (weakness.faults for weakness in findings.weaknesses)
     assert words in cause
+
+
+class SharedConnection(SpoiledAgents):
+    """Only the first task meets the fault, and the first `hung` tasks hang."""
+
+    def __init__(self, hung):
+        super().__init__(steps=10)
+        self.hung = hung
+
+    def run(self, purpose, size, faults, *_):
+        names = [fault["name"] for fault in faults]
+        load = [SimpleNamespace(number=number, faults=[] if number else names) for number in range(size)]
+        return SimpleNamespace(name=purpose, fired=dict.fromkeys(names, 1), load=load)
+
+    def symptoms(self, step, needs_proof):
+        return {HANG: set(range(self.hung))} if step.fired else {}
+
+
+@pytest.mark.parametrize(("hung", "runs"), [(6, 1), (5, 2)])
+def test_a_hang_of_every_task_is_shown_once_though_only_one_met_the_fault(hung, runs):
+    plan = Plan(frozenset([Injection(Site("agent", "db"), 1, UNAVAILABLE)]))
+    assert Prover(SharedConnection(hung)).confirm(plan, HANG).runs == runs
