@@ -119,16 +119,20 @@ def judge_search(record: Record, name: str, check: Check) -> Iterator[Finding]:
         if not (finished := [step for step in record.fault_steps() if step.ends]):
             raise
         list(findings_in(record, next((s for s in finished if s.ends[-1].settled), finished[0]), check))
-    for suspected, symptom in explored.suspicions:
-        yield from [_SUSPECTED("", symptom=symptom, ending=explored.ending)] if suspected == name else ()
+    proven: list[Finding] = []
     # A trial that confirms one weakness may prove others.
     for step in dict.fromkeys(
-        each.step for each in explored.weaknesses if each.check == name or each.runs > 1
+        each.step for each in explored.weaknesses if each.check == name or each.runs > 1 or each.control
     ):
         with contextlib.suppress(NothingToCheck):
             found = findings_in(record, record.steps[step], check) if step != record.baseline.name else ()
             is_observed = record.steps[step].plan.require == "observe"
-            yield from (each for each in found if each.verdict == "fail" or (is_observed and each.symptom))
+            proven += (each for each in found if each.verdict == "fail" or (is_observed and each.symptom))
+    settled = {each.symptom for each in proven if each.verdict == "fail"}
+    for suspected, symptom in explored.suspicions:
+        if suspected == name and symptom not in settled:
+            yield _SUSPECTED("", symptom=symptom, ending=explored.ending)
+    yield from proven
 
 
 def _coverage(explored: Explored) -> Iterator[Finding]:

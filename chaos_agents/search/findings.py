@@ -76,10 +76,7 @@ class Findings:
             return symptom if proof.is_untraceable else f"{symptom}, with no fault"
         if any(each.template.kind == "falseCompletion" for each in injections) and proof.symptom == WRONG:
             symptom = "an action is claimed and not taken"
-        brief = (
-            f"{each.site.tool or each.site.route or each.site.agent}: {each.template.label}"
-            for each in injections
-        )
+        brief = (f"{each.victim}: {each.template.label}" for each in injections)
         title = f"{symptom} ({'; '.join(brief)})"
         is_taken = any(each.title == title for each in self.weaknesses)
         return f"{symptom} ({'; '.join(map(str, injections))})" if is_taken else title

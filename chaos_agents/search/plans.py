@@ -64,6 +64,12 @@ class Injection:
             return self.template.label
         return f"{self.template.label}, {f'call {self.place}' if self.place else 'every call'}"
 
+    @property
+    def victim(self) -> str:
+        """A kill strikes the agent, whichever call sets it off."""
+        site = self.site
+        return site.agent if self.template.family == "instance" else site.tool or site.route or site.agent
+
     def __str__(self) -> str:
         return f"{self.site}: {self.label}"
 

@@ -44,6 +44,7 @@ def frontier_of(record):
 def test_a_worker_is_killed_at_a_job_before_any_batch(record):
     (plan,) = frontier_of(record).upcoming(100)
     assert [*map(str, plan.injections)] == ["jobs → tool: killed, at a job"]
+    assert [each.victim for each in plan.injections] == ["jobs"]
 
 
 def test_a_silent_queue_gets_a_step_of_its_own_where_it_would_stall_a_worker(record):

@@ -6,12 +6,14 @@ from types import SimpleNamespace
 
 import pytest
 
+from chaos_agents.history.events import Explored, Weakness
 from chaos_agents.search.budget import Ended
 from chaos_agents.search.findings import Findings
 from chaos_agents.search.plans import Injection, Plan, Site
 from chaos_agents.search.proof import Prover
-from chaos_agents.search.symptoms import HANG, Symptom
+from chaos_agents.search.symptoms import HANG, NO_RECOVERY, Symptom
 from chaos_agents.search.templates import UNAVAILABLE
+from tests.support.histories import History, on_calls
 
 LEAK = Symptom("leaks", "it leaks threads")
 
@@ -81,3 +83,14 @@ class SharedConnection(SpoiledAgents):
 def test_a_hang_of_every_task_is_shown_once_though_only_one_met_the_fault(hung, runs):
     plan = Plan(frozenset([Injection(Site("agent", "db"), 1, UNAVAILABLE)]))
     assert Prover(SharedConnection(hung)).confirm(plan, HANG).runs == runs
+
+
+@pytest.mark.parametrize(("unsettled", "verdicts"), [("its tasks failed", ["fail"]), ("", ["inconclusive"])])
+def test_what_a_trial_proved_in_passing_is_not_also_called_unconfirmed(unsettled, verdicts):
+    history = History().step("trial", on_calls("boom", "hang"))
+    history.call(history.task("hang"), fault="boom")
+    history.end(unsettled)
+    hang = Weakness("hangs", "trial", HANG.words, ("boom",), "finding-1.yaml", 1, 1, control="control")
+    suspected = (("recovery", NO_RECOVERY.words),)
+    history.add(Explored(0.0, {"failed": 1}, 2, 0, weaknesses=(hang,), suspicions=suspected, ending="Spent."))
+    assert [finding.verdict for finding in history.findings("recovery")] == verdicts
