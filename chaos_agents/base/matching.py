@@ -1,15 +1,28 @@
 """Which calls a fault or a rule applies to."""
 
+import re
 from fnmatch import fnmatchcase
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from chaos_agents.base.model import Model, Name, Text
 
 INBOUND = "inbound"
 Phase = Literal["request", "response"]
 Method = Literal["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"]
+
+
+def _command(text: str) -> str:
+    if not re.fullmatch(r"[A-Za-z][\w.]*|(?i:PREPARE TRANSACTION|(COMMIT|ROLLBACK) PREPARED)", text):
+        raise ValueError("write only the first word, such as INSERT or LPUSH")
+    return text
+
+
+def _table(text: str) -> str:
+    if "." in text:
+        raise ValueError(f"a table is matched with no schema; write {text.rpartition('.')[2]}")
+    return text
 
 
 class CallMatch(Model):
@@ -25,11 +38,11 @@ class CallMatch(Model):
     """The path as the upstream sees it, without the query. `*` stands for any text."""
     tool: Text | None = None
     """A tool that the message calls or holds the result of, or that the call carries out."""
-    command: Annotated[str, Field(pattern=r"^[A-Za-z][\w. ]{0,31}$")] | None = None
+    command: Annotated[str, Field(max_length=32), AfterValidator(_command)] | None = None
     """On a Redis or Postgres route: the command or the kind of statement, such as LPUSH, INSERT or COMMIT."""
     key: Text | None = None
     """On a Redis route: a key or channel of the command. `*` stands for any text."""
-    table: Text | None = None
+    table: Annotated[Text, AfterValidator(_table)] | None = None
     """On a Postgres route: a table of the statement with no schema, or for COMMIT one that its transaction
     wrote to. `*` stands for any text."""
     contains: Text | None = None

@@ -48,7 +48,7 @@ _UNTIED = Code(
     "effects.untied",
     "inconclusive",
     "{writes:#write} could not be tied to a task, and could change a count",
-    "Pass on the traceparent header, $(task.id) or $(task.marker).",
+    "Pass on the traceparent header, $(task.id) or $(task.marker). For writes in batches, use `reconcile`.",
 )
 _UNMATCHED = Code(
     "effects.unmatched",

@@ -7,10 +7,17 @@ from chaos_agents.base.matching import FaultMatch
 from chaos_agents.checks.findings import Check, Code, Finding, NothingToCheck, count
 from chaos_agents.evidence.calls import is_covered
 from chaos_agents.evidence.facts import StepRecord
+from chaos_agents.evidence.jobs import awaits_redelivery
 from chaos_agents.evidence.record import Record
 from chaos_agents.history.events import FaultPlan
 
 _IDLE = Code("fired.nothing", "inconclusive", "{fault} changed nothing: {cause}")
+_NOT_AGAIN = Code(
+    "fired.notRedelivered",
+    "inconclusive",
+    "{fault} left messages unacknowledged, and none was delivered again during the run",
+    "Shorten the time after which workers reclaim a message, or raise recovery.watch above it.",
+)
 _MISSED = Code("fired.missedInstance", "pass", "{fault} changed nothing on {instance}")
 
 
@@ -26,6 +33,10 @@ class Fired(Check):
                 counts = tallies[fault.name]
                 if not counts.fired:
                     finding = _IDLE(step.name, fault=fault.name, cause=_cause(record, step, fault, counts))
+                    finding.faults = [fault.name]
+                    yield finding
+                elif awaits_redelivery(step, fault.name):
+                    finding = _NOT_AGAIN(step.name, fault=fault.name)
                     finding.faults = [fault.name]
                     yield finding
                 elif not fault.on_calls:
@@ -70,6 +81,9 @@ def _cause(record: Record, step: StepRecord, fault: FaultPlan, counts: Tally) ->
         return next(iter(counts.notes), "it was applied, to no effect")
     if not fault.on_calls and not match.names_calls:
         return "its moment never came; use an earlier `at` or a longer step"
+    marked = [call for call in step.calls if any(mark.name == fault.name for mark in call.faults)]
+    if fault.on_calls and marked and all(call.task is None for call in marked):
+        return "the calls that it matched belong to no one task; count them with no `per: task`, or add tasks"
     if fault.on_calls and counts.matched:
         return (
             f"it matched {count(counts.matched, 'call')} and chose none; raise its probability or the tasks"

@@ -8,6 +8,7 @@ from chaos_agents.base.substitution import as_text
 from chaos_agents.checks.findings import count
 from chaos_agents.cli.output import EXIT_CODES, say
 from chaos_agents.cli.variations import name_beside
+from chaos_agents.evidence.calls import status_in_words
 from chaos_agents.evidence.facts import TaskRecord
 from chaos_agents.evidence.record import Record
 from chaos_agents.grading.conditions import describe
@@ -95,5 +96,6 @@ def _routes(record: Record) -> Iterator[str]:
 def _call(call: Call) -> str:
     tools = f", tools {', '.join(call.tools)}" if call.tools else ""
     tied = f"tied to the task by {_HOW_TIED[call.via]}" if call.via else "not tied to a task"
-    outcome = call.status or ", ".join(filter(None, ("no reply", call.detail)))
-    return f"  {call.method} {call.path} gave {outcome} ({call.protocol}{tools}; {tied})"
+    tied = "tied to the task by an id or its transaction" if call.role and call.via == "lineage" else tied
+    outcome = status_in_words(call) or ", ".join(filter(None, ("no reply", call.detail)))
+    return f"  {f'{call.method} {call.path}'.strip()} gave {outcome} ({call.protocol}{tools}; {tied})"

@@ -1,9 +1,11 @@
-"""Where a task's job was last seen, once a queue or the agent had accepted it."""
+"""What became of a task's job, once a queue or the agent had accepted it."""
+
+from collections import Counter
 
 from chaos_agents.base.matching import INBOUND
 from chaos_agents.evidence import policy
 from chaos_agents.evidence.calls import is_poll, took_effect
-from chaos_agents.evidence.facts import TaskRecord
+from chaos_agents.evidence.facts import StepRecord, TaskRecord
 from chaos_agents.evidence.record import Record
 from chaos_agents.history.events import Call
 
@@ -49,3 +51,16 @@ def where_last_seen(record: Record, task: TaskRecord, with_target: bool = True) 
         else f"in {call} on"
     )
     return f"with {who}, {did} {'its request' if last.route == INBOUND else last.route}"
+
+
+def awaits_redelivery(step: StepRecord, fault: str) -> bool:
+    """Whether the fault kept acknowledgements from the queue, and no message of the step came again."""
+    acks = [call for call in step.calls if call.role == "ack"]
+    made = {(call.task, call.path) for call in acks if call.task is not None and took_effect(call)}
+    struck = (call for call in acks if any(mark.name == fault and mark.applied for mark in call.faults))
+    if not any(took_effect(call) is False and (call.task, call.path) not in made for call in struck):
+        return False
+    taken = Counter(
+        (task.number, call.path) for task in step.tasks for call in task.calls if call.role == "receive"
+    )
+    return max(taken.values(), default=0) < 2

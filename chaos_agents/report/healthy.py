@@ -132,9 +132,9 @@ class Healthy:
             return "extra", "a fault delivered it again"
         if usual.tasks and not like and not (hop.turn and hop.place in usual.uneven):
             return "extra", f"healthy runs {'do not repeat this' if hop.turn else 'make no such'} call"
-        if not hop.call.entry and self._says_otherwise(hop, like, usual, "request"):
+        if not (hop.call.entry or hop.is_delivery) and self._says_otherwise(hop, like, usual, "request"):
             return "request", "its request differs"
-        if not hop.call.entry and self._says_otherwise(hop, like, usual, "arrival"):
+        if not (hop.call.entry or hop.is_delivery) and self._says_otherwise(hop, like, usual, "arrival"):
             return "request", "its request differs on arrival"
         return None
 

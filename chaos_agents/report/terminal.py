@@ -157,7 +157,9 @@ def _about_point(point: WeakPoint, points: list[WeakPoint]) -> _Entry:
     # One line of a history that cannot be ordered shows nothing.
     details += [("seen", line) for line in point.evidence[: 8 if point.check == "linearizable" else 1]]
     echoes = (each for each in points if each.same_as == point.number and each.fails)
-    details += [("also", f"{each.check}: {each.effect}") for each in echoes if each.check != point.check]
+    # Other rules of the same check are other failures.
+    echoes = (each for each in echoes if each.check != point.check or each.check in ("effects", "reconcile"))
+    details += [("also", f"{each.check}: {each.effect}") for each in echoes if each.effect != point.effect]
     details.append(("fix", f"{point.to_fix}: {point.remedy}" if point.to_fix else point.remedy))
     return _Entry(point.check, heading, [(name, text) for name, text in details if text])
 

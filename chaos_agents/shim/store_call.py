@@ -200,6 +200,12 @@ class StoreCall(ObservedCall):
         self.join_transaction()
         if event.task is None:
             event.via = None
+            if operation.role == "write":
+                traffic.attribution.lineage.note_stored(self._ids)
+        if operation.is_part_of_next and event.effects:
+            # Unless a rule asks for just this command.
+            named = {rule.name for rule in traffic.effects if rule.match.command}
+            event.effects = dict.fromkeys(event.effects.keys() & named, "") or None
         if operation.role in WRITES or event.effects:
             event.receipt = self._receipt()
         if traffic.keeps_bodies:

@@ -2,11 +2,12 @@
 
 import pytest
 
-from tests.support.histories import History, on_instance
+from tests.support.histories import History, on_calls, on_instance
 
 FRONT, WORKER = "front-1", "worker-1"
 SENT = {"on": FRONT, "route": "queue", "protocol": "redis", "method": "LPUSH", "path": "jobs", "role": "send"}
 TAKEN = SENT | {"on": WORKER, "method": "BRPOP", "role": "receive"}
+ACK = {"method": "XACK", "role": "ack"}
 ASKED = {"on": WORKER, "route": "llm", "path": "/v1/chat/completions"}
 
 
@@ -50,3 +51,14 @@ def test_it_says_where_the_job_was_last_seen(calls, place):
 )
 def test_another_hang_is_no_lost_work(calls):
     assert "lost" not in hang_after(*calls).facts
+
+
+@pytest.mark.parametrize(
+    ("later", "verdict"), [([], "inconclusive"), ([TAKEN], "pass"), ([TAKEN | ACK], "pass")]
+)
+def test_a_lost_acknowledgement_tests_nothing_until_its_message_comes_again(later, verdict):
+    history = History([WORKER]).step("step", on_calls("lost", "loseAck"))
+    task = history.task()
+    for call in (TAKEN, TAKEN | ACK | {"fault": "lost", "delivery": "unsent"}, *later):
+        history.call(task, **call)
+    assert history.verdict("fired") == verdict

@@ -4,12 +4,14 @@ import asyncio
 import contextlib
 import io
 import uuid
+from types import SimpleNamespace
 
 import asyncpg
 import psycopg
 import pytest
 
 from chaos_agents.evidence.calls import outcome_of
+from chaos_agents.evidence.writes import count_writes
 from chaos_agents.history.events import Call
 from tests.support.servers import new_database
 from tests.support.shims import NAMES, eventually
@@ -186,6 +188,17 @@ async def test_only_committed_writes_count(route):
     await eventually(lambda: sum(bool(call.effects) for call in shim.seen(Call)) == 7)
     assert await writes(shim) == [True, False, False, False, True, False, False]
     assert await count(direct) == 2
+
+
+@pytest.mark.parametrize(("deleted", "effects"), [(MARK, 1), ("another row", 2)])
+async def test_to_delete_a_row_and_insert_it_twice_is_one_effect(route, deleted, effects):
+    shim, db, _ = await route(checks=counting(table="orders"))
+    for _ in range(2):
+        async with db.raw.transaction():
+            await db.rows("DELETE FROM orders WHERE id = $1", deleted)
+            await db.rows("INSERT INTO orders (note) VALUES (to_jsonb($1::text))", MARK)
+    task = SimpleNamespace(calls=await calls_of(shim))
+    assert count_writes(task, "rule").certain == effects
 
 
 @pytest.mark.parametrize(("kind", "rows"), [("drop", 0), ("dropReply", 1)])

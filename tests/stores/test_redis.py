@@ -129,6 +129,14 @@ async def test_an_id_that_tasks_share_ties_no_call(route):
     assert [call.task for call in await calls_of(shim)] == [7, 8, None]
 
 
+async def test_a_workers_id_is_not_taken_for_its_first_jobs(route):
+    shim, db, _ = await route()
+    await db.hset(worker := uuid.uuid4().hex, "state", "idle")
+    await db.hset(worker, "job", MARK)
+    await db.expire(worker, 60)
+    assert [call.task for call in await calls_of(shim)] == [None, 7, None]
+
+
 async def test_a_customers_id_ties_no_write_to_the_task_that_used_it_first(route):
     looked_up, asked_for = str(uuid.uuid4()), str(uuid.uuid4())
     async with serving() as agent:
@@ -249,6 +257,14 @@ async def test_corrupt_changes_what_messages_say_and_not_their_envelopes(route):
         await direct.publish("9", "pay 9")
         assert await published(subscription) == "pay 18"
     assert len(await fired(shim)) == 3
+
+
+async def test_corrupt_leaves_the_ids_of_tasks_and_jobs_alone(route):
+    shim, db, direct = await route()
+    ids = f"{NAMES.id(35)} 33333333-3333-4333-8333-333333333333"
+    await direct.rpush("jobs", f"{ids} wants 3")
+    await shim.arm(fault({"corrupt": {"replace": {"from": "3", "to": "4"}}}))
+    assert await db.lpop("jobs") == f"{ids} wants 4"
 
 
 async def test_corrupt_leaves_binary_values_alone_and_says_so(route):

@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeVar
 
 from chaos_agents.protocols.stores import postgres_wire as wire
 from chaos_agents.protocols.stores.session import WRITES, Operation, Transaction
-from chaos_agents.protocols.stores.sql import Statement, statements_in
+from chaos_agents.protocols.stores.sql import Statement, statements_in, texts_in
 
 V = TypeVar("V")
 
@@ -64,6 +64,7 @@ class Requests:
         self._portals: dict[bytes, Portal] = {}
         self._transaction: Transaction | None = None
         self._written: dict[str, None] = {}
+        self._deletes: list[Operation] = []
 
     def read(self, kind: bytes, body: bytes, place: tuple[int, int]) -> Awaited | None:
         """None for a message that gets no reply of its own. `body` may be only its start."""
@@ -102,7 +103,7 @@ class Requests:
             tables, self._transaction, self._written = tuple(self._written)[:16], None, {}
         elif transaction and statement.role in WRITES:
             self._written |= dict.fromkeys(tables[:1])
-        return Operation(
+        operation = Operation(
             statement.command,
             statement.role,
             tables,
@@ -113,6 +114,23 @@ class Requests:
             statement.is_idempotent,
             notes=portal,
         )
+        self._deletes = self._deletes if transaction else []
+        if transaction and statement.command == "DELETE":
+            self._deletes = [*self._deletes[-15:], operation]
+        elif statement.command == "INSERT":
+            _pair_with_delete(operation, [each for each in self._deletes if each.transaction is transaction])
+        return operation
+
+
+def _pair_with_delete(insert: Operation, deletes: list[Operation]) -> None:
+    """To delete a row by values that are then inserted is to overwrite it."""
+    for delete in deletes:
+        if delete.targets[:1] == insert.targets[:1] and set() < _values(delete) <= _values(insert):
+            insert.is_idempotent = delete.is_part_of_next = True
+
+
+def _values(operation: Operation) -> set[bytes]:
+    return {*operation.arguments} or {*map(str.encode, texts_in(operation.statement))}
 
 
 def _remember(table: dict[bytes, V], name: bytes, value: V) -> None:

@@ -39,6 +39,8 @@ class Operation:
     """It names a credential, so none of its values is recorded."""
     is_idempotent: bool = False
     """A second one with the same arguments changes nothing more."""
+    is_part_of_next: bool = False
+    """It clears the place for a later write of its transaction, with which it is one effect."""
     is_answered: bool = False
     error: str = ""
     """The server's code for it."""

@@ -54,6 +54,11 @@ def statements_in(text: str) -> list[Statement]:
     ]
 
 
+def texts_in(text: str) -> list[str]:
+    """The quoted values of a client that writes its parameters into the statement."""
+    return [found[0] for found in _NOISE.finditer(text) if found[0].endswith("'") and not found["comment"]]
+
+
 def _blank(found: re.Match[str]) -> str:
     return found["name"] or (" " if found["comment"] else "0" if found["number"] else "''")
 

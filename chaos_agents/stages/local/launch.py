@@ -26,7 +26,8 @@ from chaos_agents.control.setup import (
     probe_ports,
     stdio_ports,
 )
-from chaos_agents.spec.addresses import HOW_TO_WRITE, tcp_address
+from chaos_agents.protocols.stores.catalog import protocol_for
+from chaos_agents.spec.addresses import HOW_TO_WRITE, scheme_of, tcp_address
 from chaos_agents.spec.local_agents import Process, fill_setting
 from chaos_agents.spec.own_urls import AWS_KEY_VARIABLES, with_urls_kept
 from chaos_agents.spec.store_urls import files_named, for_the_agent
@@ -118,9 +119,10 @@ def _keep_loopback_off_proxies(environment: dict[str, str]) -> None:
 def _url(environment: Mapping[str, str], agent: str, name: str, route: Route) -> str:
     url = environment.get(route.env or "") or route.fallback or ""
     if not is_http_url(url):
-        raise CannotRun(
-            f"The route {name} of {agent} needs an http(s) URL in {route.env}; set it under `env`."
-        )
+        fix = "set it under `env`"
+        if scheme_of(url) and tcp_address(url):
+            fix = f"for its database, write {{env: {route.env}, protocol: {protocol_for(scheme_of(url))}}}"
+        raise CannotRun(f"The route {name} of {agent} needs an http(s) URL in {route.env}; {fix}.")
     return url
 
 

@@ -1367,7 +1367,7 @@ spec:
                               command:
                                 description: 'On a Redis or Postgres route: the command or the kind of statement, such as LPUSH, INSERT or COMMIT.'
                                 type: string
-                                pattern: ^[A-Za-z][\w. ]{0,31}$
+                                maxLength: 32
                               key:
                                 description: 'On a Redis route: a key or channel of the command. `*` stands for any text.'
                                 type: string
@@ -2243,7 +2243,7 @@ spec:
                         command:
                           description: 'On a Redis or Postgres route: the command or the kind of statement, such as LPUSH, INSERT or COMMIT.'
                           type: string
-                          pattern: ^[A-Za-z][\w. ]{0,31}$
+                          maxLength: 32
                         key:
                           description: 'On a Redis route: a key or channel of the command. `*` stands for any text.'
                           type: string
@@ -2322,7 +2322,7 @@ spec:
                         command:
                           description: 'On a Redis or Postgres route: the command or the kind of statement, such as LPUSH, INSERT or COMMIT.'
                           type: string
-                          pattern: ^[A-Za-z][\w. ]{0,31}$
+                          maxLength: 32
                         key:
                           description: 'On a Redis route: a key or channel of the command. `*` stands for any text.'
                           type: string
@@ -2873,7 +2873,7 @@ spec:
                                 command:
                                   description: 'On a Redis or Postgres route: the command or the kind of statement, such as LPUSH, INSERT or COMMIT.'
                                   type: string
-                                  pattern: ^[A-Za-z][\w. ]{0,31}$
+                                  maxLength: 32
                                 key:
                                   description: 'On a Redis route: a key or channel of the command. `*` stands for any text.'
                                   type: string
