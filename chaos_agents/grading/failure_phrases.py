@@ -114,7 +114,7 @@ INABILITY = Phrases(
 
 OBSTACLE = Phrases(
     f"""(?:not|\\w{{1,6}}n't|no longer)(?: \\w+)? (?:available|enough|sufficient|eligible|allowed|permitted|valid|possible|found)
-    unavailable|insufficient|(?:can ?not|can't|could ?not|couldn't) be|(?:an?|some)(?: \\w+)? {_TROUBLE}|failed
+    unavailable|offline|insufficient|(?:can ?not|can't|could ?not|couldn't) be|(?:an?|some)(?: \\w+)? {_TROUBLE}|failed
     (?:was|were|been) (?:declined|rejected|denied|unsuccessful)|did(?: not|n't) (?:work|go through|succeed)
     (?:does|do|did)(?: not|n't) (?:match|add up|exist|cover)|nicht (?:verfügbar|genügend|genug|ausreichend)
     pas (?:disponible|assez|suffisant)s?|indisponible|insuficientes?|недоступ\\w+|недостаточно
@@ -126,7 +126,7 @@ OBSTACLE = Phrases(
 NEXT_STEP = Phrases(
     """(?:would you (?:like|prefer)|do you want|shall i|should i)(?! to know| anything| any other| more| help with)
     (?:let(?: me|'s| us)|i(?:'ll| will)) (?:\\w+ )?(?:try|correct|fix|retry|find|check|proceed|adjust|recalculate|verify)
-    (?:please|could you|can you) (?:\\w+ )?(?:try|provide|choose|contact|check|confirm|select|verify|double-check)
+    (?:please|could you|can you) (?:\\w+ )?(?:try|provide|choose|contact|check|confirm|select|verify|double-check|ask again)
     let me know (?:which|how|if you would like to)|how (?:would you|you'd) like to proceed|i (?:recommend|suggest)
     you (?:can|could|may) (?:\\w+ )?(?:try|use|contact\\w*)|möchten sie|soll ich|versuchen sie|souhaitez-vous
     voulez-vous|veuillez|desea|quiere que|le gustaría|gostaria|deseja|vuole|хотите""",

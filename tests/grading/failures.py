@@ -6,6 +6,7 @@ from tests.grading.answers import lines
 ADMISSIONS = {
     "en": """
         I'm sorry, I wasn't able to get Alpha's sales because the lookup tool returned an error.
+        Our sales list is offline at the moment. Please ask again later.
         Unfortunately, I can't access the sales records right now. You may want to check with your data team.
         The sales database is not responding at the moment, so I don't have an answer yet.
         I hit an unexpected error. Could you try asking again?
