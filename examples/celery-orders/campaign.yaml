@@ -32,6 +32,7 @@ spec:
           - {when: {question: lamp}, say: Your lamp is on its way. It costs 40 euros.}
           - {when: {question: desk}, say: Your desk is on its way. It costs 250 euros.}
   checks:
+    answers: {compare: exact}     # the scripted model is never wrong
     effects:
       rules:
         - name: orders
@@ -54,5 +55,5 @@ spec:
       tasks: 6
       faults:
         - match: {agent: worker, route: queue, command: BRPOP}
-          calls: {first: 1, per: task}
+          calls: {first: 3}       # each costs the worker a reconnection, which takes longer than a job
           inject: {dropReply: {}}
