@@ -15,7 +15,7 @@ check: lint test
 gallery: .venv/installed-dev
 	$(BIN)/python -m gallery
 
-# Needs nginx and wrk.
+# Needs nginx, wrk, socat, redis-server and Postgres.
 benchmarks: .venv/installed-dev
 	$(BIN)/python -m benchmarks
 

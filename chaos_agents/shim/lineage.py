@@ -32,7 +32,7 @@ class Lineage:
         self._trim()
 
     def note_stored(self, ids: set[str]) -> None:
-        """An id that is first seen outside any task, such as a customer's or a worker's, may serve any task."""
+        """An id first seen outside any task, such as a customer's or a worker's, may serve any task."""
         for each in ids:
             self._owners.setdefault(each, None)
         self._trim()
