@@ -82,7 +82,7 @@ def _cause(record: Record, step: StepRecord, fault: FaultPlan, counts: Tally) ->
     if not fault.on_calls and not match.names_calls:
         return "its moment never came; use an earlier `at` or a longer step"
     marked = [call for call in step.calls if any(mark.name == fault.name for mark in call.faults)]
-    if fault.on_calls and marked and all(call.task is None for call in marked):
+    if fault.on_calls and marked and all(call.role and call.task is None for call in marked):
         return "the calls that it matched belong to no one task; count them with no `per: task`, or add tasks"
     if fault.on_calls and counts.matched:
         return (

@@ -15,7 +15,9 @@ from tests.support.shims import NAMES, as_task, running_shim, serving
 
 def unrecorded_call():
     undone = SimpleNamespace(is_set=lambda: False)
-    return SimpleNamespace(phase="response", undone=undone, changed=lambda edit: None)
+    return SimpleNamespace(
+        phase="response", undone=undone, changed=lambda edit: None, names=NAMES, store=None
+    )
 
 
 @pytest.mark.parametrize(
