@@ -1,6 +1,6 @@
 """Measures the operator in a cluster: arming, time beyond the load, memory, and the end of orphaned faults.
 
-    python -m benchmarks.cluster KUBECONFIG IMAGE [--only PART] [--campaigns 10] [--mebibytes 1024]
+    python -m benchmarks.cluster KUBECONFIG IMAGE [--only PART] [--campaigns 10] [--mebibytes 1024] [--seconds 20]
 
 It needs what the cluster tests need, and installs the operator as they do. Exits 1 where a target is missed.
 """
@@ -13,11 +13,19 @@ from pathlib import Path
 
 from benchmarks.targets import Targets
 from tests.support import doublers
-from tests.support.cluster import Cluster, eventually
+from tests.support.cluster import PATIENCE, Cluster, eventually
 from tests.support.every_fault import UnderEveryFault
 
 AGENTS = [f"agent-{letter}" for letter in "abcde"]
-_PARTS = ["time", "many", "large", "orphaned"]
+_PARTS = ["time", "many", "large", "soak", "orphaned"]
+# It prints until the runner's exit ends the container, so its last line covers judging and the report.
+_FOLLOW_PEAK = """
+import psutil, re, time
+(runner,) = [each for each in psutil.process_iter() if each.cmdline()[-1:] == ["chaos_agents.runner"]]
+while True:
+    print(re.search(r"VmHWM:\\s*(\\d+)", open(f"/proc/{runner.pid}/status").read())[1], flush=True)
+    time.sleep(0.02)
+"""
 
 
 def arming(cluster: Cluster, folder: Path) -> float:
@@ -77,6 +85,18 @@ def memory_after_large_run(operator: Cluster, mebibytes: int) -> tuple[float, fl
         return float(size), operator.operator_memory()
 
 
+def runner_memory(cluster: Cluster, seconds: int) -> float:
+    """The runner's peak in MiB, through a step of this length at 20 tasks a second and its verdict."""
+    name = f"soak-{seconds}"
+    step = {"name": "errors", "duration": f"{seconds}s", "faults": [doublers.ERRORS | {"probability": 0.3}]}
+    cluster.apply(doublers.doubling(name, step, load={"rate": 20}))
+    follow = ("exec", cluster.pod_of_run(name, "runner"), "--", "python", "-c", _FOLLOW_PEAK)
+    peaks = cluster.call("kubectl", *follow, check=False, timeout=seconds + PATIENCE).stdout.split()
+    status = cluster.finished(name)
+    assert (status["phase"], bool(status["checks"])) == ("Completed", True), status
+    return max(map(int, peaks)) / 1024
+
+
 def orphaned(cluster: Cluster, operator: Cluster) -> float:
     """From the moment that the operator falls silent until no fault shows on the agents."""
     operator.make_operator_killable()
@@ -105,6 +125,12 @@ def measure(operator: Cluster, folder: Path, options: argparse.Namespace):
         size, peak = memory_after_large_run(operator, mebibytes)
         assert size >= mebibytes, f"the run has only {size} MiB"
         yield f"The operator through a run of {size:,.0f} MiB, MiB", peak, 150
+    if "soak" in parts:
+        with operator.scratch("soak") as cluster:
+            doublers.opt_in(cluster)
+            doublers.deploy(cluster)
+            usual, soaked = (runner_memory(cluster, times * options.seconds) for times in (1, 10))
+            yield f"A runner in a soak ten times as long, of the usual {usual:.0f} MiB", soaked / usual, 1.1
     if "orphaned" in parts:
         with operator.scratch("orphaned") as cluster:
             doublers.opt_in(cluster)
@@ -118,6 +144,7 @@ def main() -> int:
     parser.add_argument("--only", action="append", choices=_PARTS, help="default: all")
     parser.add_argument("--mebibytes", type=int, default=1024, help="the size of the large run")
     parser.add_argument("--campaigns", type=int, default=10, help="how many run at once")
+    parser.add_argument("--seconds", type=int, default=20, help="a tenth of the soak's length")
     options, targets = parser.parse_args(), Targets()
     with (
         Cluster(options.kubeconfig, options.image).installed() as operator,

@@ -71,14 +71,14 @@ class Cluster:
     def environment(self):
         return {**os.environ, "KUBECONFIG": self.kubeconfig}
 
-    def call(self, program, *arguments, given=None, check=True):
+    def call(self, program, *arguments, given=None, check=True, timeout=2 * PATIENCE):
         finished = subprocess.run(
             [program, "--namespace", self.namespace, *map(str, arguments)],
             input=given if given is None or isinstance(given, str) else json.dumps(given),
             env=self.environment,
             capture_output=True,
             text=True,
-            timeout=2 * PATIENCE,
+            timeout=timeout,
         )
         assert not (check and finished.returncode), finished.stderr
         return finished
