@@ -1,6 +1,7 @@
 """Measures the operator in a cluster: arming, time beyond the load, memory, and the end of orphaned faults.
 
-    python -m benchmarks.cluster KUBECONFIG IMAGE [--only PART] [--campaigns 10] [--mebibytes 1024] [--seconds 20]
+    python -m benchmarks.cluster KUBECONFIG IMAGE [--only PART] [--campaigns 10] [--mebibytes 1024]
+        [--seconds 20]
 
 It needs what the cluster tests need, and installs the operator as they do. Exits 1 where a target is missed.
 """

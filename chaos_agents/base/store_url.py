@@ -4,18 +4,12 @@ from dataclasses import dataclass
 from typing import Literal, Self
 from urllib.parse import parse_qsl, unquote, urlsplit
 
+from chaos_agents.base.store_tls import KNOWN_MODES, Tls, mode_of, tls_of
+
 Kind = Literal["postgres", "redis"]
-Tls = Literal["disable", "prefer", "require", "verify-ca", "verify-full"]
 
 _SCHEMES = {"postgres": ("postgresql", "postgres"), "redis": ("redis", "rediss")}
 _USUAL_PORTS = {"postgres": 5432, "redis": 6379}
-_SSL_MODES: dict[str, Tls] = {
-    **dict.fromkeys(("disable", "false"), "disable"),
-    **dict.fromkeys(("allow", "prefer"), "prefer"),
-    **dict.fromkeys(("require", "no-verify", "true"), "require"),
-    "verify-ca": "verify-ca",
-    "verify-full": "verify-full",
-}
 
 
 @dataclass(frozen=True, repr=False)
@@ -25,9 +19,7 @@ class StoreUrl:
     user: str
     password: str
     database: str
-    tls: Tls
-    """In libpq's words, also for Redis."""
-    ca_file: str
+    tls: Tls | None
     options: str
     """For Postgres: settings for the session, such as `-c search_path=sales`."""
 
@@ -51,28 +43,16 @@ class StoreUrl:
             raise ValueError("its database is no number; end it with one, such as /0")
         if kind == "postgres" and not user:
             raise ValueError(f"it names no user; {how}")
+        if kind == "postgres" and mode_of(text.strip()) not in {*KNOWN_MODES, ""}:
+            raise ValueError(
+                "its sslmode is not known; use disable, prefer, require, verify-ca or verify-full"
+            )
         return cls(
             host=host,
             port=port or _USUAL_PORTS[kind],
             user=user,
             password=unquote(url.password or "") or query.get("password", ""),
             database=database,
-            tls=_postgres_tls(query) if kind == "postgres" else _redis_tls(scheme, query),
-            ca_file=query.get("sslrootcert") or query.get("ssl_ca_certs", ""),
+            tls=tls_of(text.strip(), usual_mode="prefer"),
             options=query.get("options", ""),
         )
-
-
-def _postgres_tls(query: dict[str, str]) -> Tls:
-    usual = "verify-full" if query.get("sslrootcert") == "system" else "prefer"
-    if mode := _SSL_MODES.get(query.get("sslmode") or query.get("ssl") or usual):
-        return mode
-    raise ValueError("its sslmode is not known; use disable, prefer, require, verify-ca or verify-full")
-
-
-def _redis_tls(scheme: str, query: dict[str, str]) -> Tls:
-    if scheme == "redis":
-        return "disable"
-    if query.get("ssl_cert_reqs", "").lower() in ("none", "cert_none"):
-        return "require"
-    return "verify-ca" if query.get("ssl_check_hostname", "").lower() in ("false", "0") else "verify-full"

@@ -5,6 +5,7 @@ import ipaddress
 from collections.abc import Iterable
 from urllib.parse import urlsplit
 
+from chaos_agents.base.store_tls import POSTGRES_CA
 from chaos_agents.spec.wiring import host_and_port, is_http_url
 
 # In each pair, most clients prefer the first.
@@ -16,7 +17,7 @@ PROXY_VARIABLES = (*HTTP_PROXY, *HTTPS_PROXY, *ALL_PROXY, *NO_PROXY)
 
 # Each gets a bundle of its own: what it held, and the shim's CA.
 BUNDLE_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "NODE_EXTRA_CA_CERTS")
-TRUST_VARIABLES = (*BUNDLE_VARIABLES, "SSL_CERT_DIR", "AWS_CA_BUNDLE")
+TRUST_VARIABLES = (*BUNDLE_VARIABLES, "SSL_CERT_DIR", "AWS_CA_BUNDLE", POSTGRES_CA)
 
 
 def bundle_name(variable: str) -> str:

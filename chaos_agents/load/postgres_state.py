@@ -39,7 +39,7 @@ def read_rows(server: Server, read: PostgresRead, run: str, seconds: float) -> l
 def _log_in(server: Server) -> Any:
     url = server.url
     # Given no context, pg8000 tries TLS unverified, and goes on without it.
-    is_optional = url.tls == "prefer" and server.tls and not server.tls.verify_mode
+    is_optional = url.tls and not url.tls.is_required and server.tls and not server.tls.verify_mode
     return Connection(
         url.user,
         host=url.host,

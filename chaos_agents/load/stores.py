@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 
 import certifi
 
+from chaos_agents.base.store_tls import Tls
 from chaos_agents.base.store_url import StoreUrl
 from chaos_agents.checks.state_sources import Store
 
@@ -39,7 +40,7 @@ def reach(store: Store, service_url: str) -> Iterator[Server]:
     except ValueError as error:
         raise Unread(f"urlFrom: {error}") from None
     url = replace(url, password=values.get("passwordFrom") or url.password)
-    tls, service = _tls(url, values.get("caFrom")), urlsplit(service_url)
+    tls, service = _context(url.tls, values.get("caFrom")) if url.tls else None, urlsplit(service_url)
     address = (service.hostname or "", service.port or 0) if service_url else (url.host, url.port)
     try:
         with socket.create_connection(address) as connected:
@@ -58,21 +59,18 @@ def connection_failure(error: BaseException) -> str:
     return f"the connection failed: {told}; check the URL's host, port and TLS"
 
 
-def _tls(url: StoreUrl, authority: str | None) -> ssl.SSLContext | None:
-    if url.tls == "disable":
-        return None
+def _context(tls: Tls, authority: str | None) -> ssl.SSLContext:
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    context.check_hostname = url.tls == "verify-full"
-    ca_file = "" if url.ca_file == "system" else url.ca_file
-    # As with libpq, `require` verifies the certificate where it is given a CA.
-    if not authority and (url.tls == "prefer" or (url.tls == "require" and not ca_file)):
+    context.check_hostname = tls.checks == "name"
+    # As with libpq, a CA that is given is used in every mode.
+    if tls.checks == "nothing" and not authority:
         context.verify_mode = ssl.CERT_NONE
         return context
     try:
         if authority:
             context.load_verify_locations(cadata=authority)
-        elif ca_file:
-            context.load_verify_locations(ca_file)
+        elif tls.ca_file:
+            context.load_verify_locations(tls.ca_file)
         else:
             context.load_default_certs()
             context.load_verify_locations(certifi.where())

@@ -14,6 +14,7 @@ from pathlib import Path
 from yarl import URL
 
 from chaos_agents.base.errors import CannotRun
+from chaos_agents.base.store_tls import POSTGRES_CA
 from chaos_agents.control.proxying import ALL_PROXY, HTTP_PROXY, HTTPS_PROXY, NO_PROXY, is_exempt
 from chaos_agents.control.setup import ORIGINAL_PREFIX
 from chaos_agents.spec.wiring import is_http_url
@@ -56,7 +57,8 @@ class Outside:
 
     def new_tls(self) -> ssl.SSLContext:
         context = ssl.create_default_context()
-        own = dict.fromkeys(each for variable in self._trust for each in self.certificates(variable) or ())
+        variables = (each for each in self._trust if each != POSTGRES_CA)
+        own = dict.fromkeys(each for variable in variables for each in self.certificates(variable) or ())
         for certificate in own:
             # One damaged entry must not cost the trust in the rest.
             with contextlib.suppress(ssl.SSLError):

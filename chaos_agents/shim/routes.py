@@ -9,6 +9,7 @@ from pathlib import Path
 from yarl import URL
 
 from chaos_agents.base.errors import CannotRun
+from chaos_agents.base.store_tls import tls_of
 from chaos_agents.control.setup import ORIGINAL_PREFIX, STDIO_WRAPPER, ProxySetup, RouteSetup
 from chaos_agents.protocols.stores.catalog import is_store
 from chaos_agents.shim.agent import Agent
@@ -23,7 +24,6 @@ from chaos_agents.shim.store_route import StoreRoute
 from chaos_agents.shim.traffic import Traffic
 from chaos_agents.shim.upstream import Destination
 from chaos_agents.spec.addresses import HOW_TO_WRITE, tcp_address
-from chaos_agents.spec.store_urls import tls_of
 from chaos_agents.spec.wiring import host_and_port, is_http_url
 
 

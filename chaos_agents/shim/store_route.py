@@ -6,16 +6,15 @@ import ssl
 from collections.abc import Callable
 
 from chaos_agents.base.errors import CannotRun
+from chaos_agents.base.store_tls import POSTGRES_CA, Tls
 from chaos_agents.history.events import Call
 from chaos_agents.protocols.stores.catalog import STORES, UNPARSED
-from chaos_agents.protocols.stores.session import Session
 from chaos_agents.shim.outside import Outside
 from chaos_agents.shim.store_call import Channel
 from chaos_agents.shim.store_link import StoreLink
 from chaos_agents.shim.streams import CHUNK, Connection, Port, reset, splice
 from chaos_agents.shim.tcp import Bursts
 from chaos_agents.shim.traffic import Traffic
-from chaos_agents.spec.store_urls import Tls
 
 _TLS_HANDSHAKE = b"\x16"
 _OWN_TLS = (
@@ -36,8 +35,10 @@ class StoreRoute(Port):
         super().__init__()
         self._name, self._protocol, self._address, self._traffic = name, protocol, address, traffic
         self._new_session = load() if (load := STORES[protocol].load) else None
-        self._context = _context(name, tls, outside) if tls and self._new_session else None
-        self._needs_tls = bool(tls and tls.is_required)
+        self._tls = tls
+        meanings = {tls, tls.strictest} if tls and self._new_session else ()
+        own_cas = outside.certificates(POSTGRES_CA) if protocol == "postgres" else None
+        self._contexts = {each: _context(name, each, outside, "\n".join(own_cas or ())) for each in meanings}
 
     def listening(self, port: int) -> contextlib.AbstractAsyncContextManager[None]:
         return self.accepting(port, self._relay)
@@ -52,23 +53,29 @@ class StoreRoute(Port):
             first = await reader.readexactly(len(session.tls_request) or 1)
             if first.startswith(_TLS_HANDSHAKE):
                 await self._relay_unparsed((reader, writer), first, _OWN_TLS)
-            elif server := await self._connect(writer, None if first == session.tls_request else session):
+                return
+            first += await reader.readexactly(session.greeting_size(first) - len(first))
+            tls = None if first == session.tls_request else self._tls
+            if tls and session.is_strict_client(first):
+                tls = tls.strictest
+            if server := await self._connect(writer, tls, session.tls_request):
                 channel = Channel(self._name, self._protocol, session)
                 await StoreLink(channel, self._traffic, (reader, writer), server).run(first)
 
     async def _relay_unparsed(self, client: Connection, first: bytes, unread: str) -> None:
-        if server := await self._connect(client[1], None):
+        if server := await self._connect(client[1]):
             server[1].write(first)
             bursts = Bursts(self._name, self._traffic, unread)
             await splice(client, server, bursts.up, bursts.down)
 
-    async def _connect(self, client: asyncio.StreamWriter, session: Session | None) -> Connection | None:
-        """With a `session`, the shim sees to TLS."""
+    async def _connect(
+        self, client: asyncio.StreamWriter, tls: Tls | None = None, tls_request: bytes = b""
+    ) -> Connection | None:
         server = None
         try:
             server = await asyncio.open_connection(*self._address, limit=CHUNK)
-            if session and self._context and await self._agrees_to_tls(server, session):
-                await server[1].start_tls(self._context, server_hostname=self._address[0])
+            if tls and await _agrees_to_tls(server, tls, tls_request):
+                await server[1].start_tls(self._contexts[tls], server_hostname=self._address[0])
         except (OSError, UnicodeError, asyncio.IncompleteReadError) as error:
             reset(client.transport)
             if server:
@@ -76,15 +83,6 @@ class StoreRoute(Port):
             self._record_failure(f"cannot connect to {self._address[0]}:{self._address[1]}: {error}")
             return None
         return server
-
-    async def _agrees_to_tls(self, server: Connection, session: Session) -> bool:
-        if not session.tls_request:
-            return True
-        server[1].write(session.tls_request)
-        # Bytes that came with the answer would pass for encrypted ones.
-        if (answer := await server[0].read(CHUNK)) != b"S" and (answer != b"N" or self._needs_tls):
-            raise ConnectionError("the server does not agree to TLS")
-        return answer == b"S"
 
     def _record_failure(self, cause: str) -> None:
         if traffic := self._traffic():
@@ -94,15 +92,29 @@ class StoreRoute(Port):
             traffic.journal.add(call)
 
 
-def _context(route: str, tls: Tls, outside: Outside) -> ssl.SSLContext:
+async def _agrees_to_tls(server: Connection, tls: Tls, request: bytes) -> bool:
+    if not request:
+        return True
+    server[1].write(request)
+    # Bytes that came with the answer would pass for encrypted ones.
+    if (answer := await server[0].read(CHUNK)) != b"S" and (answer != b"N" or tls.is_required):
+        raise ConnectionError("the server does not agree to TLS")
+    return answer == b"S"
+
+
+def _context(route: str, tls: Tls, outside: Outside, own_cas: str) -> ssl.SSLContext:
+    """`own_cas` are those of PGSSLROOTCERT, which libpq uses in every mode where the URL names none."""
     try:
-        context = ssl.create_default_context(cafile=tls.ca_file) if tls.ca_file else outside.new_tls()
+        if tls.ca_file:
+            context = ssl.create_default_context(cafile=tls.ca_file)
+        else:
+            context = ssl.create_default_context(cadata=own_cas) if own_cas else outside.new_tls()
         if tls.certificate_file:
             context.load_cert_chain(tls.certificate_file, tls.key_file, password="")
     except OSError as error:
         raise CannotRun(f"the route {route} cannot use the TLS files that its URL names: {error}") from None
     context.check_hostname = tls.checks == "name"
-    context.verify_mode = ssl.CERT_NONE if tls.checks == "nothing" else ssl.CERT_REQUIRED
+    context.verify_mode = ssl.CERT_NONE if tls.checks == "nothing" and not own_cas else ssl.CERT_REQUIRED
     # Python 3.13 refuses certificates that libpq and older clients accept.
     context.verify_flags &= ~ssl.VERIFY_X509_STRICT
     return context

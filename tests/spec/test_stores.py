@@ -65,18 +65,22 @@ def test_a_mistake_is_told_with_its_fix(rule, fix):
         (
             "postgres",
             "postgresql+asyncpg://a:p%2Fw@db/x?ssl=require",
-            ("db", 5432, "a", "p/w", "x", "require"),
+            ("db", 5432, "a", "p/w", "x", ("nothing", True)),
         ),
-        ("postgres", "jdbc:postgresql://[::1]:6/x?user=a&password=p", ("::1", 6, "a", "p", "x", "prefer")),
-        ("postgres", "postgres://a@db?sslrootcert=system", ("db", 5432, "a", "", "", "verify-full")),
-        ("redis", "redis://:p@cache/2\n", ("cache", 6379, "", "p", "2", "disable")),
-        ("redis", "rediss://a:p@cache:7?db=1", ("cache", 7, "a", "p", "1", "verify-full")),
-        ("redis", "rediss://cache?ssl_cert_reqs=CERT_NONE", ("cache", 6379, "", "", "", "require")),
+        (
+            "postgres",
+            "jdbc:postgresql://[::1]:6/x?user=a&password=p",
+            ("::1", 6, "a", "p", "x", ("nothing", False)),
+        ),
+        ("postgres", "postgres://a@db?sslrootcert=system", ("db", 5432, "a", "", "", ("name", True))),
+        ("redis", "redis://:p@cache/2\n", ("cache", 6379, "", "p", "2", None)),
+        ("redis", "rediss://a:p@cache:7?db=1", ("cache", 7, "a", "p", "1", ("name", True))),
+        ("redis", "rediss://cache?ssl_cert_reqs=CERT_NONE", ("cache", 6379, "", "", "", ("nothing", True))),
     ],
 )
 def test_urls_as_clients_write_them(kind, text, parts):
     url = StoreUrl.parse(kind, text)
-    assert (url.host, url.port, url.user, url.password, url.database, url.tls) == parts
+    assert (url.host, url.port, url.user, url.password, url.database, url.tls and url.tls[:2]) == parts
 
 
 def test_a_local_run_needs_each_variable_and_a_ca_may_have_several_lines():

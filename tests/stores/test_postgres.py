@@ -7,12 +7,14 @@ import uuid
 from types import SimpleNamespace
 
 import asyncpg
+import certifi
 import psycopg
 import pytest
 
 from chaos_agents.evidence.calls import outcome_of
 from chaos_agents.evidence.writes import count_writes
 from chaos_agents.history.events import Call
+from tests.clients import on_node
 from tests.support.servers import new_database
 from tests.support.shims import NAMES, eventually
 from tests.support.stores import MARK, OTHER, calls_of, counting, fault, fired, once, writes
@@ -350,6 +352,36 @@ async def test_a_url_that_demands_tls_is_never_served_without(through, postgres_
     with pytest.raises(BROKEN):
         await Psycopg().open(shim.db_url)
     assert "does not agree to TLS" in (await shim.calls())[0].detail
+
+
+@pytest.mark.system
+@pytest.mark.parametrize(
+    "mode", ["prefer", "require", "verify-ca", "no-verify", "require&uselibpqcompat=true"]
+)
+async def test_the_shim_trusts_a_server_only_where_node_postgres_would(through, secure_postgres, mode):
+    on_node.require_node(needs_packages=True)
+
+    async def connects(url):
+        return not await (
+            await asyncio.create_subprocess_exec("node", on_node.FOLDER / "postgres.js", url)
+        ).wait()
+
+    unknown, outcomes = f"{secure_postgres.url}?sslmode={mode}", []
+    for url in (unknown, f"{unknown}&sslrootcert={secure_postgres.ca_file}"):
+        outcomes.append(await connects((await through("postgres", url)).db_url))
+        assert outcomes[-1] == await connects(url)
+    assert outcomes == [mode in ("no-verify", "require&uselibpqcompat=true"), True]
+
+
+@pytest.mark.parametrize("mode", ["require", "verify-full"])
+async def test_the_ca_in_pgsslrootcert_decides(through, secure_postgres, mode):
+    url = f"{secure_postgres.url}?sslmode={mode}"
+    shim = await through("postgres", url, trust={"PGSSLROOTCERT": str(secure_postgres.ca_file)})
+    await (await Psycopg().open(shim.db_url)).raw.close()
+    shim = await through("postgres", url, trust={"PGSSLROOTCERT": certifi.where()})
+    with pytest.raises(BROKEN):
+        await Psycopg().open(shim.db_url)
+    assert "certificate verify failed" in (await shim.calls())[0].detail
 
 
 async def test_a_refused_login_is_a_failed_call(through, secure_postgres):

@@ -2,7 +2,8 @@
 
 import pytest
 
-from chaos_agents.spec.store_urls import Tls, for_the_agent, for_the_shim, tls_of
+from chaos_agents.base.store_tls import Tls, tls_of
+from chaos_agents.spec.store_urls import for_the_agent, for_the_shim
 
 
 @pytest.mark.parametrize(
@@ -16,17 +17,27 @@ from chaos_agents.spec.store_urls import Tls, for_the_agent, for_the_shim, tls_o
         (
             "postgres://db/a?sslmode=require&channel_binding=require",
             "postgres://shim:1/a?sslmode=disable",
+            Tls("nothing", is_ambiguous=True),
+        ),
+        (
+            "postgres://db/a?sslmode=require&uselibpqcompat=true",
+            "postgres://shim:1/a?sslmode=disable",
             Tls("nothing"),
+        ),
+        (
+            "postgres://db/a?sslmode=require&sslaccept=strict",
+            "postgres://shim:1/a?sslmode=disable",
+            Tls("name"),
         ),
         (
             "postgres://db/a?sslmode=require&sslrootcert=%2Fca",
             "postgres://shim:1/a?sslmode=disable",
-            Tls("issuer", True, "/ca"),
+            Tls("issuer", True, "/ca", is_ambiguous=True),
         ),
         (
             "postgresql+asyncpg://db/a?ssl=prefer",
             "postgresql+asyncpg://shim:1/a?ssl=disable",
-            Tls("nothing", False),
+            Tls("nothing", False, is_ambiguous=True),
         ),
         ("postgres://db/a?ssl=true", "postgres://shim:1/a?ssl=false", Tls("name")),
     ],

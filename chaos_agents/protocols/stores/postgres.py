@@ -29,6 +29,8 @@ _ENDS_BATCH = frozenset(b"FHQSXcdfp")
 _ROWS = frozenset(b"Dd")
 _CANCEL = (80877102).to_bytes(4)
 _LONGEST_STARTUP = 10_000
+# node-postgres always ends with this. libpq names no encoding unasked, and asyncpg spells it otherwise.
+_END_OF_NODES_STARTUP = b"\0client_encoding\0UTF8\0\0"
 _TRANSIENT = ("08", "40", "53", "55P03", "57", "58", "25006")
 _ERRORS: dict[Failure, tuple[str, str]] = {
     "readOnly": ("25006", "cannot execute {} in a read-only transaction"),
@@ -67,6 +69,13 @@ class PostgresSession(Session):
         self._request_rest = self._reply_rest = 0
         """What is still to come of a message that is too large to wait for."""
         self._pending: deque[Batch] = deque()
+
+    def greeting_size(self, first: bytes) -> int:
+        size = int.from_bytes(first[:4])
+        return size if len(first) < size <= _LONGEST_STARTUP else len(first)
+
+    def is_strict_client(self, greeting: bytes) -> bool:
+        return greeting.endswith(_END_OF_NODES_STARTUP)
 
     def _read_client(self, found: list[Batch | bytes]) -> None:
         asked = self._asked

@@ -101,6 +101,14 @@ class Session(ABC):
         self._asked = bytearray()
         self._heard = bytearray()
 
+    def greeting_size(self, first: bytes) -> int:
+        """The size of the client's first message, as far as `is_strict_client` needs it."""
+        return len(first)
+
+    def is_strict_client(self, greeting: bytes) -> bool:
+        """Whether this client would have checked the server's name under an ambiguous TLS mode."""
+        return False
+
     def from_client(self, data: bytes) -> list[Batch | bytes]:
         found: list[Batch | bytes] = []
         self._asked += data
