@@ -8,6 +8,8 @@ from collections.abc import Iterable
 
 from chaos_agents.base.draws import draw
 
+UUID = "[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
+UUID_OR_HEX = f"(?:{UUID}|[0-9a-fA-F]{{32}})"
 _LETTERS = string.ascii_lowercase
 _MARKER_DIGITS = 5
 FIRST_PAIRED = 3_000_000

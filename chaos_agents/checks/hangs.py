@@ -1,7 +1,7 @@
 """Every task had an outcome by its deadline. It cannot tell a slow task from one that never ends."""
 
-from collections import Counter
 from collections.abc import Iterator
+from statistics import mode
 
 from chaos_agents.base.durations import format_duration
 from chaos_agents.checks.compared import compared_throughout
@@ -35,9 +35,7 @@ class Hangs(Check):
 def _with_lost_work(record: Record, finding: Finding) -> Finding:
     tasks = (record.tasks[number] for number in finding.tasks if number in record.tasks)
     if finding.verdict == "fail" and (lost := [task for task in tasks if is_lost(record, task)]):
-        place = Counter(where_last_seen(record, task, with_target=False) for task in lost).most_common(1)[0][
-            0
-        ]
+        place = mode(where_last_seen(record, task, with_target=False) for task in lost)
         finding.facts["lost"] = len(lost)
         words = f"{count(len(lost), 'job')} accepted and never ended, last seen {place}"
         finding.clause += f" (lost work: {words})"

@@ -3,6 +3,7 @@
 import re
 from functools import lru_cache
 
+from chaos_agents.base.identity import UUID_OR_HEX
 from chaos_agents.base.matching import INBOUND, CallMatch
 from chaos_agents.history.events import CALLER_LEFT, Call, CallOutcome, FaultMark
 from chaos_agents.protocols.catalog import PROTOCOLS
@@ -12,7 +13,7 @@ from chaos_agents.protocols.stores.catalog import UNPARSED, is_store
 _MODEL_PROTOCOLS = frozenset(protocol.name for protocol in PROTOCOLS if protocol.is_model)
 _ID_IN_PATH = re.compile(r"(?<=/)(?:\d+|(?=[^/]*\d)[^/:]{12,}|zq[a-z]{13})(?=[/:]|$)")
 _ID_IN_KEY = re.compile(
-    r"[0-9a-f]{8}(?:-?[0-9a-f]{4}){3}-?[0-9a-f]{12}|zq[a-z]{13}|[a-z]{8}-\d{7}"
+    rf"{UUID_OR_HEX}|zq[a-z]{{13}}|[a-z]{{8}}-\d{{7}}"
     r"|(?<![^:/{])(?:[\d-]+|(?=[^:/]*\d)\w{12,})(?![^:/}])"
 )
 

@@ -42,15 +42,12 @@ def where_last_seen(record: Record, task: TaskRecord, with_target: bool = True) 
         if all(call.source == sent.source for call in task.calls if not is_poll(call)):
             queue = f"the queue {sent.path}" if with_target else "a queue"
             return f"in {queue} on {sent.route}, from which no worker was seen to take it"
+    if last.role == "receive":
+        return f"with {who}, taking it from {last.route}"
+    if last.route == INBOUND:
+        return f"with {who}, serving its request"
     call = f"{last.method} {last.path}".strip() if with_target else "a call"
-    did = (
-        "taking it from"
-        if last.role == "receive"
-        else "serving"
-        if last.route == INBOUND
-        else f"in {call} on"
-    )
-    return f"with {who}, {did} {'its request' if last.route == INBOUND else last.route}"
+    return f"with {who}, in {call} on {last.route}"
 
 
 def awaits_redelivery(step: StepRecord, fault: str) -> bool:

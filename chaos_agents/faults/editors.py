@@ -4,6 +4,7 @@ import re
 from abc import abstractmethod
 from decimal import ROUND_HALF_UP, Decimal, localcontext
 
+from chaos_agents.base.identity import UUID
 from chaos_agents.faults.differences import excerpt
 from chaos_agents.faults.interfaces import Call
 from chaos_agents.protocols.rewriting import Editor, Seeker
@@ -11,7 +12,6 @@ from chaos_agents.protocols.view import Part
 
 # Digits inside a word, a date, a time or a version are no quantity.
 _NUMBER = re.compile(r"(?<![\w.,/])(?<!\w[-:])(\d{1,3}(?:,\d{3}){1,9}|\d{1,30})(\.\d{1,30})?(?!\w|[-:./]\d)")
-_UUID = "[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 _BOOLEAN = re.compile(r"\b(true|false|True|False)\b|^(yes|no|Yes|No)\b")
 _OPPOSITES = {"true": "false", "True": "False", "yes": "no", "Yes": "No"}
 _OPPOSITES |= {second: first for first, second in _OPPOSITES.items()}
@@ -45,8 +45,8 @@ class Replacer(_Recorded, Seeker):
         self._replacements = replacements
         self._pattern = re.compile("|".join(map(re.escape, sorted(replacements, key=len, reverse=True))))
         # A changed name would be another task's, which would get the blame. A job's id is not its content.
-        keeps_ids = call.store and not any(re.search(_UUID, old) for old in replacements)
-        kept = call.names.pattern + (f"|{_UUID}" if keeps_ids else "")
+        keeps_ids = call.store and not any(re.search(UUID, old) for old in replacements)
+        kept = call.names.pattern + (f"|{UUID}" if keeps_ids else "")
         self._outside_names = re.compile(f"(?P<kept>{kept})|{self._pattern.pattern}")
 
     def _edited(self, text: str) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from copy import deepcopy
 from typing import Any, Literal
 
+from chaos_agents.base.identity import UUID_OR_HEX
 from chaos_agents.learning.documents import Leaf, leaves, squeezed
 from chaos_agents.learning.requests import Request, Slot
 
@@ -18,7 +19,7 @@ _KINDS: dict[Kind, re.Pattern[str]] = {
     "doubtful": re.compile(r"id|uuid|user(id)?"),
 }
 _FREE_TEXT = re.compile(r"ref(erence)?|note|comment|tag|marker")
-_UUID = re.compile(r"(?i)[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}")
+_UUID = re.compile(UUID_OR_HEX)
 
 
 def _ids(requests: Sequence[Request]) -> Iterator[tuple[Slot, Kind]]:

@@ -10,7 +10,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple
 from urllib.parse import parse_qsl, unquote
 
-from chaos_agents.base.identity import TaskNames
+from chaos_agents.base.identity import UUID, TaskNames
 from chaos_agents.base.lookup import parse_json, places
 from chaos_agents.protocols import sse
 from chaos_agents.protocols.a2a import A2a
@@ -23,9 +23,8 @@ from chaos_agents.protocols.plain import PlainHttp
 from chaos_agents.protocols.reading import FORM, documents_of, parts_of
 from chaos_agents.protocols.view import DeltaProtocol, Part, Protocol, member
 
-_UUID = r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
 _MOMENT = r"(?<![0-9])[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[T ][0-9]{2}:[0-9]{2}(?::[0-9]{2}(?:\.[0-9]+)?)?)?"
-_RANDOM = re.compile(rf"{_UUID}|[0-9a-fA-F]{{16,}}")
+_RANDOM = re.compile(rf"{UUID}|[0-9a-fA-F]{{16,}}")
 _NAMES_THE_REQUEST = re.compile(r"(?i)(request|trace|span|correlation)[-_]?id|idempotency[-_]?key|nonce")
 # Fewer than are masked in a history: a page's token or a function's signature does choose the data.
 _NAMES_THE_CALLER = re.compile(r"(?i)api[-_]?key|access[-_]?token|client[-_]?secret|password")
@@ -90,7 +89,7 @@ class _Blanker:
         self.names: dict[str, int] = {}
         self._now = now
         self._call_ids = call_ids
-        ours = [tasks.pattern, f"v[0-9]{{7}}{tasks.run}", tasks.run, *([_UUID] if is_model else [])]
+        ours = [tasks.pattern, f"v[0-9]{{7}}{tasks.run}", tasks.run, *([UUID] if is_model else [])]
         self._volatile = re.compile("|".join([*ours, f"(?P<moment>{_MOMENT})"]))
 
     def blank(self, name: str) -> str:

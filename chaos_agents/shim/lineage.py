@@ -3,9 +3,11 @@
 import re
 import uuid
 
+from chaos_agents.base.identity import UUID_OR_HEX
+
 # A UUID with or without dashes, a ULID, or the id of an entry in a Redis stream.
 _ID = re.compile(
-    r"(?<![0-9A-Za-z])(?:[0-9a-f]{8}(?:-?[0-9a-f]{4}){3}-?[0-9a-f]{12}|0[0-9A-HJKMNP-TV-Z]{25}|\d{13}-\d{1,9})"
+    rf"(?<![0-9A-Za-z])(?:{UUID_OR_HEX}|0[0-9A-HJKMNP-TV-Z]{{25}}|\d{{13}}-\d{{1,9}})"
     r"(?![0-9A-Za-z])"
 )
 _SEARCHED = 32 * 1024
@@ -13,8 +15,8 @@ _MOST_REMEMBERED = 20_000
 
 
 def ids_in(text: str) -> set[str]:
-    """A UUID gets its dashes, which some drivers leave out."""
-    return {str(uuid.UUID(each)) if len(each) == 32 else each for each in _ID.findall(text, 0, _SEARCHED)}
+    """A UUID gets its usual form, since drivers differ in dashes and case."""
+    return {str(uuid.UUID(each)) if len(each) >= 32 else each for each in _ID.findall(text, 0, _SEARCHED)}
 
 
 class Lineage:

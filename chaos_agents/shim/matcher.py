@@ -16,6 +16,11 @@ from chaos_agents.protocols.reading import parts_of, texts_of
 from chaos_agents.protocols.view import Protocol
 
 
+def key_digest(key: object) -> str:
+    """Stands for a write's key in the history, since the key itself may be a secret."""
+    return hashlib.sha256(as_text(key).encode(errors="replace")).hexdigest()[:16] if key else ""
+
+
 class Matcher:
     def __init__(self, event: Call, protocol: Protocol, request: Request) -> None:
         self._event = event
@@ -64,4 +69,4 @@ class Matcher:
             key = [value for value in values if value not in (None, "")]
         else:
             key = self._request.header("idempotency-key") or self._request.header("x-idempotency-key")
-        return hashlib.sha256(as_text(key).encode(errors="replace")).hexdigest()[:16] if key else ""
+        return key_digest(key)

@@ -1,7 +1,6 @@
 """One command or statement during a run: attributed, matched against faults and rules, and recorded."""
 
 import asyncio
-import hashlib
 import time
 from collections.abc import Coroutine
 from functools import cached_property, partial
@@ -21,6 +20,7 @@ from chaos_agents.protocols.stores.session import WRITES, Batch, Effect, Operati
 from chaos_agents.protocols.stores.view import StoreReply, StoreView
 from chaos_agents.shim.armed import Armed
 from chaos_agents.shim.lineage import ids_in
+from chaos_agents.shim.matcher import key_digest
 from chaos_agents.shim.observed import ObservedCall
 from chaos_agents.shim.reach import WHOLE, Meeting, Outcome
 from chaos_agents.shim.traffic import Traffic
@@ -217,19 +217,20 @@ class StoreCall(ObservedCall):
 
     def _receipt(self) -> WriteReceipt:
         event, operation = self.event, self.operation
-        for rule in self._traffic.effects if event.effects else ():
-            if event.effects and rule.name in event.effects:
-                event.effects[rule.name] = self._key(rule)
+        if counted := event.effects:
+            counted |= {rule.name: self._key(rule) for rule in self._traffic.effects if rule.name in counted}
         # The server has said that each of these made something, whatever their keys.
         is_new = event.effects and operation.effect == "made" and not operation.is_idempotent
-        ids = (_digest([self._traffic.journal.source, self._traffic.journal.count]),) if is_new else ()
+        ids = (key_digest([self._traffic.journal.source, self._traffic.journal.count]),) if is_new else ()
         return WriteReceipt(_OUTCOMES.get(operation.effect, "unknown"), ids)
 
     def _key(self, rule: EffectRule) -> str:
         if rule.key and rule.key.at:
-            return _digest(select(rule.key.at, recordable(self._asked, _SEARCHED)))
+            return key_digest(select(rule.key.at, recordable(self._asked, _SEARCHED)))
         return (
-            _digest([self.event.task, self.event.method, self._text]) if self.operation.is_idempotent else ""
+            key_digest([self.event.task, self.event.method, self._text])
+            if self.operation.is_idempotent
+            else ""
         )
 
     def _keep_values(self) -> None:
@@ -241,6 +242,28 @@ class StoreCall(ObservedCall):
         event.request = f"{shortened(operation.statement, _RECORDED)}\n{shortened(asked, _RECORDED)}".strip()
         if event.status and not event.error and operation.span:
             event.response = shortened(as_text(recordable(self._values, _RECORDED)), _RECORDED)
+
+
+class Unrecorded:
+    """One connection's finished calls. A write is recorded only when its transaction has ended."""
+
+    def __init__(self) -> None:
+        self._awaiting_commit: list[StoreCall] = []
+
+    def add(self, calls: list[StoreCall]) -> None:
+        # The oldest tells for all, so a long transaction is not walked at each statement.
+        if self._awaiting_commit and not self._awaiting_commit[0].awaits_commit:
+            calls, self._awaiting_commit = [*self._awaiting_commit, *calls], []
+        for call in calls:
+            if call.awaits_commit:
+                self._awaiting_commit.append(call)
+            else:
+                call.record_when_known()
+
+    def record_all(self) -> None:
+        for call in self._awaiting_commit:
+            call.record()
+        self._awaiting_commit.clear()
 
 
 def through_faults(traffic: Traffic, calls: list[StoreCall], phase: Phase, end: Forward) -> Forward:
@@ -255,7 +278,3 @@ def through_faults(traffic: Traffic, calls: list[StoreCall], phase: Phase, end: 
 
 def _status(error: str, is_transient: bool) -> int:
     return 200 if not error else 503 if is_transient else 400
-
-
-def _digest(key: list[Any]) -> str:
-    return hashlib.sha256(as_text(key).encode(errors="replace")).hexdigest()[:16] if key else ""

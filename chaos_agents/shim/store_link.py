@@ -18,7 +18,7 @@ from chaos_agents.protocols.messages import Closed, Disconnect, Request, Respons
 from chaos_agents.protocols.stores.session import READ_LIMIT, Batch, Piece
 from chaos_agents.protocols.stores.view import StoreReply, StoreRequest, reply_of, request_for
 from chaos_agents.shim.observed import given
-from chaos_agents.shim.store_call import Channel, StoreCall, through_faults
+from chaos_agents.shim.store_call import Channel, StoreCall, Unrecorded, through_faults
 from chaos_agents.shim.streams import CHUNK, Connection, half_close, reset
 from chaos_agents.shim.tcp import Bursts
 from chaos_agents.shim.traffic import Traffic
@@ -64,8 +64,7 @@ class StoreLink:
         self._up: list[bytes] = []
         self._down: list[bytes] = []
         self._done: list[_Turn] = []
-        self._uncommitted: list[StoreCall] = []
-        self._still_waiting = 0
+        self._unrecorded = Unrecorded()
         self._bursts: Bursts | None = None
         self._ended: asyncio.Future[None] = asyncio.get_running_loop().create_future()
 
@@ -309,19 +308,8 @@ class StoreLink:
                 self._hear(turn)
             for call in turn.calls:
                 call.finish(turn.edited, CALLER_LEFT if call.detached else "")
-                self._uncommitted.append(call)
-        if done and self._uncommitted:
-            self._record_settled()
-
-    def _record_settled(self) -> None:
-        """A write is recorded when its transaction has ended. Those that wait for that come first."""
-        waiting = self._uncommitted
-        start = self._still_waiting if waiting[0].awaits_commit else 0
-        for call in waiting[start:]:
-            if not call.awaits_commit:
-                call.record_when_known()
-        waiting[start:] = [call for call in waiting[start:] if call.awaits_commit]
-        self._still_waiting = len(waiting)
+        if done:
+            self._unrecorded.add([call for turn in done for call in turn.calls])
 
     def _share(self, turn: _Turn, *effects: str) -> None:
         """A delay reaches the calls behind it, and a broken connection all that are under way."""
@@ -340,10 +328,8 @@ class StoreLink:
             for call in turn.calls:
                 call.finish(None, detail)
                 call.record()
-        for call in self._uncommitted:
-            call.record()
+        self._unrecorded.record_all()
         self._turns.clear()
-        self._uncommitted.clear()
 
     def _unparsed(self) -> Bursts:
         if not self._bursts:
