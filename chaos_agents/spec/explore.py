@@ -11,6 +11,7 @@ SEARCHED_FAULTS = (
     *("httpError", "rateLimit", "drop", "dropReply", "hang", "lateDelivery", "duplicate", "delay", "corrupt"),
     *("brokenFormat", "partialResult", "toolError", "wrongId", "cutStream", "stallStream", "streamError"),
     *("falseCompletion", "wrongTool", "badArguments", "repeatToolCall", "emptyReply", "refuse"),
+    *("loseAck", "serverError", "staleResult"),
     *("kill", "retire", "killMidRetirement", "freeze"),
 )
 

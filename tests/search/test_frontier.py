@@ -9,7 +9,9 @@ from chaos_agents.history.events import Disturbance
 from chaos_agents.search.explorer import Explorer
 from chaos_agents.search.frontier import Frontier
 from chaos_agents.search.survey import Survey
+from chaos_agents.search.templates import Traits, options
 from chaos_agents.spec.campaign import CampaignSpec
+from chaos_agents.spec.explore import SEARCHED_FAULTS
 from tests.support.histories import History, on_instance
 
 SPEC = {
@@ -80,3 +82,14 @@ def test_a_kill_has_not_held_where_a_stall_excused_the_job_that_it_hit(has_stall
         explorer._try_alone(kill)
         seen.append(explorer._frontier.states[kill])
     assert seen == states
+
+
+def test_each_kind_of_fault_that_the_search_tries_can_be_asked_for():
+    rich = {"events": 9, "has_json": True, "has_number": True, "names_its_request": True}
+    every = [
+        *(Traits("redis", role=role) for role in (None, "send", "receive", "ack")),
+        *(Traits("openai", True, calls_tools=calls, follows_tool=True) for calls in (True, False)),
+        *(Traits("mcp", is_inbound=is_inbound, **rich) for is_inbound in (True, False)),
+    ]
+    on_calls = {option.template.kind for traits in every for option in options(traits, 1)}
+    assert set(SEARCHED_FAULTS) - {"kill", "retire", "killMidRetirement", "freeze"} == on_calls
