@@ -100,6 +100,9 @@ class PostgresRead(Store):
         for number in range(1, len(self.parameters) + 1):
             if not re.search(rf"\${number}\b", self.query):
                 raise ValueError(f"the query has no ${number}; add it, or remove that parameter")
+        code = re.sub(r"'[^']*'|\"[^\"]*\"|--.*|(?s:/\*.*?\*/|(\$\w*\$).*?\1)", "", self.query)
+        if (last := max(map(int, re.findall(r"(?<!\w)\$(\d{1,5})", code)), default=0)) > len(self.parameters):
+            raise ValueError(f"the query has ${last}, and no value for it; add one to `parameters`")
         return self
 
 

@@ -182,6 +182,8 @@ async def _download(api: Api, status: CampaignStatus | EarlierRun, out: Path) ->
                     file.write(chunk)
     except ApiError as error:
         outcome = f"The verdict is {status.verdict}" if status.verdict else "The dry run is over"
-        raise CannotRun(f"{outcome}, but the run cannot be fetched. {error}") from None
+        is_down = error.is_temporary or "services" in str(error)
+        advice = ["The operator serves it; see whether that is up with `chaos-agents doctor`."] * is_down
+        raise CannotRun(f"{outcome}, but the run cannot be fetched. {error}", *advice) from None
     except OSError as error:
         raise BadInput(f"{out}: {error.strerror}; give --out a folder that you can write to") from None

@@ -4,7 +4,7 @@ from chaos_agents.base.durations import Offset
 from chaos_agents.base.model import default
 from chaos_agents.base.waiting import until
 from chaos_agents.faults.interfaces import Host
-from chaos_agents.faults.timed import TimedFault
+from chaos_agents.faults.timed import TimedFault, in_flight
 
 
 class KillMidRetirement(TimedFault):
@@ -25,7 +25,7 @@ class KillMidRetirement(TimedFault):
             what = "killed while retiring," if killed else "exited before the kill, having been retired"
             host.report(
                 True,
-                f"{what} with {tasks} tasks in flight",
+                f"{what} with {in_flight(tasks)}",
                 tasksInFlight=tasks,
                 exitedFirst=not killed,
                 healthyAtKill=healthy,

@@ -1,5 +1,5 @@
 from chaos_agents.faults.interfaces import Ability, Host
-from chaos_agents.faults.timed import TimedFault
+from chaos_agents.faults.timed import TimedFault, in_flight
 
 
 class Retire(TimedFault):
@@ -12,4 +12,4 @@ class Retire(TimedFault):
         async with host.moment(self.at):
             tasks = host.tasks_in_flight()
             await host.retire()
-            host.report(True, f"retired with {tasks} tasks in flight", tasksInFlight=tasks)
+            host.report(True, f"retired with {in_flight(tasks)}", tasksInFlight=tasks)

@@ -16,10 +16,14 @@ class TimedFault(InstanceFault):
         return {"processControl"}
 
 
+def in_flight(tasks: int) -> str:
+    return f"{tasks} task{'s' * (tasks != 1)} in flight"
+
+
 def report_strike(host: Host, what: str, tasks: int, child: ChildProcess | None) -> None:
     if child:
         host.report(
-            True, f"{child} was {what} with {tasks} tasks in flight", tasksInFlight=tasks, child=str(child)
+            True, f"{child} was {what} with {in_flight(tasks)}", tasksInFlight=tasks, child=str(child)
         )
     else:
-        host.report(True, f"{what} with {tasks} tasks in flight", tasksInFlight=tasks)
+        host.report(True, f"{what} with {in_flight(tasks)}", tasksInFlight=tasks)

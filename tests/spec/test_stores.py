@@ -50,6 +50,7 @@ def with_rule(**rule):
         ({"postgres": ROWS | {"url": "postgresql://app@db/sales?sslmode=sure"}}, "use disable, prefer"),
         ({"postgres": ROWS | {"query": "SELECT '$(run.id)'"}}, "add `parameters`"),
         ({"postgres": ROWS | {"parameters": ["a"]}}, r"the query has no \$1"),
+        ({"postgres": ROWS | {"query": "SELECT '$3', $1 -- $4"}}, r"has \$1, and no value"),
         ({"postgres": ROWS | {"passwordFrom": {}}}, "add `env: VARIABLE`"),
     ],
 )
