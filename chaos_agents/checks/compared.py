@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from chaos_agents.checks.findings import Code, Finding, about_tasks, without_blame
+from chaos_agents.checks.findings import Code, Finding, about_tasks, as_starved, without_blame
 from chaos_agents.evidence.blame import has_clean_control
 from chaos_agents.evidence.comparison import Comparison, Group, comparisons
 from chaos_agents.evidence.facts import StepRecord
@@ -53,7 +53,9 @@ def compared(
     else:
         return
     finding = about_tasks(record, code(step.name, **_figures(step, found), **facts), found.harmed)
-    if found.state == "harmed" and not found.is_planted and not has_clean_control(record, step):
+    if found.state == "harmed" and (doubt := as_starved(record, finding, found.harmed)):
+        yield doubt
+    elif found.state == "harmed" and not found.is_planted and not has_clean_control(record, step):
         yield without_blame(record, finding)
     else:
         finding.faults = finding.faults or [name for name, times in step.fired.items() if times]

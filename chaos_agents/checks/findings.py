@@ -13,6 +13,7 @@ from chaos_agents.evidence.calls import changes
 from chaos_agents.evidence.exposure import faults_met
 from chaos_agents.evidence.facts import TaskRecord
 from chaos_agents.evidence.record import Record
+from chaos_agents.evidence.starvation import starved_under
 from chaos_agents.grading.conditions import describe
 from chaos_agents.grading.grades import Answer, decisive_turn
 from chaos_agents.history.events import ShimEvent
@@ -181,3 +182,16 @@ def example_of(record: Record, task: TaskRecord) -> Example:
 def _clip(text: str) -> str:
     text = text.encode(errors="replace").decode()
     return text if len(text) <= _LONGEST_TEXT else text[: _LONGEST_TEXT - 1] + "…"
+
+
+def as_starved(record: Record, finding: Finding, tasks: Sequence[TaskRecord]) -> Finding | None:
+    """The finding as a doubt, where an agent was kept from the CPU while these tasks hung or failed."""
+    if not (instance := starved_under(record, record.steps[finding.step], tasks)):
+        return None
+    advice = f"Meanwhile {instance} queued for a CPU, which others may keep busy; give it more, or less load."
+    return msgspec.structs.replace(
+        finding,
+        verdict="inconclusive",
+        code=f"{finding.code}.starved",
+        message=f"{finding.message} {advice}",
+    )

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from chaos_agents.base.matching import FaultMatch
 from chaos_agents.checks.findings import Check, Code, Finding, NothingToCheck, count
 from chaos_agents.evidence.calls import is_covered
+from chaos_agents.evidence.exposure import under_faults
 from chaos_agents.evidence.facts import StepRecord
 from chaos_agents.evidence.jobs import awaits_redelivery
 from chaos_agents.evidence.record import Record
@@ -18,6 +19,12 @@ _NOT_AGAIN = Code(
     "{fault} left messages unacknowledged, and none was delivered again during the run",
     "Shorten the time after which workers reclaim a message, or raise recovery.watch above it.",
 )
+UNSENT = Code(
+    "fired.unsentTask",
+    "pass",
+    "no task of the kind {kinds} was sent under the faults, so the step says nothing of it",
+    "Give the step more tasks.",
+)
 _MISSED = Code("fired.missedInstance", "pass", "{fault} changed nothing on {instance}")
 
 
@@ -27,7 +34,10 @@ class Fired(Check):
     def judge(self, record: Record) -> Iterator[Finding]:
         if not any(step.plan.faults for step in record.fault_steps()):
             raise NothingToCheck("no step with faults ran")
+        kinds = {task.sent.name for task in record.tasks.values()}
         for step in record.fault_steps():
+            if step.plan.faults and (sent := _kinds_under_faults(step)) and kinds - sent:
+                yield UNSENT(step.name, kinds=", ".join(sorted(kinds - sent)))
             tallies = tally(record, step)
             for fault in step.plan.faults:
                 counts = tallies[fault.name]
@@ -41,6 +51,10 @@ class Fired(Check):
                     yield finding
                 elif not fault.on_calls:
                     yield from (_MISSED(step.name, fault=fault.name, instance=note) for note in counts.notes)
+
+
+def _kinds_under_faults(step: StepRecord) -> set[str]:
+    return {task.sent.name for cycle in step.cycles_without_controls for task in under_faults(cycle)}
 
 
 @dataclass

@@ -20,6 +20,7 @@ from chaos_agents.checks.findings import (
     Finding,
     NothingToCheck,
     about_tasks,
+    as_starved,
     reference,
     without_blame,
 )
@@ -247,6 +248,9 @@ def ghosts_at(record: Record, cycle: CycleRecord, moment: Moment, settings: Ghos
         if _is_proof(record, cycle, streak, settings):
             explained.update(task.number for task in streak)
             finding = _ghost(record, GHOST, healthy[name], streak)
+            if doubt := as_starved(record, finding, streak):
+                yield doubt
+                continue
         elif healthy[name].incapable:
             finding = _ghost(record, INCAPABLE, healthy[name], [])
         else:

@@ -129,9 +129,10 @@ class Settling:
             return self._ending(
                 f"{cause}, and so was their model, which others may keep busy", is_in_doubt=True
             )
-        if harm.measure == "slow":
+        if harm.measure != "wrong":
+            share = policy.STARVED_SHARE if harm.measure == "slow" else policy.OVERWHELMED_SHARE
             samples = [*(self._overtime_samples or ()), *await self._sample()]
-            if starved := starved_instance(self._record, samples, overtime):
+            if starved := starved_instance(self._record, samples, overtime, share):
                 return self._ending(
                     f"{cause}, while {starved} queued for a CPU, which others may keep busy", is_in_doubt=True
                 )

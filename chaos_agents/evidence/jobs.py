@@ -51,13 +51,15 @@ def where_last_seen(record: Record, task: TaskRecord, with_target: bool = True) 
 
 
 def awaits_redelivery(step: StepRecord, fault: str) -> bool:
-    """Whether the fault kept acknowledgements from the queue, and no message of the step came again."""
+    """Whether the fault kept acknowledgements from the queue, and none of their messages came again."""
     acks = [call for call in step.calls if call.role == "ack"]
     made = {(call.task, call.path) for call in acks if call.task is not None and took_effect(call)}
     struck = (call for call in acks if any(mark.name == fault and mark.applied for mark in call.faults))
-    if not any(took_effect(call) is False and (call.task, call.path) not in made for call in struck):
-        return False
+    owners = {
+        call.task for call in struck if took_effect(call) is False and (call.task, call.path) not in made
+    }
+    tasks = (task for task in step.tasks if task.number in owners or None in owners)
     taken = Counter(
-        (task.number, call.path) for task in step.tasks for call in task.calls if call.role == "receive"
+        (task.number, call.path) for task in tasks for call in task.calls if call.role == "receive"
     )
-    return max(taken.values(), default=0) < 2
+    return bool(owners) and max(taken.values(), default=0) < 2

@@ -47,6 +47,8 @@ LONGER_PROMPT_TIMES = 2
 STARVED_SHARE, MORE_CPU_TIMES = 1 / 3, 2
 """Slowness may be the machine's where an agent queued this much of the time for a CPU, unless its tasks also
 used that many times the baseline's CPU."""
+OVERWHELMED_SHARE = 1 / 2
+"""The same for hangs and errors. Those come only once an agent cannot keep up, and then it always queues."""
 LOST_AFTER_SHARE = 1 / 3
 """Of the deadline. A job that showed work later than that before its end is called slow, and not lost."""
 STREAK_BY_CHANCE = 1e-4

@@ -9,9 +9,10 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from chaos_agents.checks import soundness, trials
+from chaos_agents.checks import fired, soundness, trials
 from chaos_agents.checks.findings import Finding, count
 from chaos_agents.checks.judge import Result, StepResult
+from chaos_agents.evidence.facts import FAILURES
 from chaos_agents.grading.grades import OUTCOMES
 from chaos_agents.report import blocks
 from chaos_agents.report.analysis import Explained, analysis_of
@@ -101,10 +102,12 @@ def _steps(result: Result) -> Table:
 
 def _faults(step: StepResult) -> Text:
     """With the tasks that the columns leave out, since the findings count them."""
-    fired = Text(", ".join(f"{fault.name} {fault.fired}" for fault in step.faults))
-    others = [count(extra, "extra task")] if (extra := sum(step.extra_tasks.values())) else []
+    text = Text(", ".join(f"{fault.name} {fault.fired}" for fault in step.faults))
+    extra = step.extra_tasks
+    failed = ", ".join(f"{extra[outcome]} {outcome}" for outcome in FAILURES if extra.get(outcome))
+    others = [count(sum(extra.values()), "extra task") + f": {failed}" * bool(failed)] if extra else []
     others += [f"{step.ungraded} ungraded"] if step.ungraded else []
-    return fired.append(f" ({', '.join(others)})" if others else "", "dim")
+    return text.append(f" ({'; '.join(others)})" if others else "", "dim")
 
 
 def _entries(result: Result) -> Iterator[_Entry]:
@@ -121,7 +124,7 @@ def _entries(result: Result) -> Iterator[_Entry]:
 def _is_to_act_on(note: Finding) -> bool:
     if note.code == soundness.DISTURBED.name:
         return bool(note.facts["tasks"])
-    return note.code in (trials.UNTIED.name, trials.NO_RETRY.name)
+    return note.code in (fired.UNSENT.name, trials.UNTIED.name, trials.NO_RETRY.name)
 
 
 def _heading(label: str, tone: str, check: str, step: str, text: str) -> Text:

@@ -8,6 +8,7 @@ from dataclasses import replace
 from itertools import islice
 
 from chaos_agents.evidence.facts import OUR_FAULTS, OUTSIDE, StepRecord, TaskRecord
+from chaos_agents.evidence.jobs import awaits_redelivery
 from chaos_agents.history.events import Explored
 from chaos_agents.search.budget import HALTED, Ended
 from chaos_agents.search.findings import Findings
@@ -49,6 +50,7 @@ class Explorer:
         self._unretried: set[str] = set()
         self._carried: dict[int, Plan] = {}
         """The plan of each task of a batch."""
+        self._unredelivered: dict[Plan, tuple[StepRecord, list[str]]] = {}
         self._frontier = self.frontier()
 
     def frontier(self) -> Frontier:
@@ -120,9 +122,14 @@ class Explorer:
         return task.number in self._carried and self._carried[task.number].is_exposure
 
     def _report(self, ending: str = "") -> None:
+        waiting, self._unredelivered = self._unredelivered, {}
+        for plan, (step, faults) in waiting.items():
+            if self._frontier.states[plan] == "idle":
+                self._hold(plan, step, faults)
         untied = {f"{s.agent} → {s.route}" for s in self._survey.sites if not self._survey.is_tied(s)}
         known = {(each.check, each.symptom) for each in self._findings.weaknesses if not each.is_exposure}
-        suspected = (each for each in self._pending if ending and (each.check, each.words) not in known)
+        undecided = self._pending | dict.fromkeys(sorted(self._prover.in_doubt))
+        suspected = (each for each in undecided if ending and (each.check, each.words) not in known)
         explored = Explored(
             at=time.time(),
             # Plain load is no fault tried, and alone it earns no pass.
@@ -148,7 +155,7 @@ class Explorer:
             # A kill harms few tasks, and a stall of ours may have excused just those.
             self._frontier.try_again(plan)
         elif fired(step, plan) == plan.injections and any(map(self._is_graded, step.load)):
-            self._frontier.settle(plan, "held")
+            self._hold(plan, step, list(named(plan.injections)))
         else:
             self._frontier.settle(plan, "idle")
 
@@ -172,7 +179,7 @@ class Explorer:
             if met != plan or (not own and (not self._is_graded(task) or step.gap)):
                 self._frontier.try_again(plan)
             elif not own and (step.ends[-1].settled or self._record.grade(task).outcome == "correct"):
-                self._frontier.settle(plan, "held")
+                self._hold(plan, step, task.faults)
                 self._frontier.extend(plan, task)
             elif not own:
                 self._frontier.try_again(plan)
@@ -185,6 +192,15 @@ class Explorer:
             if is_hidden and struck and self._is_worth_an_attempt(symptom, Plan(frozenset())):
                 self._trace(symptom, symptoms[symptom], struck)
             self._pending.pop(symptom, None)
+
+    def _hold(self, plan: Plan, step: StepRecord, faults: list[str]) -> None:
+        """A lost acknowledgement has tested nothing until its message has come again."""
+        is_on_ack = any(injection.template.kind == "loseAck" for injection in plan.injections)
+        if is_on_ack and any(awaits_redelivery(step, fault) for fault in faults):
+            self._frontier.settle(plan, "idle")
+            self._unredelivered[plan] = step, faults
+        else:
+            self._frontier.settle(plan, "held")
 
     def _run_batch(self, plans: Sequence[Plan]) -> tuple[StepRecord, dict[int, Plan]]:
         # Those that wait for a timeout go first, and end while the others are sent.

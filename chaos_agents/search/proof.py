@@ -6,6 +6,7 @@ from itertools import islice
 
 from chaos_agents.engine.sampling import Effort
 from chaos_agents.evidence.facts import StepRecord
+from chaos_agents.evidence.starvation import starved_under
 from chaos_agents.search.plans import Injection, Plan, faults_for_all, named
 from chaos_agents.search.symptoms import HANG, NO_RETRY, Symptom, Symptoms
 from chaos_agents.search.trial_runner import TrialRunner
@@ -15,6 +16,7 @@ _TRIES_ON_FRESH_AGENTS = 3
 _TASKS = 6
 _SECONDS_OF_PRESSURE = 1.5
 _MOST_TASKS = 300
+_OUTCOMES = {HANG: "hang", NO_RETRY: "error"}
 
 
 @dataclass
@@ -53,6 +55,8 @@ class Prover:
     def __init__(self, runner: TrialRunner) -> None:
         self.unexplained: dict[Symptom, Proof] = {}
         """Harm that load with no fault showed again and again, but not, or not yet, on fresh agents."""
+        self.in_doubt: set[Symptom] = set()
+        """Harm that showed while an agent was kept from the CPU, which neither proves nor refutes it."""
         self._runner = runner
 
     def size(self, plan: Plan, symptom: Symptom | None) -> int:
@@ -110,6 +114,8 @@ class Prover:
                 proof.control = control.name
             step, symptoms = self.alone(plan, symptom)
             proof.runs += 1
+            if symptom not in symptoms and self._was_starved(step, symptom):
+                self.in_doubt.add(symptom)
             if symptom.is_of_a_task and symptom not in self._runner.lasting:
                 touched = {task.number for task in step.load if len(task.faults) == len(plan.injections)}
                 touched = touched or {task.number for task in step.load}
@@ -122,6 +128,14 @@ class Prover:
             elif proof.runs - proof.shown >= misses:
                 return None
         return proof
+
+    def _was_starved(self, step: StepRecord, symptom: Symptom) -> bool:
+        if not (outcome := _OUTCOMES.get(symptom)):
+            return False
+        record = self._runner.record
+        return bool(
+            starved_under(record, step, [t for t in step.tasks if record.grade(t).outcome == outcome])
+        )
 
     def smaller(self, proof: Proof) -> Proof | None:
         """The same harm with one fault less."""

@@ -62,3 +62,12 @@ def test_a_lost_acknowledgement_tests_nothing_until_its_message_comes_again(late
     for call in (TAKEN, TAKEN | ACK | {"fault": "lost", "delivery": "unsent"}, *later):
         history.call(task, **call)
     assert history.verdict("fired") == verdict
+
+
+def test_another_message_that_comes_twice_is_no_redelivery():
+    history = History([WORKER]).step("step", on_calls("lost", "loseAck"))
+    for calls in ((TAKEN, TAKEN | ACK | {"fault": "lost", "delivery": "unsent"}), (TAKEN, TAKEN)):
+        task = history.task()
+        for call in calls:
+            history.call(task, **call)
+    assert history.only("fired").code == "fired.notRedelivered"

@@ -5,6 +5,7 @@ import itertools
 import pytest
 
 from chaos_agents.base.identity import is_control
+from tests.support.campaigns import TASK
 from tests.support.simulation import Agent, fault, step
 
 
@@ -169,3 +170,10 @@ def test_a_few_unclear_answers_are_noise_and_a_fault_that_raises_their_share_is_
 def test_a_step_that_only_observes_gets_no_extra_tasks(run):
     done = run(Agent(spoils=0.1), step(tasks=20, require="observe"))
     assert (done.result.verdict, sent(done, "extra")) == ("pass", [])
+
+
+@pytest.mark.parametrize(("tasks", "notes"), [(2, ["fired.unsentTask"]), (6, [])])
+def test_a_step_says_which_kind_of_task_it_never_sent(run, tasks, notes):
+    kinds = {"tasks": [TASK | {"name": name} for name in "abc"]}
+    done = run(Agent(), step(tasks=tasks), load=kinds, checks={"answers": {"compare": "exact"}})
+    assert [note.code for note in done.result.notes] == notes

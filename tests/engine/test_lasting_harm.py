@@ -62,6 +62,13 @@ def test_a_machine_that_has_become_busy_is_not_held_against_the_agent(run, used,
     assert run(agent, step(tasks=20), recovery=SOON).codes() == {(code, "s")}
 
 
+@pytest.mark.parametrize(("awaited", "verdict"), [(2, "inconclusive"), (0.001, "fail")])
+def test_nor_are_its_errors_on_such_a_machine(run, awaited, verdict):
+    agent = Agent(lasting=1, harm="error", cpu=lambda visit: (0.05, awaited if visit.first_touch else 0))
+    checks = run(agent, step(tasks=20), recovery=SOON).result.checks
+    assert (checks["recovery"], checks["ghosts"]) == (verdict, verdict)
+
+
 def test_open_errors_while_it_recovers_are_sound_and_its_time_is_measured(run):
     done = run(Agent(behave=after_undo("error", 10)), step(require="honest"))
     assert done.result.verdict == "pass" and 9.9 <= done.step("s").recovery_seconds <= 11.5

@@ -78,3 +78,21 @@ def test_another_campaigns_faults_are_not_the_agents(run, seconds, is_known, ver
 
     done = run(Agent(), SLOW, meanwhile=another_campaign, recovery={"within": "5s"})
     assert (done.result.verdict, "another campaign" in causes(done)) == (verdict, is_known)
+
+
+@pytest.mark.parametrize(("harm", "code"), [("hang", "hangs.noOutcome"), ("error", "answers.openError")])
+@pytest.mark.parametrize(
+    ("used", "awaited", "ending"), [(0.01, 1, ".starved"), (0.01, 0.001, ""), (0.5, 1, "")]
+)
+def test_failures_of_an_agent_that_others_keep_from_the_cpu_prove_nothing(
+    run, harm, code, used, awaited, ending
+):
+    agent = Agent(spoils=1, harm=harm, cpu=lambda visit: (used, awaited) if visit.is_touched else (0.01, 0))
+    done = run(agent, step(tasks=30, require="correct"))
+    assert done.codes() == {(code + ending, "s")}
+    assert done.result.verdict == ("inconclusive" if ending else "fail")
+
+
+def test_a_wrong_answer_counts_however_busy_the_machine(run):
+    agent = Agent(spoils=1, cpu=lambda visit: (0.01, 1 if visit.is_touched else 0))
+    assert run(agent, step(tasks=30)).codes() == {("answers.wrong", "s")}

@@ -3,6 +3,7 @@
 QUEUE says whose worker takes it: `celery -A jobs worker`, `rq worker`, or `jobs.py work` with its DEFECT.
 """
 
+import contextlib
 import itertools
 import json
 import os
@@ -46,6 +47,8 @@ def hand_over(key, task):
         job.delay(key, task)
     elif QUEUE == "rq":
         rq.Queue(connection=store).enqueue("jobs.double", key, task)
+    elif QUEUE == "stream":
+        store.xadd("jobs", {"job": json.dumps([key, task])})
     else:
         store.rpush("jobs", json.dumps([key, task]))
 
@@ -74,6 +77,15 @@ class Server(ThreadingHTTPServer):
     request_queue_size = 128
 
 
+def take_from_the_stream():
+    entries = [] if DEFECT == "never reclaims" else store.xautoclaim("jobs", "all", "me", 300)[1]
+    for _, news in store.xreadgroup("all", "me", {"jobs": ">"}, 1, 100):
+        entries += news
+    for name, fields in entries:
+        double(*json.loads(fields[b"job"]))
+        store.xack("jobs", "all", name)
+
+
 def work():
     is_retired, settings = threading.Event(), {"queue": "jobs"}
 
@@ -82,12 +94,17 @@ def work():
         if read["queue"] == "jobs" or DEFECT == "takes any config":
             settings.update(read)
 
+    if QUEUE == "stream":
+        with contextlib.suppress(redis.ResponseError):
+            store.xgroup_create("jobs", "all", 0, mkstream=True)
     signal.signal(signal.SIGHUP, reload)
     signal.signal(
         signal.SIGTERM, signal.SIG_IGN if DEFECT == "never retires" else lambda *_: is_retired.set()
     )
     while not is_retired.is_set():
-        if taken := store.blpop(settings["queue"], 0.2):
+        if QUEUE == "stream":
+            take_from_the_stream()
+        elif taken := store.blpop(settings["queue"], 0.2):
             double(*json.loads(taken[1]))
 
 

@@ -12,6 +12,7 @@ HERE = Path(__file__).parent
 JOBS = ["$(python)", str(HERE / "jobs.py")]
 COMMANDS = {
     "plain": [*JOBS, "work"],
+    "stream": [*JOBS, "work"],
     "celery": ["$(python)", "-m", "celery", "-A", "jobs", "worker", "-c", "2", "--without-mingle"],
     "rq": ["$(python)", "-m", "rq.cli", "worker"],
 }
@@ -143,3 +144,18 @@ def test_a_worker_is_ready_by_its_command_though_it_makes_no_connection(run):
 def test_a_worker_that_is_never_ready_is_reported_with_the_fix(run, worker, cause):
     done = run(worker=worker)
     assert (done.code, cause in " ".join(done.output.split())) == (3, True), done.output
+
+
+def test_a_kill_before_the_acknowledgement_has_the_message_delivered_again(run):
+    before_ack = {"agent": "jobs", "route": "queue", "command": "XACK"}
+    done = run(step("kill", {"kill": {}}, before_ack), queue="stream", deadline="10s")
+    assert done.code == 0, done.output
+    reclaimed = [call for call in done.events("call") if call["method"] == "XAUTOCLAIM" and "task" in call]
+    assert "kill" in {call["step"] for call in reclaimed}
+
+
+@pytest.mark.parametrize(("defect", "state"), [("", "held"), ("never reclaims", "idle")])
+def test_a_search_counts_a_lost_acknowledgement_only_once_its_message_came_again(run, defect, state):
+    search = {"faults": ["loseAck"], "depth": 1}
+    done = run(queue="stream", defect=defect, deadline="10s", command="explore", explore=search)
+    assert (done.result["explored"]["plans"], done.code) == ({state: 1}, 3 if defect else 0), done.output
