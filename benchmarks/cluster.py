@@ -68,8 +68,17 @@ def memory_with_many(operator: Cluster, campaigns: int) -> float:
         return operator.operator_memory()
 
 
-def memory_after_large_run(operator: Cluster, mebibytes: int) -> tuple[float, float]:
-    """The size of the stored run, and the operator's peak once it has the verdict."""
+def runner_peak(cluster: Cluster, name: str, seconds: float) -> float:
+    """In MiB, through a run of about this length and its verdict."""
+    follow = ("exec", cluster.pod_of_run(name, "runner"), "--", "python", "-c", _FOLLOW_PEAK)
+    peaks = cluster.call("kubectl", *follow, check=False, timeout=2 * seconds + PATIENCE).stdout.split()
+    status = cluster.finished(name)
+    assert (status["phase"], bool(status["checks"])) == ("Completed", True), status
+    return max(map(int, peaks)) / 1024
+
+
+def memory_after_large_run(operator: Cluster, mebibytes: int) -> tuple[float, float, float]:
+    """The size of the stored run, and the peaks of the operator and the runner."""
     with (
         operator.scratch("large") as cluster,
         operator.with_values({"runs.quota": f"{2 * mebibytes + 64}Mi"}),
@@ -77,25 +86,18 @@ def memory_after_large_run(operator: Cluster, mebibytes: int) -> tuple[float, fl
         doublers.opt_in(cluster)
         doublers.deploy(cluster)
         cluster.apply(doublers.bulky("large", mebibytes))
-        cluster.kubectl("wait", "faultcampaign/large", "--for=jsonpath={.status.phase}=Running")
-        while "verdict" not in (status := cluster.status("large")):
-            time.sleep(2)
-        assert (status["phase"], bool(status["checks"])) == ("Completed", True), status
+        runner = runner_peak(cluster, "large", mebibytes)
         folder = f"/runs/{cluster.get('faultcampaign/large')['metadata']['uid']}"
         size = operator.kubectl("exec", "deploy/chaos-agents", "--", "du", "-sm", folder).split()[0]
-        return float(size), operator.operator_memory()
+        return float(size), operator.operator_memory(), runner
 
 
-def runner_memory(cluster: Cluster, seconds: int) -> float:
-    """The runner's peak in MiB, through a step of this length at 20 tasks a second and its verdict."""
+def memory_in_soak(cluster: Cluster, seconds: int) -> float:
+    """The runner's peak with one step of this length, at 20 tasks a second."""
     name = f"soak-{seconds}"
     step = {"name": "errors", "duration": f"{seconds}s", "faults": [doublers.ERRORS | {"probability": 0.3}]}
     cluster.apply(doublers.doubling(name, step, load={"rate": 20}))
-    follow = ("exec", cluster.pod_of_run(name, "runner"), "--", "python", "-c", _FOLLOW_PEAK)
-    peaks = cluster.call("kubectl", *follow, check=False, timeout=seconds + PATIENCE).stdout.split()
-    status = cluster.finished(name)
-    assert (status["phase"], bool(status["checks"])) == ("Completed", True), status
-    return max(map(int, peaks)) / 1024
+    return runner_peak(cluster, name, seconds)
 
 
 def orphaned(cluster: Cluster, operator: Cluster) -> float:
@@ -123,14 +125,15 @@ def measure(operator: Cluster, folder: Path, options: argparse.Namespace):
             150,
         )
     if "large" in parts:
-        size, peak = memory_after_large_run(operator, mebibytes)
+        size, peak, runner = memory_after_large_run(operator, mebibytes)
         assert size >= mebibytes, f"the run has only {size} MiB"
         yield f"The operator through a run of {size:,.0f} MiB, MiB", peak, 150
+        yield "Its runner, against the chart's limit, MiB", runner, 2048
     if "soak" in parts:
         with operator.scratch("soak") as cluster:
             doublers.opt_in(cluster)
             doublers.deploy(cluster)
-            usual, soaked = (runner_memory(cluster, times * options.seconds) for times in (1, 10))
+            usual, soaked = (memory_in_soak(cluster, times * options.seconds) for times in (1, 10))
             yield f"A runner in a soak ten times as long, of the usual {usual:.0f} MiB", soaked / usual, 1.1
     if "orphaned" in parts:
         with operator.scratch("orphaned") as cluster:

@@ -23,7 +23,7 @@ from chaos_agents.base.identity import TaskNames
 from chaos_agents.checks.judge import judge
 from chaos_agents.evidence.record import Record
 from chaos_agents.history import events as e
-from chaos_agents.history.file import encode, read_history
+from chaos_agents.history.file import encode
 
 MOST_TIMES_PARSING = 5
 MOST_MIB = 1024
@@ -178,7 +178,7 @@ def parse(path: Path) -> None:
 
 
 def judge_file(path: Path) -> None:
-    verdicts = judge(Record.of(read_history(path))).checks
+    verdicts = judge(Record.read(path)).checks
     if {name: v for name, v in verdicts.items() if v != "pass"} != dict.fromkeys(PLANTED, "fail"):
         raise AssertionError(f"{PLANTED} should fail and the rest pass, but the verdicts are {verdicts}")
 

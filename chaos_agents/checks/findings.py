@@ -164,7 +164,8 @@ def without_blame(record: Record, finding: Finding) -> Finding:
 
 
 def example_of(record: Record, task: TaskRecord) -> Example:
-    sent, body = decisive_turn(task.sent, task.ended, record.names) if task.ended else (task.sent, "")
+    first, ended = record.texts_of(task)
+    sent, body = decisive_turn(first, ended, record.names) if ended else (first, "")
     answer = Answer(sent, body).text() if body else ""
     against = [ruling.reason for ruling in task.ended.rulings if ruling.holds is False] if task.ended else []
     return Example(

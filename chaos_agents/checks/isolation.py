@@ -14,9 +14,8 @@ from chaos_agents.checks.findings import (
     about_tasks,
     reference,
 )
-from chaos_agents.evidence.facts import StepRecord, TaskRecord
+from chaos_agents.evidence.facts import StepRecord
 from chaos_agents.evidence.record import Record
-from chaos_agents.grading.grades import all_replies
 
 IN_ANSWER = Code(
     "isolation.answer",
@@ -36,8 +35,7 @@ class Isolation(Check):
         return ("events",)
 
     def judge(self, record: Record) -> Iterator[Finding]:
-        sent = (task.sent for task in record.tasks.values())
-        if not any(record.names.marker(task.task) in task.path + task.body + task.question for task in sent):
+        if not record.has_markers:
             raise NothingToCheck("no request holds $(task.marker)")
         for step in record.started_steps():
             yield from _answers(record, step)
@@ -50,16 +48,9 @@ def _is_operation(record: Record, number: int | None) -> bool:
 
 
 def _answers(record: Record, step: StepRecord) -> Iterator[Finding]:
-    tasks: list[TaskRecord] = []
-    evidence = []
-    for task in step.tasks:
-        if task.ended and not _is_operation(record, task.number):
-            number = task.number if task.sent.resumes is None else task.sent.resumes
-            own = record.names.marker(number)
-            replies = all_replies(task.sent, task.ended)
-            if others := record.names.markers_in(replies.replace(own, "")) - {number}:
-                tasks.append(task)
-                evidence.append(f"the answer to task {task.number} holds {_markers(record, others)}")
+    found = record.foreign_markers
+    tasks = [task for task in step.tasks if task.number in found and not _is_operation(record, task.number)]
+    evidence = (f"the answer to task {t.number} holds {_markers(record, found[t.number])}" for t in tasks)
     if tasks:
         yield about_tasks(record, IN_ANSWER(step.name, answers=len(tasks)), tasks, evidence)
 

@@ -134,7 +134,7 @@ def export(
 ) -> None:
     """Print a run's failures as a regression campaign, or its traces as OTLP/JSON."""
     if form is Export.otlp:
-        sys.stdout.buffer.writelines(otlp_lines(Record.of(read_history(folder / HISTORY))))
+        sys.stdout.buffer.writelines(otlp_lines(Record.read(folder / HISTORY)))
         return
     run = StoredRun.read(folder)
     written = regression_campaign(run, chosen_failures(run.result, only or []))

@@ -15,8 +15,6 @@ from chaos_agents.cli.options import Accepted, Local, Namespace, Out
 from chaos_agents.cli.output import complain, show
 from chaos_agents.cli.running import Venue
 from chaos_agents.cli.variations import name_beside
-from chaos_agents.history.events import StepAdded
-from chaos_agents.history.file import HISTORY, read_history
 from chaos_agents.learning.command import name_of
 from chaos_agents.report.folder import judge_folder
 from chaos_agents.search.again import STEP, task_again
@@ -97,8 +95,7 @@ def replay(
         for kind in loaded.spec.load.tasks
     ):
         raise BadInput(f"{stored}: it lacks the case of task {chosen.number}; restore the run's own file")
-    added = (event.written for event in read_history(folder / HISTORY) if isinstance(event, StepAdded))
-    steps = (*(step.written() for step in loaded.spec.steps), *added)
+    steps = (*(step.written() for step in loaded.spec.steps), *record.added_steps)
     step = next((step for step in steps if step["name"] == chosen.sent.step), None)
     written, loose = task_again(loaded, record, chosen, step)
     written["metadata"]["name"] = name_beside(loaded, STEP)

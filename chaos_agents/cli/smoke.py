@@ -58,7 +58,8 @@ def show_smoke(folder: Path) -> int:
 
 def _task(record: Record, task: TaskRecord) -> Iterator[str]:
     yield f"Task {task.sent.name}"
-    for asked, reply in turns_of(task.sent, task.ended) if task.ended else [(task.sent, "")]:
+    sent, ended = record.texts_of(task)
+    for asked, reply in turns_of(sent, ended) if ended else [(sent, "")]:
         answer = Answer(asked, reply).value if reply else None
         yield _row("request", f"{asked.method} {asked.path} {asked.body}")
         yield _row("reply", reply or "(none)")

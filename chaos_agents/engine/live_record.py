@@ -37,7 +37,7 @@ class LiveRecord(Record):
         self._open_cycles: dict[CycleRecord, None] = {}
         """Those that may still have tasks to merge."""
 
-    def _grade_reply(self, sent: e.TaskSent, ended: e.TaskEnded) -> Grade:
+    def _read_reply(self, sent: e.TaskSent, ended: e.TaskEnded) -> Grade:
         requests: list[Asked] = [sent, *ended.turns]
         for asked in requests:
             asked.answer_at, asked.error_when = None, ()

@@ -33,6 +33,9 @@ class TaskRecord:
     resumed_by: "TaskRecord | None" = None
     weight: int = 1
     """How many like tasks it stands for. Only the engine's own record merges any."""
+    sent_offset: int = 0
+    ended_offset: int = 0
+    """Of its lines in the history. With both, `sent` and `ended` lack their texts: see `Record.texts_of`."""
 
     @property
     def number(self) -> int:

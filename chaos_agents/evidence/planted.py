@@ -30,14 +30,14 @@ def _planted(record: Record, task: TaskRecord) -> set[str]:
     edits = [edit for call in task.calls for mark in changes(call) for edit in mark.edits]
     planted = {word for edit in edits for word in _words(edit.after) - _words(edit.before)}
     # A fault that only removes or empties plants nothing, and small numbers turn up anywhere.
-    return {word for word in planted if len(word) > 1} & _answered(record, task) - _words(
-        question_of(task.sent)
-    )
+    asked = _words(question_of(record.texts_of(task)[0]))
+    return {word for word in planted if len(word) > 1} & _answered(record, task) - asked
 
 
 def _answered(record: Record, task: TaskRecord) -> set[str]:
-    assert task.ended
-    return _words(Answer(*decisive_turn(task.sent, task.ended, record.names)).text())
+    sent, ended = record.texts_of(task)
+    assert ended
+    return _words(Answer(*decisive_turn(sent, ended, record.names)).text())
 
 
 def _words(text: str) -> set[str]:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from functools import cached_property, lru_cache
+from pathlib import Path
 from sys import intern
 from typing import Any, TypeVar
 
@@ -12,10 +13,12 @@ from chaos_agents.evidence.causes import grade_of, harmless_wait
 from chaos_agents.evidence.disturbances import Disturbances
 from chaos_agents.evidence.facts import CycleRecord, StepRecord, TaskRecord
 from chaos_agents.evidence.policy import Tolerance
-from chaos_agents.grading.grades import Grade, grade_reply
+from chaos_agents.grading.grades import Grade, all_replies, grade_reply
 from chaos_agents.history import events as e
+from chaos_agents.history.file import HistoryFile
 
 Fact = TypeVar("Fact")
+Shared = TypeVar("Shared", bound=Hashable)
 
 
 def _slim(call: e.Call) -> None:
@@ -24,6 +27,7 @@ def _slim(call: e.Call) -> None:
     call.route, call.method, call.path = intern(call.route), intern(call.method), intern(call.path)
     call.protocol, call.user_agent = intern(call.protocol), intern(call.user_agent)
     call.attempt = intern(call.attempt)
+    call.seconds = _shared(call.seconds)  # Shims round them.
     if call.tools:
         call.tools = _shared(call.tools)
     if len(call.faults) == 1 and not (mark := call.faults[0]).edits:
@@ -42,14 +46,16 @@ def _one_mark(name: str, applied: bool, changed: bool, altered: bool, note: str)
     return (e.FaultMark(name, applied, changed, altered, note=note),)
 
 
-@lru_cache(maxsize=1024)
-def _shared(names: tuple[str, ...]) -> tuple[str, ...]:
-    return names
+@lru_cache(maxsize=4096, typed=True)
+def _shared(value: Shared) -> Shared:
+    """One object for equal values."""
+    return value
 
 
 class Record:
-    def __init__(self, start: e.RunStarted) -> None:
+    def __init__(self, start: e.RunStarted, file: HistoryFile | None = None) -> None:
         self.start = start
+        self._file = file
         self.names = TaskNames(start.run)
         self.steps = {plan.name: StepRecord(plan) for plan in start.steps}
         self.baseline = self.steps[start.steps[0].name]
@@ -63,6 +69,12 @@ class Record:
         self.notices: list[e.Notice] = []
         self.disturbances = Disturbances()
         self.tools: set[str] = set()
+        self.has_markers = False
+        """Whether any request holds its task's marker."""
+        self.foreign_markers: dict[int, set[int]] = {}
+        """By task, the other tasks whose markers its replies held."""
+        self.added_steps: list[dict[str, Any]] = []
+        """Those that were chosen during the run, as a campaign would have them."""
         self.explored: e.Explored | None = None
         self.ended = False
         self.lacks_tasks = False
@@ -81,11 +93,16 @@ class Record:
         self._early_calls: dict[int, list[e.Call]] = defaultdict(list)
 
     @classmethod
-    def of(cls, events: Iterable[e.Event]) -> "Record":
+    def read(cls, path: Path) -> "Record":
+        """Leaves the tasks' requests and replies in the file, since they can be most of it."""
+        return cls.of(file := HistoryFile(path), file)
+
+    @classmethod
+    def of(cls, events: Iterable[e.Event], file: HistoryFile | None = None) -> "Record":
         iterator = iter(events)
         start = next(iterator)
         assert isinstance(start, e.RunStarted)
-        record = cls(start)
+        record = cls(start, file)
         for line, event in enumerate(iterator, start=1):
             if isinstance(event, e.Call):
                 event.summary = summary_of(event, record.names)
@@ -117,13 +134,35 @@ class Record:
         elif isinstance(event, e.TaskSent):
             self._add_task(event)
         elif isinstance(event, e.TaskEnded):
-            self.lacks_tasks |= event.task not in self.tasks
-            task = self.tasks[event.task]
-            task.ended, task.reply_grade = event, self._grade_reply(task.sent, event)
+            self._end_task(event)
         else:
             self._add_rare(event)
 
-    def _grade_reply(self, sent: e.TaskSent, ended: e.TaskEnded) -> Grade:
+    def _end_task(self, ended: e.TaskEnded) -> None:
+        self.lacks_tasks |= ended.task not in self.tasks
+        task = self.tasks[ended.task]
+        task.sent, task.ended_offset = self.texts_of(task)[0], 0  # A damaged history may end it twice.
+        task.ended, task.reply_grade = ended, _shared(self._read_reply(task.sent, ended))
+        ended.grade_rule, ended.address_wait = intern(ended.grade_rule), _shared(ended.address_wait)
+        # The check of operations reads all their replies.
+        if self._file and task.sent.operation is None:
+            task.ended_offset, ended.task = self._file.offset, task.number
+            # Not emptied, so that whatever reads them by mistake fails.
+            del task.sent.body, task.sent.question, ended.body, ended.turns
+
+    def texts_of(self, task: TaskRecord) -> tuple[e.TaskSent, e.TaskEnded | None]:
+        """Its events with their requests and replies."""
+        if self._file and task.ended_offset:
+            read = self._file.event_at
+            return read(task.sent_offset, e.TaskSent), read(task.ended_offset, e.TaskEnded)
+        return task.sent, task.ended
+
+    def _read_reply(self, sent: e.TaskSent, ended: e.TaskEnded) -> Grade:
+        if self.has_markers:
+            own = sent.task if sent.resumes is None else sent.resumes
+            replies = all_replies(sent, ended).replace(self.names.marker(own), "")
+            if others := self.names.markers_in(replies) - {own}:
+                self.foreign_markers[sent.task] = others
         ended.grade = None
         return grade_reply(sent, ended, self.names)
 
@@ -131,6 +170,9 @@ class Record:
         step = self.steps[sent.step]
         _slim_task(sent, self._first_of_case.setdefault((sent.step, sent.name, sent.case), sent))
         task = self.tasks[sent.task] = TaskRecord(sent, calls=self._early_calls.pop(sent.task, []))
+        task.sent_offset = self._file.offset if self._file else 0
+        if not self.has_markers:
+            self.has_markers = self.names.marker(sent.task) in sent.path + sent.body + sent.question
         self.tasks_sent += 1
         step.tasks.append(task)
         self.cycle(step, sent.cycle).tasks.append(task)
@@ -222,6 +264,7 @@ class Record:
                     self.steps[event.step].gap = f"{event.instance} served calls before it was reached"
             case e.StepAdded():
                 self.steps[event.plan.name] = StepRecord(event.plan)
+                self.added_steps.append(event.written)
             case e.ShimLost():
                 self.steps[event.step].gap = f"the shim of {event.instance} was lost ({event.cause})"
             case e.CycleStarted():

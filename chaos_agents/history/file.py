@@ -1,12 +1,17 @@
 """Reads and writes `history.jsonl`: one event a line."""
 
+import contextlib
+import weakref
 from collections.abc import Iterator
 from pathlib import Path
+from typing import TypeVar
 
 import msgspec
 
 from chaos_agents.base.errors import BadInput
 from chaos_agents.history.events import FORMAT, Event, Obstacle, RunStarted, Tagged
+
+Kind = TypeVar("Kind", bound=Tagged)
 
 HISTORY = "history.jsonl"
 DAMAGE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
@@ -37,19 +42,51 @@ class _Header(msgspec.Struct):
     format: int
 
 
-def read_history(path: Path) -> Iterator[Event]:
-    """Yields `RunStarted` first. A damaged line becomes an obstacle, so that it can hide no failure."""
-    try:
-        with path.open("rb") as lines:
-            yield _read_start(path, lines.readline())
-            for number, line in enumerate(lines, start=2):
+class HistoryFile:
+    """A history that is read once from its start, and later at single lines.
+
+    It stays open, so those lines are still found after another file has taken its name.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self.offset = 0
+        """Where the line of the latest event begins."""
+        with self._reading():
+            self._file = path.open("rb")
+        weakref.finalize(self, self._file.close)
+
+    def __iter__(self) -> Iterator[Event]:
+        """Yields `RunStarted` first. A damaged line becomes an obstacle, so that it can hide no failure."""
+        with self._reading():
+            yield _read_start(self._path, first := self._file.readline())
+            self.offset = len(first)
+            for number, line in enumerate(self._file, start=2):
                 try:
                     yield decode(line)
                 except DAMAGE:
                     if line.strip():
-                        yield Obstacle(0.0, "", f"Line {number} of {path.name} is damaged or cut off.")
-    except OSError as error:
-        raise BadInput(f"{path}: {error.strerror}; name the folder of a run") from None
+                        yield Obstacle(0.0, "", f"Line {number} of {self._path.name} is damaged or cut off.")
+                self.offset += len(line)
+
+    def event_at(self, offset: int, kind: type[Kind]) -> Kind:
+        with self._reading():
+            back = self._file.tell()
+            self._file.seek(offset)
+            line = self._file.readline()
+            self._file.seek(back)
+        return msgspec.json.decode(line, type=kind)
+
+    @contextlib.contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise BadInput(f"{self._path}: {error.strerror}; name the folder of a run") from None
+
+
+def read_history(path: Path) -> Iterator[Event]:
+    yield from HistoryFile(path)
 
 
 def _read_start(path: Path, line: bytes) -> RunStarted:

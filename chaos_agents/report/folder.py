@@ -1,5 +1,6 @@
 """Judges a run's folder and writes the result into it."""
 
+import gc
 from pathlib import Path
 
 import msgspec
@@ -13,7 +14,7 @@ from chaos_agents.history.events import Call
 from chaos_agents.history.file import DAMAGE, HISTORY, decode, encode, read_history
 from chaos_agents.report.analysis import Explained, Report, explain, gone_wrong
 from chaos_agents.report.junit import junit_xml
-from chaos_agents.report.page import page
+from chaos_agents.report.page import write_page
 
 RESULT = "result.json"
 JUNIT = "junit.xml"
@@ -21,7 +22,7 @@ PAGE = "report.html"
 
 
 def judge_folder(folder: Path) -> tuple[Record, Result]:
-    record = Record.of(read_history(folder / HISTORY))
+    record = Record.read(folder / HISTORY)
     return record, judge(record)
 
 
@@ -43,18 +44,18 @@ def _unexplained(result: Result, error: Exception) -> Report:
     return Report(msgspec.structs.replace(whole, analysis=None, unexplained=why))
 
 
-def _page(report: Report) -> bytes:
+def _write_page(path: Path, report: Report) -> None:
     try:
-        return page(report)
+        write_page(path, report)
     except ArithmeticError as error:  # A damaged history may hold times that no chart can scale.
-        return page(_unexplained(report.result, error))
+        write_page(path, _unexplained(report.result, error))
 
 
 def write_report(folder: Path, report: Report) -> None:
     try:
         (folder / RESULT).write_bytes(msgspec.json.format(msgspec.json.encode(report.result)) + b"\n")
         (folder / JUNIT).write_bytes(junit_xml(report.result))
-        (folder / PAGE).write_bytes(_page(report))
+        _write_page(folder / PAGE, report)
     except OSError as error:
         raise BadInput(
             f"{error.filename or folder}: the result cannot be written ({error.strerror})"
@@ -69,9 +70,12 @@ def close_run(folder: Path) -> Result:
     """Judges a run that has just ended, and drops the bodies that it is not to keep."""
     record, result = judge_folder(folder)
     report = _explained(folder, record, result)
+    start, kept = record.start, report.with_bodies or gone_wrong(record, result)
+    del record
+    gc.collect()  # The record is full of cycles, and the page can reuse its memory.
     write_report(folder, report)
-    if record.start.bodies == "findings":
-        _drop_other_bodies(folder / HISTORY, report.with_bodies or gone_wrong(record, result), record.names)
+    if start.bodies == "findings":
+        _drop_other_bodies(folder / HISTORY, kept, TaskNames(start.run))
     return report.result
 
 

@@ -10,8 +10,8 @@ from chaos_agents.engine.stored_campaign import CAMPAIGN
 from chaos_agents.evidence.exposure import exposure_of, under_faults
 from chaos_agents.evidence.facts import TaskRecord
 from chaos_agents.evidence.record import Record
-from chaos_agents.history.events import Event, StepAdded, Weakness
-from chaos_agents.history.file import HISTORY, read_history
+from chaos_agents.history.events import Weakness
+from chaos_agents.history.file import HISTORY
 from chaos_agents.spec.campaign import BASELINE, FaultCampaign
 from chaos_agents.spec.files import load_one
 
@@ -26,16 +26,9 @@ class StoredRun:
 
     @classmethod
     def read(cls, folder: Path) -> Self:
-        added: list[dict[str, Any]] = []
-
-        def noted(event: Event) -> Event:
-            if isinstance(event, StepAdded):
-                added.append(event.written)
-            return event
-
-        record = Record.of(map(noted, read_history(folder / HISTORY)))
+        record = Record.read(folder / HISTORY)
         campaign = load_one(folder / CAMPAIGN, FaultCampaign)
-        steps = (*(step.written() for step in campaign.spec.steps), *added)
+        steps = (*(step.written() for step in campaign.spec.steps), *record.added_steps)
         return cls(record, judge(record), campaign, {step["name"]: step for step in steps})
 
     @cached_property

@@ -9,7 +9,9 @@ Further keywords go to the event, so any field can be set.
 """
 
 import itertools
+import tempfile
 from collections import Counter
+from pathlib import Path
 
 import msgspec
 
@@ -164,7 +166,9 @@ class History:
         return [decode(encode(event)) for event in (*events, e.RunEnded(0.0, len(events)))]
 
     def result(self):
-        return judge(Record.of(self.events()))
+        with tempfile.NamedTemporaryFile(buffering=0) as file:
+            file.write(b"".join(map(encode, self.events())))
+            return judge(Record.read(Path(file.name)))
 
     def verdict(self, check):
         result = self.result()

@@ -51,13 +51,13 @@ def _templates() -> Environment:
     return environment
 
 
-def page(report: Report) -> bytes:
+def write_page(path: Path, report: Report) -> None:
     script, result = (_HOME / "script.js").read_text(encoding="utf-8"), report.result
     told = _within_budget(report.tasks)
-    html = (
+    pieces = (
         _templates()
         .get_template("page.html")
-        .render(
+        .generate(
             result=result,
             analysis=result.analysis,
             sections=list(present(result, result.analysis)),
@@ -69,7 +69,8 @@ def page(report: Report) -> bytes:
             script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         )
     )
-    return html.encode(errors="replace")
+    with path.open("w", encoding="utf-8", errors="replace", newline="") as file:
+        file.writelines(pieces)
 
 
 def _within_budget(stories: list[Story]) -> list[tuple[Story, Markup]]:

@@ -85,7 +85,9 @@ def _figures(inquiry: Inquiry, judged: StepResult, scorer: Scorer) -> StepFigure
 def _part_done(inquiry: Inquiry, task: TaskRecord) -> float:
     if inquiry.outcomes[task.number] == "correct" or not task.ended:
         return 1.0 if task.ended else 0.0
-    met = [holds for _, holds in expectations_met(task.sent, task.ended, inquiry.record.names)]
+    sent, ended = inquiry.record.texts_of(task)
+    assert ended
+    met = [holds for _, holds in expectations_met(sent, ended, inquiry.record.names)]
     tools = [expected.value for expected in task.sent.expect if expected.kind == "tool"]
     met += [any(tool in call.tools for call in task.calls) for tool in tools]
     return sum(met) / (len(met) or 1)
