@@ -179,6 +179,7 @@ def _learn_live(
         raise BadInput(
             "No Service or container names its port; give it in a --curl, as in localhost:8000/ask"
         )
+    proposal.wiring.pop("worker", None)
     proposal.wiring["inbound"], resource = port, f"deployment/{workload['metadata']['name']}"
     agent = workload["spec"]["template"]["spec"]["containers"][0]
     # In a pod that has a shim, the port's name is the shim's.

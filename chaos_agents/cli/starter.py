@@ -76,6 +76,9 @@ def for_workload(workload: Manifest, services: Sequence[Manifest], named: Sequen
     declared = (port.get("name") or port["containerPort"] for port in agent.get("ports") or [])
     if inbound := target_port or next(declared, None):
         proposal.wiring["inbound"] = inbound
+    # Stores' routes are written out, with their protocol.
+    if is_worker := not inbound and any(isinstance(route, dict) for route in routes.values()):
+        proposal.wiring["worker"] = True
     if folder := _config_folder(pod, agent):
         proposal.wiring["config"] = folder
     if "runAsUser" in (pod.get("securityContext") or {}) | (agent.get("securityContext") or {}):
@@ -86,6 +89,7 @@ def for_workload(workload: Manifest, services: Sequence[Manifest], named: Sequen
     hidden = [variable for variable in hidden if variable not in routes.values()]
     doubts = {
         f"No Service selects its pods, so {proposal.name} is a guess; correct target.service.": not service,
+        "With no port it seems a worker: select its front too, or replace `worker` by `inbound`.": is_worker,
         f"{', '.join(hidden)} may hold an HTTP URL; if so, add it to `routes`.": hidden,
         "The variables in its envFrom were not read; add those that hold a URL to `routes`.": "envFrom"
         in agent,

@@ -82,6 +82,15 @@ def test_a_deployment_gets_wiring_that_the_webhook_takes(init, tmp_path, capsys,
     assert KEY not in output + patch.read_text() + campaign.read_text()
 
 
+@pytest.mark.parametrize(("ports", "is_worker"), [([], True), ([{"containerPort": 80}], False)])
+def test_a_deployment_with_a_queue_and_no_port_is_a_worker(init, tmp_path, ports, is_worker):
+    deployment = yaml.safe_load(DEPLOYMENT)
+    queue = {"name": "REDIS_URL", "value": "redis://cache:6379/0"}
+    deployment["spec"]["template"]["spec"]["containers"][0] |= {"ports": ports, "env": [queue]}
+    init("app.yaml", text=yaml.dump(deployment))
+    assert load_one(tmp_path / "helper-wiring.yaml", PodWiring).worker == is_worker
+
+
 @pytest.mark.parametrize(
     ("text", "name", "cause"),
     [
