@@ -19,6 +19,9 @@ class BadInput(Exception):
 class CannotRun(Exception):
     """The run cannot go on, through no proven fault of the agents. It ends as inconclusive."""
 
+    def __str__(self) -> str:
+        return "\n".join(self.args)
+
 
 def suggest(word: str, known: Iterable[str]) -> str:
     """The fix for an unknown name: the nearest known one, or else all of them."""

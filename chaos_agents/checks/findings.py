@@ -182,7 +182,10 @@ def example_of(record: Record, task: TaskRecord) -> Example:
 
 def _clip(text: str) -> str:
     text = text.encode(errors="replace").decode()
-    return text if len(text) <= _LONGEST_TEXT else text[: _LONGEST_TEXT - 1] + "…"
+    if len(text) <= _LONGEST_TEXT:
+        return text
+    # A long answer often ends with its result.
+    return f"{text[: _LONGEST_TEXT // 2 - 1]}…{text[-_LONGEST_TEXT // 2 :]}"
 
 
 def as_starved(record: Record, finding: Finding, tasks: Sequence[TaskRecord]) -> Finding | None:

@@ -170,7 +170,7 @@ def fetch(
 
     with own_folder(out, Path(name).name) as folder:
         result = fetch_run(name, namespace, folder, number)
-    raise typer.Exit(show(result, folder))
+    raise typer.Exit(show(result, folder, Venue(None, None, namespace).options))
 
 
 app.command()(init)

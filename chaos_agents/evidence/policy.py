@@ -49,6 +49,8 @@ STARVED_SHARE, MORE_CPU_TIMES = 1 / 3, 2
 used that many times the baseline's CPU."""
 OVERWHELMED_SHARE = 1 / 2
 """The same for hangs and errors. Those come only once an agent cannot keep up, and then it always queues."""
+SHORTEST_OVERLOAD_SECONDS = 4
+"""Queuing explains no hang or error unless it lasted this long, with the time to catch up."""
 LOST_AFTER_SHARE = 1 / 3
 """Of the deadline. A job that showed work later than that before its end is called slow, and not lost."""
 STREAK_BY_CHANCE = 1e-4

@@ -1,6 +1,8 @@
 """Whether an agent was kept from the CPU by work other than its own."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from chaos_agents.evidence import policy
 from chaos_agents.evidence.facts import StepRecord, TaskRecord
@@ -10,13 +12,22 @@ from chaos_agents.history.events import Sample
 _Span = tuple[Sample, Sample]
 
 
+class _Overload(NamedTuple):
+    instance: str
+    start: float
+    end: float
+
+    def explains(self, task: TaskRecord) -> bool:
+        least = max(policy.SHORTEST_OVERLOAD_SECONDS, task.ended_at - task.sent.at)
+        return self.end - self.start >= least and self.start <= task.ended_at and task.sent.at <= self.end
+
+
 def starved_instance(
     record: Record, samples: Sequence[Sample], tasks: Sequence[TaskRecord], share: float
 ) -> str:
     """Over the time that the samples span. Agents that use more CPU than before may starve themselves."""
     spans = _spans(samples)
-    usual = _cpu_per_task(record, _spans(record.baseline.samples), record.baseline.tasks)
-    if not usual or _cpu_per_task(record, spans, tasks) > policy.MORE_CPU_TIMES * usual:
+    if _may_starve_itself(record, spans, tasks):
         return ""
     for first, last in spans:
         if last.cpu_awaited - first.cpu_awaited > share * (last.at - first.at):
@@ -25,20 +36,46 @@ def starved_instance(
 
 
 def starved_under(record: Record, step: StepRecord, harmed: Sequence[TaskRecord]) -> str:
-    """An instance that could not keep up, if there was one in each cycle in which these tasks failed.
+    """An instance that could not keep up, if most of these tasks failed while there was one.
 
     Nothing excuses a wrong answer.
     """
-    if any(record.grade(task).outcome == "wrong" for task in harmed):
+    overloads = _overloads(record, step.samples)
+    if not overloads or any(record.grade(task).outcome == "wrong" for task in harmed):
         return ""
-    names = []
-    for number in sorted({task.sent.cycle for task in harmed}):
-        cycle = step.cycles[number]
-        # A shim's first quiet sample follows the end of the cycle's last failing task.
-        after = {s.source: s for s in reversed(step.samples) if (s.cycle, s.moment) == (number, "quiet")}
-        samples = [*cycle.earlier.values(), *after.values()]
-        names.append(starved_instance(record, samples, cycle.tasks, policy.OVERWHELMED_SHARE))
-    return names[0] if names and all(names) else ""
+    cycles = {n for n in {task.sent.cycle for task in harmed} if not _is_own_doing(record, step, n)}
+    explained = Counter(
+        next((each.instance for each in overloads if each.explains(task)), "")
+        for task in harmed
+        if task.sent.cycle in cycles
+    )
+    del explained[""]
+    return explained.most_common(1)[0][0] if 2 * explained.total() > len(harmed) else ""
+
+
+def _overloads(record: Record, samples: Iterable[Sample]) -> list[_Overload]:
+    """What queued up while an instance was starved takes as long again to clear."""
+    by_instance: dict[str, list[_Overload]] = {}
+    for sample in samples:
+        offset, instance = record.time_of(sample) - sample.at, record.instance_of(sample)
+        for start, end in sample.starved:
+            own = by_instance.setdefault(instance, [])
+            if not own or own[-1].end < start + offset:
+                own.append(_Overload(instance, start + offset, start + offset))
+            own[-1] = own[-1]._replace(end=own[-1].end + 2 * (end - start))
+    return [each for own in by_instance.values() for each in own]
+
+
+def _is_own_doing(record: Record, step: StepRecord, number: int) -> bool:
+    cycle = step.cycles[number]
+    # A shim's first quiet sample follows the end of the cycle's last failing task.
+    after = {s.source: s for s in reversed(step.samples) if (s.cycle, s.moment) == (number, "quiet")}
+    return _may_starve_itself(record, _spans([*cycle.earlier.values(), *after.values()]), cycle.tasks)
+
+
+def _may_starve_itself(record: Record, spans: Sequence[_Span], tasks: Iterable[TaskRecord]) -> bool:
+    usual = _cpu_per_task(record, _spans(record.baseline.samples), record.baseline.tasks)
+    return not usual or _cpu_per_task(record, spans, tasks) > policy.MORE_CPU_TIMES * usual
 
 
 def _spans(samples: Iterable[Sample]) -> list[_Span]:

@@ -499,7 +499,9 @@ class Sample(ShimEvent, kw_only=True):
     """It is a worker that has been asked to end."""
     cpu_used: float = 0.0
     cpu_awaited: float = 0.0
-    """The seconds so far that its processes have run, and that its living threads have queued for a CPU."""
+    """The seconds so far that its processes have run, and that its threads have queued for a CPU."""
+    starved: tuple[tuple[float, float], ...] = ()
+    """The start and end of each time since the last sample in which it mostly queued for a CPU."""
     children: tuple[dict[str, str], ...] = ()
     """Its child processes that the last sample saw too, each as a fault's `child` would name it."""
 

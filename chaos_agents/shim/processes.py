@@ -3,6 +3,7 @@
 import contextlib
 import os
 import signal
+import threading
 from collections import Counter
 from collections.abc import Container, Iterator
 from pathlib import Path
@@ -16,8 +17,10 @@ class Processes:
     def __init__(self, setup: ProcessSetup) -> None:
         self._setup = setup
         self._known: psutil.Process | None = None
-        self._cpu = (0.0, 0.0, 0.0)
-        self._queued_by_ended = 0.0
+        self._used = (0.0, 0.0)
+        self._queued = 0.0
+        self._queued_by_thread: dict[int, float] = {}
+        self._counting = threading.Lock()
 
     def first(self) -> psutil.Process | None:
         """The process that the runtime or the stage started, while it lives."""
@@ -139,19 +142,23 @@ class Processes:
 
         The kernel forgets how long a child that has ended waited, so it is taken to have fared as the rest.
         """
-        own = ended = queued = 0.0
-        for process in self.tree():
-            with contextlib.suppress(psutil.Error):
-                times = process.cpu_times()
-                own, ended = own + sum(times[:2]), ended + sum(times[2:4])
-                queued += sum(_queued_seconds(process.pid, thread.id) for thread in process.threads())
-        more_own, more_ended, more_queued = (
-            now - then for now, then in zip((own, ended, queued), self._cpu, strict=True)
-        )
-        if min(more_own, more_ended, more_queued) > 0:
-            self._queued_by_ended += more_ended * more_queued / more_own
-        self._cpu = own, ended, queued
-        return round(own + ended, 3), round(queued + self._queued_by_ended, 3)
+        with self._counting:
+            own = ended = 0.0
+            by_thread: dict[int, float] = {}
+            for process in self.tree():
+                with contextlib.suppress(psutil.Error):
+                    times = process.cpu_times()
+                    own, ended = own + sum(times[:2]), ended + sum(times[2:4])
+                    by_thread |= {
+                        each.id: _queued_seconds(process.pid, each.id) for each in process.threads()
+                    }
+            queued = sum(max(0, now - self._queued_by_thread.get(key, 0)) for key, now in by_thread.items())
+            more_own, more_ended = own - self._used[0], ended - self._used[1]
+            if min(more_own, more_ended) > 0:
+                queued += more_ended * queued / more_own
+            self._used, self._queued_by_thread = (own, ended), by_thread
+            self._queued += queued
+            return round(own + ended, 3), round(self._queued, 3)
 
 
 def _queued_seconds(pid: int, thread: int) -> float:

@@ -17,6 +17,7 @@ from chaos_agents.shim.agent_secrets import learn_from
 from chaos_agents.shim.armed import Armed
 from chaos_agents.shim.attribution import Attribution
 from chaos_agents.shim.chains import Chains
+from chaos_agents.shim.cpu_queue import CpuQueue
 from chaos_agents.shim.host import AgentHost
 from chaos_agents.shim.journal import MOST_SECRETS, Journal
 from chaos_agents.shim.stand_ins import StandIns
@@ -56,6 +57,10 @@ class Session:
         self._watcher: asyncio.Task[None] | None = None
         self._stall_watcher = asyncio.create_task(
             watch_for_stalls(lambda at, seconds: self.journal.add(ShimStalled(at=at, seconds=seconds)))
+        )
+        self._cpu_queue = CpuQueue()
+        self._cpu_watcher = (
+            asyncio.create_task(self._cpu_queue.watch(agent.processes)) if agent.processes else None
         )
         name, effects, lifecycle = agent.setup.agent, orders.checks.effects, orders.checks.lifecycle
         self.journal.step = orders.step
@@ -122,7 +127,9 @@ class Session:
             await until(lambda: not any(call.is_faulted for call in self.traffic.in_flight), _RELEASE_SECONDS)
 
     async def sample(self, order: SampleOrder) -> None:
-        self.journal.add(await self._agent.sample(order.moment, self._checks, order.standing))
+        sample = await self._agent.sample(order.moment, self._checks, order.standing)
+        sample.starved = self._cpu_queue.take()
+        self.journal.add(sample)
 
     async def snapshot(self, reason: str) -> None:
         calls = tuple(call.describe() for call in list(self.traffic.in_flight)[:100])
@@ -136,7 +143,7 @@ class Session:
         await until(lambda: not any(armed.is_acting for armed in self._armed), 0.2)
         await self._undo()
         self.stand_ins.is_loaded.set()
-        await cancel(self._watching_bypasses, self._watcher, self._stall_watcher)
+        await cancel(self._watching_bypasses, self._watcher, self._stall_watcher, self._cpu_watcher)
         for call in list(self.traffic.in_flight):
             call.record()
         # The agent may have restarted, or its config changed.

@@ -82,7 +82,7 @@ def test_another_campaigns_faults_are_not_the_agents(run, seconds, is_known, ver
 
 @pytest.mark.parametrize(("harm", "code"), [("hang", "hangs.noOutcome"), ("error", "answers.openError")])
 @pytest.mark.parametrize(
-    ("used", "awaited", "ending"), [(0.01, 1, ".starved"), (0.01, 0.001, ""), (0.5, 1, "")]
+    ("used", "awaited", "ending"), [(0.01, 3, ".starved"), (0.01, 0.001, ""), (0.5, 3, "")]
 )
 def test_failures_of_an_agent_that_others_keep_from_the_cpu_prove_nothing(
     run, harm, code, used, awaited, ending
@@ -91,6 +91,19 @@ def test_failures_of_an_agent_that_others_keep_from_the_cpu_prove_nothing(
     done = run(agent, step(tasks=30, require="correct"))
     assert done.codes() == {(code + ending, "s")}
     assert done.result.verdict == ("inconclusive" if ending else "fail")
+
+
+@pytest.mark.parametrize(("starved", "ending"), [((10, 20), ".starved"), ((40, 50), ""), ((10, 10.1), "")])
+def test_starvation_in_part_of_a_step_excuses_only_the_failures_of_its_time(run, starved, ending):
+    def is_between(visit, start, end):
+        return visit.is_touched and start <= visit.now - (visit.first_touch or visit.now) < end
+
+    agent = Agent(
+        behave=lambda visit: "error" if is_between(visit, 10, 25) else None,
+        cpu=lambda visit: (0.01, 1 if is_between(visit, *starved) else 0),
+    )
+    done = run(agent, step(tasks=600, require="correct"))
+    assert done.codes() == {("answers.openError" + ending, "s")}
 
 
 def test_a_wrong_answer_counts_however_busy_the_machine(run):

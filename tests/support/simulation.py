@@ -83,7 +83,7 @@ class Agent:
     holds: Callable[[int, int], dict] | None = None
     """Its resources, from the tasks and the touched tasks that it has served."""
     cpu: Callable[[Visit], tuple[float, float]] = lambda _: (0, 0)
-    """The seconds for which a task uses a CPU, and queues for one."""
+    """The seconds for which a task uses a CPU, and queues for one. From 1 s, it is starved throughout."""
     replicas: int = 1
     is_tied: bool = True
     has_sessions: bool = False
@@ -116,6 +116,8 @@ class Shim:
     touched: int = 0
     cpu_used: float = 0
     cpu_awaited: float = 0
+    starved: list = field(default_factory=list)
+    starved_until: float = 0
     process: str = "1"
     is_retiring: bool = False
     has_ended: bool = False
@@ -200,6 +202,7 @@ class World:
         elif what == "sample":
             held = self.agent.holds(shim.served, shim.touched) if self.agent.holds else {}
             sample = e.Sample(moment=message.moment, alive=True, healthy=True, resources=held)
+            sample.starved, shim.starved = tuple(shim.starved), []
             shim.add(
                 replace(sample, process=shim.process, cpu_used=shim.cpu_used, cpu_awaited=shim.cpu_awaited)
             )
@@ -286,6 +289,9 @@ class World:
         ended.is_resumable = agent.has_sessions and outcome == "error" and batch.purpose in ("load", "extra")
         used, awaited = agent.cpu(visit)
         shim.cpu_used, shim.cpu_awaited = shim.cpu_used + used, shim.cpu_awaited + awaited
+        if awaited >= 1 and (end := at + max(seconds, awaited)) > shim.starved_until:
+            shim.starved.append((max(at, shim.starved_until), end))
+            shim.starved_until = end
         yield at + seconds, None, ended
 
     def _call(self, shim, task, at, attempt):
