@@ -170,22 +170,22 @@ def example_of(record: Record, task: TaskRecord) -> Example:
     against = [ruling.reason for ruling in task.ended.rulings if ruling.holds is False] if task.ended else []
     return Example(
         task=task.number,
-        question=_clip(sent.question if sent.form else f"{sent.method} {sent.path} {sent.body}".strip()),
-        expected=_clip(", ".join(map(describe, sent.expect))),
-        actual=_clip(answer or body or "(no reply)"),
-        reason=_clip(": ".join([record.grade(task).reason, *against])),
+        question=clip_middle(
+            sent.question if sent.form else f"{sent.method} {sent.path} {sent.body}".strip()
+        ),
+        expected=clip_middle(", ".join(map(describe, sent.expect))),
+        actual=clip_middle(answer or body or "(no reply)"),
+        reason=clip_middle(": ".join([record.grade(task).reason, *against])),
         faults=task.faults,
         instances=sorted({record.instance_of(call) for call in task.calls}),
         rule=record.grade(task).rule,
     )
 
 
-def _clip(text: str) -> str:
+def clip_middle(text: str, most: int = _LONGEST_TEXT) -> str:
+    """Keeps both ends, since a long answer often ends with its result."""
     text = text.encode(errors="replace").decode()
-    if len(text) <= _LONGEST_TEXT:
-        return text
-    # A long answer often ends with its result.
-    return f"{text[: _LONGEST_TEXT // 2 - 1]}…{text[-_LONGEST_TEXT // 2 :]}"
+    return text if len(text) <= most else f"{text[: most // 2 - 1]}…{text[-most // 2 :]}"
 
 
 def as_starved(record: Record, finding: Finding, tasks: Sequence[TaskRecord]) -> Finding | None:

@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from chaos_agents.base.errors import BadInput, CannotRun, suggest
 from chaos_agents.base.model import DNS_LABEL_PATTERN, RESOURCE_NAME_PATTERN
+from chaos_agents.cli.output import complain
 from chaos_agents.spec.crd import PLURAL
 from chaos_agents.spec.status import CampaignStatus
 from chaos_agents.stages.kubernetes.api import Api, path_of
@@ -16,7 +17,7 @@ from chaos_agents.stages.kubernetes.names import AGAIN, Manifest, annotations_of
 
 T = TypeVar("T")
 
-_PICK_UP_SECONDS = 60
+_SILENT_SECONDS, _PICK_UP_SECONDS = 10, 60
 
 
 def in_cluster(work: Callable[[Api], Awaitable[T]]) -> T:
@@ -57,7 +58,10 @@ async def annotate(api: Api, owner: Owner, annotation: str, value: str | None) -
 
 async def status_when(api: Api, owner: Owner, holds: Callable[[CampaignStatus], object]) -> CampaignStatus:
     """`holds` is shown each status, except that of a run which someone has asked to replace."""
-    with contextlib.suppress(TimeoutError):
+    waiting = f"Waiting for the operator to take up {owner} ..."
+    reminder = asyncio.get_running_loop().call_later(_SILENT_SECONDS, complain, waiting)
+    with contextlib.suppress(TimeoutError), contextlib.ExitStack() as stack:
+        stack.callback(reminder.cancel)
         async with asyncio.timeout(_PICK_UP_SECONDS) as patience, _changes(api, owner) as changes:
             async for found in changes:
                 manifest = found.get(owner.name)
@@ -67,6 +71,7 @@ async def status_when(api: Api, owner: Owner, holds: Callable[[CampaignStatus], 
                 if status is None or (status.is_final and annotations_of(manifest).get(AGAIN) == "true"):
                     continue
                 patience.reschedule(None)
+                reminder.cancel()
                 if holds(status):
                     return status
     raise CannotRun(

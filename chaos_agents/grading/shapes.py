@@ -34,11 +34,12 @@ def is_side_event(name: str, data: Any) -> bool:
 
 def joined_text(events: list[Any]) -> str | None:
     """The text that a stream's events carry in pieces. None where they have no usual text field."""
-    found = [(event, piece) for event in events if (piece := _piece(event))]
+    pieces = [(event, _piece(event)) for event in events]
+    found = [(event, piece) for event, piece in pieces if piece]
     # Progress is often told in whole messages, with the answer as data in another event.
     if all(isinstance(_member(event, "message"), str) for event, _ in found):
         return None
-    data = [event for event in events if not _piece(event) and _holds_data(event)]
+    data = [event for event, piece in pieces if not piece and _holds_data(event)]
     return "\n".join([_joined(found), *map(as_prose, data)])
 
 
@@ -77,7 +78,9 @@ def _member(value: Any, name: str) -> Any:
 
 
 def _kinds(value: Any) -> list[str]:
-    return [kind for name in ("type", "event", "role") if isinstance(kind := _member(value, name), str)]
+    if not isinstance(value, dict):
+        return []
+    return [kind for name in ("type", "event", "role") if isinstance(kind := value.get(name), str)]
 
 
 def _piece(value: Any, depth: int = 0) -> str:

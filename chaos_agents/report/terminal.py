@@ -10,7 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from chaos_agents.checks import fired, soundness, trials
-from chaos_agents.checks.findings import Finding, count
+from chaos_agents.checks.findings import Finding, clip_middle, count
 from chaos_agents.checks.judge import Result, StepResult
 from chaos_agents.evidence.facts import FAILURES
 from chaos_agents.grading.grades import OUTCOMES
@@ -18,7 +18,7 @@ from chaos_agents.report import blocks
 from chaos_agents.report.analysis import Explained, analysis_of
 from chaos_agents.report.sections import explored
 from chaos_agents.report.sections.weak_points import WeakPoint
-from chaos_agents.report.text import clip, one_line, printable
+from chaos_agents.report.text import one_line, printable
 
 STYLES = {
     "pass": "green",
@@ -142,7 +142,7 @@ def _about(finding: Finding) -> _Entry:
 
 
 def _quote(task: int | None, actual: str, reason: str) -> str:
-    return f"{task}: {clip(one_line(actual), _LONGEST_QUOTE)} ({reason})"
+    return f"{task}: {clip_middle(one_line(actual), _LONGEST_QUOTE)} ({reason})"
 
 
 def _about_point(point: WeakPoint, points: list[WeakPoint]) -> _Entry:

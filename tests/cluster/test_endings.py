@@ -84,6 +84,9 @@ def test_while_the_operator_is_down_pods_start_and_deletions_complete(hardened, 
         assert (status["phase"], status["verdict"]) == ("Interrupted", "inconclusive")
         assert hardened.analyst_answers()
         eventually(lambda: not operator.get("pods")["items"], "the operator is gone")
+        said = hardened.steer("fetch", "outage", "--out", str(tmp_path / "early"), code=3)
+        assert said.startswith("The verdict is inconclusive, but the run cannot be fetched."), said
+        assert "\nThe operator serves it" in said
         hardened.apply(CALM)
         hardened.kubectl("delete", "faultcampaign", "calm", f"--timeout={PATIENCE}s")
         hardened.kubectl("scale", "deployment/analyst", "--replicas=2")
@@ -101,5 +104,5 @@ def test_while_the_operator_is_down_pods_start_and_deletions_complete(hardened, 
         hardened.kubectl("annotate", "pod", *bare, "controller.kubernetes.io/pod-deletion-cost=-1")
         hardened.kubectl("scale", "deployment/analyst", "--replicas=1")
     assert hardened.status("outage") == status
-    kept = hardened.command(tmp_path, "fetch", "outage")
+    kept = hardened.command(tmp_path / "late", "fetch", "outage")
     assert (kept.code, bool(kept.events("taskEnded"))) == (3, True), kept.output

@@ -60,7 +60,8 @@ def test_trace_says_which_tasks_there_are(tmp_path, name):
 
 @pytest.mark.parametrize("arguments", [["report"], ["trace", 3], ["check"]])
 def test_an_agents_words_cannot_drive_the_terminal(tmp_path, arguments):
-    shown = command(arguments[0], store(outage(HOSTILE), tmp_path), *arguments[1:]).stdout
+    answer = f"\x1b[2J \x07 \u202e [red]x[/red] {HOSTILE}"  # The middle of a long one is cut.
+    shown = command(arguments[0], store(outage(answer), tmp_path), *arguments[1:]).stdout
     assert not re.search("[\x1b\x07\u202e]", shown) and r"\x1b[2J" in shown and "[red]x[/red]" in shown
 
 

@@ -44,6 +44,11 @@ def test_a_failure_is_told_once_with_its_cause_its_fix_and_the_next_command(tmp_
     assert lines[-1] == f"Prove a fix: chaos-agents verify '{tmp_path}/my run' --local AGENTS"
 
 
+def test_a_long_answer_is_quoted_with_its_result(tmp_path):
+    text = printed(outage(f"I looked it up. {'It took a while. ' * 100}The answer is 41."), tmp_path)
+    assert re.search(r": I looked it up.*….*The answer is 41\. \(expected", text)
+
+
 def test_a_pass_is_the_table_and_the_verdict(tmp_path):
     history = Chain().step("outage", on_calls())
     history.ask("error", db=DOWN)
