@@ -73,7 +73,7 @@ def test_the_first_hop_is_found_at_every_depth_of_two_agents(tmp_path):
 
 
 def test_the_manuals_pytest_example_passes_on_sound_agents_and_fails_with_the_findings(tmp_path):
-    (example,) = re.findall(r"```python\n(.*?)```", MANUAL, re.DOTALL)
+    (example,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/ci.md").read_text(), re.DOTALL)
     plan = yaml.safe_load(EXPERIMENT.read_text())
     plan["spec"] |= {"baseline": {"tasks": 5}, "steps": [plan["spec"]["steps"][0] | {"tasks": 10}]}
     write(tmp_path / "campaign.yaml", plan)

@@ -1,5 +1,6 @@
 """Which child a fault means, and a search on an agent whose child dies."""
 
+import sys
 from pathlib import Path
 
 import pytest
@@ -103,7 +104,8 @@ def test_a_childs_route_that_is_not_wired_is_named_before_any_task(run):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("is_wrapped", "child"), [(True, "the MCP server of tools"), (False, "the child python")]
+    ("is_wrapped", "child"),
+    [(True, "the MCP server of tools"), (False, f"the child {Path(sys.executable).name}")],
 )
 @pytest.mark.parametrize("env", [{}, {"RESTARTS": "yes"}], ids=["stays dead", "restarts"])
 def test_the_search_kills_and_freezes_a_child_unaided(run, env, is_wrapped, child):
