@@ -79,7 +79,7 @@ def _refusal(fields: Any) -> str:
     if cause := _CAUSES.get(code) or _CAUSES.get(code[:2]):
         return cause
     is_the_query = code[:2] in ("08", "0A", "22", "25", "42")
-    fix = "; write one SELECT that only reads, with a parameter for each $N" if is_the_query else ""
+    fix = "; write one SELECT that only reads" if is_the_query else ""
     return f"the server answered: {message}{fix}"
 
 

@@ -94,7 +94,7 @@ def test_no_query_writes(load, postgres_url, database):
     ("query", "cause"),
     [
         ("SELECT * FROM nowhere", 'relation "nowhere" does not exist'),
-        ("SELECT $1::text", "a parameter for each $N"),
+        ("SELECT 1 +", "write one SELECT that only reads"),
         ("SELECT generate_series(1, 200000)", "more than 100,000 entries"),
         ("SELECT repeat('x', 70000)", "a row is larger than 64 KiB"),
         ("SELECT repeat('x', 60000) FROM generate_series(1, 200)", "larger than 8 MiB"),
